@@ -1,0 +1,81 @@
+"""The skeleton that every sensor is mapped onto, and the frame that carries it.
+
+Coordinates are metres in Kinect v2 axes: right-handed, y up, z away from the sensor, so the left side of someone
+who faces the sensor is at smaller x. NaN, and only NaN, means that a joint was not seen.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+JOINTS = (
+    "head", "neck", "torso",
+    "left_shoulder", "left_elbow", "left_wrist", "right_shoulder", "right_elbow", "right_wrist",
+    "left_hip", "left_knee", "left_ankle", "right_hip", "right_knee", "right_ankle",
+)  # fmt: skip
+OTHER_SIDE = (0, 1, 2, 6, 7, 8, 3, 4, 5, 12, 13, 14, 9, 10, 11)
+
+Floats = NDArray[np.float32]
+BodyId = int | str
+
+
+class InputError(ValueError):
+    """Something that a user gave us cannot be used. The message is one line that names the cause."""
+
+
+class Pose(NamedTuple):
+    """Where a moving sensor stands, as odometry gives it: metres in a world whose z is up.
+
+    `yaw` is the direction in which the sensor looks, in radians anticlockwise from the world's x axis.
+    """
+
+    x: float
+    y: float
+    yaw: float
+    z: float = 0.0
+
+
+@dataclass(slots=True, init=False, eq=False)
+class Body:
+    """One person in one frame: `joints` is (15, 3) in the order of JOINTS, `confidence` is (15,) from 0 to 1."""
+
+    id: BodyId
+    joints: Floats
+    confidence: Floats | None
+
+    def __init__(self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None) -> None:
+        self.id = id
+        self.joints = _checked("joints", joints, (len(JOINTS), 3))
+        self.confidence = None if confidence is None else _checked("confidence", confidence, (len(JOINTS),))
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """Everyone whom one sensor saw at one moment.
+
+    `time` is seconds on that sensor's own clock. `up` is the vertical in the sensor's axes, if it is not level.
+    """
+
+    sensor: str
+    time: float
+    bodies: Sequence[Body]
+    up: tuple[float, float, float] | None = None
+    pose: Pose | None = None
+
+
+def mirrored(joints: Floats) -> Floats:
+    """Skeletons of shape (..., 15, 3) as a mirror would show them: what the left hand did, the right hand does."""
+    return np.ascontiguousarray(joints[..., OTHER_SIDE, :] * np.array([-1, 1, 1], np.float32))
+
+
+def _checked(field: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    try:
+        array = np.array(values, np.float32, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{field}: expected numbers of shape {shape}") from None
+    if array.shape != shape:
+        raise InputError(f"{field}: expected shape {shape}, got {array.shape}")
+    return array
