@@ -1,0 +1,101 @@
+"""Maps each sensor's joints, units and axes onto ours. The layouts themselves are data: see layouts.toml."""
+
+import math
+import reprlib
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .skeleton import JOINTS, OTHER_SIDE, Body, BodyId, InputError
+
+MAX_METRES = 100_000.0
+
+
+class Layout:
+    """One sensor's skeleton: `names` lists its joints in its own order."""
+
+    def __init__(
+        self,
+        name: str,
+        joints: Sequence[str],
+        scale: Sequence[float],
+        take: Mapping[str, Sequence[str]] | None = None,
+        swap: bool = False,
+        zero_is_unseen: bool = False,
+    ) -> None:
+        self.name = name
+        self.names = tuple(joints)
+        sources = [[self.names.index(source) for source in (take or {}).get(ours, [ours])] for ours in JOINTS]
+        if swap:
+            sources = [sources[other] for other in OTHER_SIDE]
+        # Repeating each row to a common length keeps its mean, and lets one lookup serve all joints.
+        width = math.lcm(*map(len, sources))
+        self._sources = np.array([row * (width // len(row)) for row in sources]).T.copy()
+        self._scale = np.array(scale, float)
+        self._zero_is_unseen = zero_is_unseen
+
+    def body(self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None) -> Body:
+        """A body from one row of (x, y, z) for each of `names`, in the sensor's own units and axes.
+
+        A joint with a NaN in it is unseen, as is one of ours that is derived from such a joint.
+        """
+        points = self._numbers("joints", joints, (len(self.names), 3)).take(self._sources, axis=0)
+        if self._zero_is_unseen:
+            points[~points.any(axis=2)] = np.nan
+        points *= self._scale
+        if not np.abs(points).max() <= MAX_METRES:  # also true for NaN
+            far = points[np.abs(points) > MAX_METRES]
+            if far.size:
+                raise InputError(f"joints: expected coordinates within {MAX_METRES:g} m, or NaN, got {far[0]:g} m")
+            points[np.isnan(points).any(axis=2)] = np.nan
+        ours = points[0] if len(points) == 1 else points.mean(axis=0)
+        return Body(id, ours, None if confidence is None else self._confidence(confidence))
+
+    def direction(self, up: ArrayLike) -> tuple[float, float, float]:
+        """A direction of any length in the sensor's axes, as a unit vector in ours."""
+        x, y, z = (self._numbers("up", up, (3,)) * np.sign(self._scale)).tolist()
+        length = math.hypot(x, y, z)
+        if not 0 < length < math.inf:
+            raise InputError(f"up: expected a direction of finite length above zero, got length {length:g}")
+        return x / length, y / length, z / length
+
+    def _confidence(self, confidence: ArrayLike) -> NDArray[np.float64]:
+        values = self._numbers("confidence", confidence, (len(self.names),))
+        valid = (values >= 0) & (values <= 1)
+        if not valid.all():
+            raise InputError(f"confidence: expected numbers from 0 to 1, got {values[~valid][0]:g}")
+        return values.take(self._sources).min(axis=0)
+
+    def _numbers(self, field: str, values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:
+        try:
+            array = np.asarray(values, np.float64)
+        except (TypeError, ValueError, OverflowError):
+            got = reprlib.repr(values)[:80]
+        else:
+            if array.shape == shape:
+                return array
+            got = _in_words(array.shape)
+        raise InputError(f"{field}: expected {_in_words(shape)} for layout {self.name}, got {got}")
+
+
+def find_layout(name: str) -> Layout:
+    """The layout of that name, in any letter case."""
+    layout = LAYOUTS.get(name.lower()) if isinstance(name, str) else None
+    if layout is None:
+        raise InputError(f"layout: expected one of {', '.join(LAYOUTS)}, got {reprlib.repr(name)}")
+    return layout
+
+
+def _in_words(shape: tuple[int, ...]) -> str:
+    return " rows of ".join(map(str, shape)) + " numbers" if shape else "a single value"
+
+
+def _load() -> dict[str, Layout]:
+    tables = tomllib.loads(Path(__file__).with_name("layouts.toml").read_text(encoding="utf-8"))
+    return {name: Layout(name, **tables.get(table.pop("like", None), {}) | table) for name, table in tables.items()}
+
+
+LAYOUTS = _load()
