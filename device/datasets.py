@@ -51,7 +51,7 @@ class NumberedRows:
 
 
 # CAD-60 puts ten values of orientation before each of its first eleven joints. Hands and feet come last, without any.
-_CAD60_STARTS = dict(
+_CAD60_STARTS = dict[str, int](
     zip(
         (
             "head", "neck", "torso", "left_shoulder", "left_elbow", "right_shoulder", "right_elbow",

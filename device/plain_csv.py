@@ -93,7 +93,7 @@ class _Columns:
         found = {name: column for name, units in wanted.items() if (column := self._find(name, units))}
         if missing := [name for name in wanted if name not in found]:
             more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
-            hint = "" if missing == ["time"] else "; for a joint that is never seen, leave its cells empty"
+            hint = "" if missing == ["time"] else "; a column with nothing to hold may be left empty"
             raise table.error(table.start, f"the header lacks {', '.join(missing[:3])}{more}{hint}")
         self._names = list(found)
         self._pick = itemgetter(*(index for index, _ in found.values()))

@@ -46,7 +46,7 @@ def _format(
 
 
 FORMATS = {
-    "csv": _format("a header with time, head_x, head_y, ...", plain_csv.find, plain_csv.read),
+    "csv": _format("columns named time, head_x and so on", plain_csv.find, plain_csv.read),
     "cad60": _format(f"rows of {CAD60.width} numbers", CAD60.find, CAD60.read),
     "utkinect": _format(f"rows of {UTKINECT.width} numbers", UTKINECT.find, UTKINECT.read),
 }
@@ -69,7 +69,7 @@ def open_source(name: str | Path, *, sensor: str | None = None, format: str | No
                 raise InputError(f"{path}: expected at least one frame, got none")
             return source
     expected = " or ".join(f"{each.looks_like} ({key})" for key, each in formats.items())
-    raise InputError(f"{path}: unknown format: expected UTF-8 text with {expected}")
+    raise InputError(f"{path}: unknown format: expected UTF-8 text that has {expected}")
 
 
 def _existing_file(name: str | Path) -> Path:

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 import reprlib
+import unicodedata
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -55,9 +56,10 @@ class Table:
         """The table without a header in which a row has `width` numbers, if the file opens with one."""
         starts: dict[str, int] = {}  # a damaged first row must be reported, not taken for a title
         for line, separator, cells in _openings(path):
-            if len(cells) > 3 and all(map(_is_number, cells[:3])):
+            numbered_columns = cells[-width:] == [str(index) for index in range(width)]  # as pandas heads them
+            if _mostly_numbers(cells) and not numbered_columns:
                 start = starts.setdefault(separator, line)
-                if len(trimmed(cells)) == width:
+                if width - 4 <= len(trimmed(cells)) <= width <= len(cells):  # the last joint may be blank
                     return cls(path, separator, start)
         return None
 
@@ -79,7 +81,8 @@ class Table:
         line, cells = row
         if len(cells) < width or any(map(str.strip, cells[width:])):
             hint = "; decimal commas need another separator" if self.separator == "," and len(cells) > width + 3 else ""
-            raise self.error(line, f"expected {width} cells, got {len(cells)}{hint}")
+            got = f"only {reprlib.repr(cells[0])}" if len(cells) == 1 else len(cells)
+            raise self.error(line, f"expected {width} cells, got {got}{hint}")
         return cells
 
     def numbers(self, line: int, cells: Sequence[str], names: Sequence[str]) -> list[float]:
@@ -108,7 +111,9 @@ class Table:
         return InputError(f"{self.path}, line {line}: {problem}")
 
     def _holds_data(self, cells: list[str]) -> bool:
-        if not any(map(str.strip, cells)) or (cells[0].startswith("#") and len(cells) != len(self.header)):
+        if not any(map(str.strip, cells)):
+            return False
+        if cells[0].startswith("#") and len(cells) != len(self.header) and not _mostly_numbers(cells):
             return False
         return not (
             self.header
@@ -152,7 +157,7 @@ def _openings(path: Path) -> Iterator[tuple[int, str, list[str]]]:
 
 def _number(cell: str, mark: str) -> float:
     """`mark` is the decimal mark that the row mostly uses."""
-    cell = cell.strip().replace("\N{MINUS SIGN}", "-")
+    cell = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
     if cell.casefold() in _NO_VALUE:
         return math.nan
     if _AMBIGUOUS.fullmatch(cell):
@@ -161,6 +166,11 @@ def _number(cell: str, mark: str) -> float:
     elif grouped := _GROUPED.fullmatch(cell):
         cell = cell.replace(grouped["group"], "")
     return float(cell.replace(",", "."))
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell.strip()]
+    return len(filled) > 3 and 2 * sum(map(_is_number, filled)) > len(filled)
 
 
 def _is_number(cell: str) -> bool:
