@@ -1,0 +1,222 @@
+"""The Python client: a service's events as typed objects, callbacks for activities, and commands."""
+
+import math
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from time import monotonic
+from typing import Any, NamedTuple, Self
+
+import zmq
+
+from ..models.events import Activity, ClusterChange, Episode, Event
+from . import protocol
+from .connection import ServiceError, ServiceTimeout, connect
+from .events import End, Gap, Restart, Status
+from .protocol import HEARTBEAT, HOST, ON_DEMAND, PORT, TOPICS, WELCOME, Message
+
+# Always received, though handed on only if asked for: they drive the heartbeat, the callbacks and `until_end`.
+_NEEDED = {Status.topic, Episode.topic, ClusterChange.topic, End.topic}
+
+
+class _Callback(NamedTuple):
+    state: str
+    activities: set[str | int]
+    call: Callable[[Episode], object]
+
+
+class Client:
+    """A connection to the service at `port`. Use it from one thread.
+
+        with Client() as client:
+            client.on_start("waving", lambda episode: print("hello,", episode.body))
+            client.run()
+
+    It is subscribed when the constructor returns, so it gets every later event of its `topics` (by default all but
+    `posture` and `skeleton`), or a Gap in place of those that it fell too far behind to get. A service that is silent
+    for `timeout` seconds raises ServiceTimeout; if it comes back, the client goes on with a Restart event.
+    """
+
+    def __init__(
+        self, port: int = PORT, host: str = HOST, *, topics: Iterable[str] | None = None, timeout: float = 5.0
+    ) -> None:
+        self.host, self.port, self.timeout = host, port, timeout
+        self.topics = _chosen(topics)
+        self.instance: str | None = None
+        self._seen = dict.fromkeys(self.topics | _NEEDED, 0)
+        self._ready: deque[Event] = deque()
+        self._callbacks: list[_Callback] = []
+        self._context = zmq.Context()
+        try:
+            self._commands = connect(self._context, zmq.DEALER, host, port, protocol.COMMANDS)
+            self._events = connect(self._context, zmq.SUB, host, port, protocol.EVENTS)
+            self._subscribe()
+        except BaseException:
+            self.close()
+            raise
+        self._heard = monotonic()
+
+    # Events
+
+    def __iter__(self) -> Iterator[Event]:
+        return self.events()
+
+    def events(self, *, until_end: bool = False) -> Iterator[Event]:
+        """Each event as it comes: for ever, or until a sensor's stream ends."""
+        while event := self._next(math.inf):
+            if self._asked_for(event):
+                yield event
+            if until_end and isinstance(event, End):
+                return
+
+    def receive(self, wait: float = 0.0) -> Event | None:
+        """The next event, or None if there is none within `wait` seconds: for a program with a loop of its own."""
+        deadline = monotonic() + wait
+        while (event := self._next(deadline)) and not self._asked_for(event):
+            pass
+        return event
+
+    def on_start(self, activity: str | int, callback: Callable[[Episode], object]) -> None:
+        """Call back once for each episode of an activity, given by name or cluster id, when it starts.
+
+        Callbacks run inside `run`, `events` and `receive`. A cluster id follows its cluster through merges.
+        """
+        self._callbacks.append(_Callback("started", {activity}, callback))
+
+    def on_end(self, activity: str | int, callback: Callable[[Episode], object]) -> None:
+        """As `on_start`, when the episode ends."""
+        self._callbacks.append(_Callback("ended", {activity}, callback))
+
+    def run(self, *, until_end: bool = False) -> None:
+        """Do nothing but call the callbacks: for ever, or until a sensor's stream ends."""
+        for _ in self.events(until_end=until_end):
+            pass
+
+    # Commands
+
+    def state(self) -> list[Activity]:
+        """What everyone in view is doing now, however many events are still unread."""
+        return [protocol.build_event(Activity, body) for body in self.command("state")["bodies"]]
+
+    def status(self) -> Status:
+        """The service's health now."""
+        return protocol.build_event(Status, self.command("status"))
+
+    def clusters(self) -> list[dict[str, Any]]:
+        """The activities that the service knows, each with at least `id`, `name` and `description`."""
+        return self.command("clusters")["clusters"]
+
+    def freeze(self, frozen: bool = True) -> None:
+        """Stop the service's learning, or let it learn again."""
+        self.command("freeze", frozen=frozen)
+
+    def command(self, op: str, **arguments: Any) -> Message:
+        """Send any command and return its reply, or raise ServiceError. To retry safely, give a `request_id`."""
+        request = {"op": op, **arguments}
+        if request.get("request_id") is None:
+            request["request_id"] = uuid.uuid4().hex
+        deadline, tag = monotonic() + self.timeout, uuid.uuid4().bytes
+        if _wait(self._commands, deadline, zmq.POLLOUT):
+            self._commands.send_multipart([tag, b"", protocol.encode(request)])
+            while _wait(self._commands, deadline):
+                parts = self._commands.recv_multipart()
+                if parts[0] != tag:  # the late answer to a command that timed out
+                    continue
+                reply = protocol.decode_answer(parts[-1])
+                if not reply["ok"]:
+                    raise ServiceError(reply["error"], reply["code"])
+                return reply
+        raise ServiceTimeout(self.host, self.port, self.timeout)
+
+    def close(self) -> None:
+        """Disconnect."""
+        self._context.destroy()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _subscribe(self) -> None:
+        """Subscriptions arrive in order, so the answer to the last one proves that all have landed."""
+        welcome = WELCOME + uuid.uuid4().hex.encode()
+        for prefix in (*map(str.encode, self._seen), welcome):
+            self._events.subscribe(prefix)
+        deadline = monotonic() + self.timeout
+        while _wait(self._events, deadline):
+            topic, body = self._events.recv_multipart()
+            if topic == welcome:
+                message = protocol.decode_answer(body)
+                self.instance = message["instance"]
+                self._seen = {topic: message["published"].get(topic, 0) for topic in self._seen}
+                return
+        raise ServiceTimeout(self.host, self.port, self.timeout)
+
+    def _asked_for(self, event: Event) -> bool:
+        return event.topic in self.topics or isinstance(event, Gap | Restart)
+
+    def _next(self, deadline: float) -> Event | None:
+        while not self._ready:
+            overdue = self._heard + HEARTBEAT + self.timeout
+            if _wait(self._events, min(deadline, overdue)):
+                self._heard = monotonic()
+                self._read()
+            elif overdue <= deadline:
+                self._heard = monotonic()
+                raise ServiceTimeout(self.host, self.port, self.timeout)
+            else:
+                return None
+        event = self._ready.popleft()
+        self._call_back(event)
+        return event
+
+    def _read(self) -> None:
+        """Take one message, and queue its event after any restart or gap that it reveals."""
+        name, body = self._events.recv_multipart()
+        topic, message = name.decode(), protocol.decode_answer(body)
+        if message["instance"] != self.instance:
+            self.instance, self._seen = message["instance"], dict.fromkeys(self._seen, 0)
+            self._ready.append(Restart(message["instance"]))
+        for other, seq in message.get("published", {}).items():
+            self._catch_up(other, seq)
+        if topic in self._seen:  # ZeroMQ matches by prefix, so other topics may arrive too
+            self._catch_up(topic, message["seq"] - 1)
+            self._seen[topic] = message["seq"]
+            self._ready.append(protocol.build_event(TOPICS[topic], message))
+
+    def _catch_up(self, topic: str, seq: int) -> None:
+        """Everything up to `seq` should have arrived by now."""
+        if topic in self._seen and seq > self._seen[topic]:
+            if topic in self.topics or (topic == Episode.topic and self._callbacks):
+                self._ready.append(Gap(topic, seq - self._seen[topic]))
+            self._seen[topic] = seq
+
+    def _call_back(self, event: Event) -> None:
+        if isinstance(event, Episode):
+            for callback in self._callbacks:
+                if callback.state == event.state and not callback.activities.isdisjoint((event.cluster, event.name)):
+                    callback.call(event)
+        elif isinstance(event, ClusterChange) and event.into is not None:
+            for callback in self._callbacks:
+                if event.cluster in callback.activities:
+                    callback.activities.add(event.into)
+
+
+def _chosen(topics: Iterable[str] | None) -> frozenset[str]:
+    if topics is None:
+        return frozenset(TOPICS).difference(ON_DEMAND)
+    chosen = frozenset([topics] if isinstance(topics, str) else topics)
+    if unknown := chosen.difference(TOPICS):
+        raise protocol.unexpected("topics", f"any of {', '.join(TOPICS)}", sorted(unknown))
+    return chosen
+
+
+def _wait(socket: zmq.Socket, deadline: float, condition: int = zmq.POLLIN) -> bool:
+    """Whether a socket is ready by the deadline. Polls are short, since Windows holds Ctrl-C until one ends."""
+    while True:
+        left = max(0.0, deadline - monotonic())
+        if socket.poll(math.ceil(1000 * min(left, 0.2)), condition):
+            return True
+        if left == 0:
+            return False

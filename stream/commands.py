@@ -1,0 +1,89 @@
+"""The commands that the service answers: one function for each op, and the table that names them."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..device.skeleton import InputError
+from . import protocol
+from .protocol import Message
+
+if TYPE_CHECKING:
+    from .service import Service
+
+log = logging.getLogger(__name__)
+
+REMEMBERED = 1024  # replies kept for retries
+
+
+def _status(service: "Service", request: Message) -> Message:
+    return protocol.event_fields(service.status())
+
+
+def _clusters(service: "Service", request: Message) -> Message:
+    return {"clusters": [asdict(cluster) for cluster in service.recognizer.model.clusters()]}
+
+
+def _state(service: "Service", request: Message) -> Message:
+    return {"bodies": [protocol.event_fields(activity) for activity in service.recognizer.bodies()]}
+
+
+def _freeze(service: "Service", request: Message) -> Message:
+    service.recognizer.frozen = protocol.flag("frozen", request.get("frozen", True))
+    return {"frozen": service.recognizer.frozen}
+
+
+class Op(NamedTuple):
+    """How to run a command. One that `changes` the service runs once for each request_id; a question is asked anew."""
+
+    run: Callable[["Service", Message], Message]
+    changes: bool = False
+
+
+OPS = {
+    "status": Op(_status),
+    "clusters": Op(_clusters),
+    "state": Op(_state),
+    "freeze": Op(_freeze, changes=True),
+}
+
+
+class Commands:
+    """Turns every request into a reply, whatever it holds."""
+
+    def __init__(self, service: "Service") -> None:
+        self._service = service
+        self._done: dict[bytes, Message] = {}
+
+    def answer(self, data: bytes) -> bytes:
+        """Run one encoded request, and encode its reply."""
+        reply: Message = {"instance": self._service.instance}
+        try:
+            request = protocol.decode(data)
+            if request.get("request_id") is not None:
+                reply["request_id"] = protocol.identifier("request_id", request["request_id"])
+            protocol.check_version(request)
+            return protocol.encode({**reply, "ok": True, **self._run(request, data)})
+        except InputError as error:
+            code, message = getattr(error, "code", "bad_request"), str(error)
+        except Exception as error:
+            log.exception("a command failed")
+            code, message = "internal", f"the command failed: {error!r}"
+        self._service.reject(f"command: {message}")
+        return protocol.encode({**reply, "ok": False, "code": code, "error": message})
+
+    def _run(self, request: Message, data: bytes) -> Message:
+        name = protocol.text("op", request.get("op"))
+        if name not in OPS:
+            raise protocol.unexpected("op", f"one of {', '.join(OPS)}", name, "unknown_op")
+        op = OPS[name]
+        if not op.changes or request.get("request_id") is None:
+            return op.run(self._service, request)
+        key = hashlib.sha256(data).digest()  # the whole request, so that two clients' equal ids do not collide
+        if key not in self._done:
+            self._done[key] = op.run(self._service, request)
+            if len(self._done) > REMEMBERED:
+                del self._done[next(iter(self._done))]
+        return self._done[key]

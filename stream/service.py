@@ -1,0 +1,224 @@
+"""The service: one thread owns the sockets and the recognizer, and turns frames into events."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from time import monotonic
+from typing import Self
+
+import zmq
+
+from ..device import Frame, InputError, Source
+from ..models import Recognizer, warm_up
+from ..models.events import Event
+from .commands import Commands
+from .connection import listen
+from .events import End, Skeleton, Status
+from .feeder import Feeder
+from .protocol import HEARTBEAT, HOST, MAX_SENSORS, PORT, EndOfStream, decode_frame
+from .publisher import Publisher
+from .sensors import Sensor
+
+log = logging.getLogger(__name__)
+
+_POLL_MS = 100  # the longest that a request to stop goes unnoticed
+
+
+class Service:
+    """Serves a recognizer on three ports from `port` up; 0 finds free ones. It is compiled and bound once built.
+
+    Call `run` to serve in this thread, or use `with` to serve in the background:
+
+        with Service(port=0) as service, Client(service.port) as client:
+            service.feed(open_source("kitchen.csv"))
+            for event in client.events(until_end=True):
+                print(event)
+
+    While it serves, the recognizer and its model belong to the serving thread; others may call `feed` and `stop`.
+    A sensor that sends nothing for `silence` seconds has its bodies announced as lost. The model is saved once a
+    second and on stopping, and is left for its owner to close.
+    """
+
+    def __init__(
+        self, recognizer: Recognizer | None = None, *, port: int = PORT, host: str = HOST, silence: float = 3.0
+    ) -> None:
+        warm_up(lambda: log.info("compiling the recognizer, which is done once"))
+        self.recognizer = recognizer or Recognizer()
+        with ExitStack() as resources:
+            context = zmq.Context()
+            resources.callback(context.destroy)
+            self._sockets = listen(context, host, port)
+            self._feeder = Feeder()
+            resources.callback(self._feeder.close)
+            self._resources = resources.pop_all()
+        self._publisher = Publisher(self._sockets.events)
+        self._commands = Commands(self)
+        self.host, self.port, self.instance = host, self._sockets.port, self._publisher.instance
+        self._silence = silence
+        self._sensors: dict[str, Sensor] = {}
+        self._started = self._ticked = monotonic()
+        self._frames = self._rejected = self._rejections_logged = 0
+        self._last_error: str | None = None
+        self._save_error: str | None = None
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run_in_background, name="posewords-service", daemon=True)
+        self._failure: Exception | None = None
+
+    def feed(self, source: Source, speed: float = 1.0) -> None:
+        """Take frames from a local source too, at a multiple of its recorded speed (math.inf: flat out)."""
+        self._feeder.start(source, speed)
+
+    def run(self) -> None:
+        """Serve until `stop`. Then end every stream, save the model and close the sockets."""
+        handlers: dict[zmq.Socket | int, Callable[[], None]] = {
+            self._sockets.events: self._read_subscription,
+            self._sockets.frames: self._read_frame,
+            self._feeder.fileno(): self._read_local,
+            self._sockets.commands: self._read_command,
+        }
+        watched = [(socket, int(zmq.POLLIN)) for socket in handlers]
+        with self._resources:
+            self._resources.callback(self.recognizer.model.save)
+            while not self._stopping:
+                for socket, _ in zmq.zmq_poll(watched, _POLL_MS):
+                    handlers[socket]()
+                if monotonic() - self._ticked >= HEARTBEAT:
+                    self._tick()
+            for name in [name for name, sensor in self._sensors.items() if sensor.state != "ended"]:
+                self._end(EndOfStream(name, "the service stopped"))
+            self._log_problems()
+
+    def stop(self) -> None:
+        """Ask `run` to finish. Safe from any thread, and from a signal handler."""
+        self._stopping = True
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._thread.join()
+        if self._failure is not None:
+            raise self._failure
+
+    def status(self) -> Status:
+        """The service's health. From another thread, ask through a client."""
+        now = monotonic()
+        return Status(
+            uptime=round(now - self._started, 3),
+            frozen=self.recognizer.frozen,
+            frames=self._frames,
+            rejected=self._rejected,
+            last_error=self._last_error,
+            save_error=self.recognizer.model.save_error,
+            sensors={name: sensor.report(now) for name, sensor in self._sensors.items()},
+            published=dict(self._publisher.published),
+        )
+
+    def reject(self, reason: str) -> None:
+        """Count a message that was dropped. The status and the log report it."""
+        self._rejected += 1
+        self._last_error = reason
+
+    def _run_in_background(self) -> None:
+        try:
+            self.run()
+        except Exception as error:
+            self._failure = error
+
+    def _read_subscription(self) -> None:
+        self._publisher.read_subscription()
+        self.recognizer.postures = "posture" in self._publisher.wanted
+
+    def _read_command(self) -> None:
+        *envelope, request = self._sockets.commands.recv_multipart()
+        self._sockets.commands.send_multipart([*envelope, self._commands.answer(request)])
+
+    def _read_frame(self) -> None:
+        self._take(self._sockets.frames.recv())
+
+    def _read_local(self) -> None:
+        for item in self._feeder.take():
+            self._take(item)
+
+    def _take(self, item: bytes | Frame | EndOfStream | InputError) -> None:
+        """Act on one thing from a sensor. Whatever goes wrong with it, the others are still served."""
+        try:
+            if isinstance(item, bytes):
+                item = decode_frame(item)
+            if isinstance(item, Frame):
+                self._recognize(item)
+            elif isinstance(item, EndOfStream):
+                self._end(item)
+            else:
+                self.reject(str(item))
+        except InputError as error:
+            self.reject(str(error))
+        except Exception as error:
+            if self._rejected == self._rejections_logged:
+                log.exception("a frame could not be recognized")
+            self.reject(f"internal error: {error!r}")
+
+    def _recognize(self, frame: Frame) -> None:
+        sensor = self._sensors.get(frame.sensor)
+        if sensor is None or sensor.state == "ended":
+            sensor = self._admit(frame.sensor)
+        self._publish(self.recognizer.update(frame))
+        if "skeleton" in self._publisher.wanted:
+            for body in frame.bodies:
+                confidence = None if body.confidence is None else body.confidence.tolist()
+                self._publisher.publish(Skeleton(frame.sensor, frame.time, body.id, body.joints.tolist(), confidence))
+        sensor.state, sensor.heard, sensor.bodies = "live", monotonic(), len(frame.bodies)
+        sensor.frames += 1
+        self._frames += 1
+
+    def _admit(self, name: str) -> Sensor:
+        """Begin a stream. At the limit, the sensor that has been quiet for longest makes room."""
+        if name not in self._sensors and len(self._sensors) >= MAX_SENSORS:
+            quiet = [other for other, sensor in self._sensors.items() if sensor.state != "live"]
+            if not quiet:
+                raise InputError(f"sensor {name}: expected at most {MAX_SENSORS} live sensors, got one more")
+            oldest = min(quiet, key=lambda other: self._sensors[other].heard)
+            if self._sensors[oldest].state == "silent":
+                self._end(EndOfStream(oldest, "silent, and its place was needed"))
+            del self._sensors[oldest]
+        self._sensors[name] = Sensor(monotonic())
+        return self._sensors[name]
+
+    def _end(self, end: EndOfStream) -> None:
+        sensor, frames = self._sensors.get(end.sensor), 0
+        if sensor is not None and sensor.state != "ended":
+            sensor.state, frames = "ended", sensor.frames
+            self._publish(self.recognizer.end(end.sensor))
+            log.info("sensor %s ended after %d frames", end.sensor, frames)
+        self._publisher.publish(End(end.sensor, frames, end.error))
+
+    def _publish(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self._publisher.publish(event)
+
+    def _tick(self) -> None:
+        """The work of each second: notice silence, save, and report."""
+        now = monotonic()
+        elapsed, self._ticked = now - self._ticked, now
+        stalled = elapsed > 2 * HEARTBEAT  # then the silence was ours, and the sensors' frames are still queued
+        for name, sensor in self._sensors.items():
+            sensor.measure_rate(elapsed)
+            if sensor.state == "live" and now - sensor.heard > self._silence and not stalled:
+                sensor.state = "silent"
+                self._publish(self.recognizer.lose(name))
+                log.warning("sensor %s has fallen silent", name)
+        self.recognizer.model.save(wait=False)
+        self._publisher.publish(self.status())
+        self._log_problems()
+
+    def _log_problems(self) -> None:
+        if dropped := self._rejected - self._rejections_logged:
+            log.warning("dropped %d bad message%s; the latest: %s", dropped, "s" * (dropped > 1), self._last_error)
+            self._rejections_logged = self._rejected
+        error = self.recognizer.model.save_error
+        if error is not None and error != self._save_error:
+            log.error("the model is not being saved: %s", error)
+        self._save_error = error

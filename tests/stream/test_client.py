@@ -1,0 +1,152 @@
+import math
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from posewords.device import Frame, InputError
+from posewords.models.events import Activity, ClusterChange, Episode
+from posewords.stream import Client, End, Gap, Restart, Sender, Service, ServiceError, ServiceTimeout, Status, protocol
+from posewords.stream.publisher import Publisher
+
+WAVING = Episode("hall", 1.0, 1, 5, "started", 3, "waving", "a hand is up", 0.5, 1e9, None)
+
+
+@pytest.fixture
+def scripted(unattended):
+    """A client, and a publisher through which the test tells it whatever it likes."""
+    publisher = Publisher(unattended.events)
+    publisher.published["episode"] = 40  # from before the client's time, so no gap
+    with ThreadPoolExecutor() as pool:
+        connecting = pool.submit(Client, unattended.port, timeout=1)
+        while not connecting.done():
+            if unattended.events.poll(10):
+                publisher.read_subscription()
+    with connecting.result() as client:
+        yield client, publisher
+
+
+def test_importing_the_client_does_not_load_numba():
+    code = "import sys; from posewords.stream import Client, Sender; print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_a_new_client_never_misses_the_next_event(service):
+    with Sender(service.port) as sender:
+        for index in range(30):
+            with Client(service.port, topics=["end"]) as client:
+                sender.end(f"s{index}")
+                assert client.receive(10) == End(f"s{index}", 0)
+
+
+def test_callbacks_fire_once_for_each_episode_of_their_activity(service, routine):
+    with Client(service.port, topics=()) as client, Client(service.port, topics=["episode"]) as witness:
+        service.feed(routine, math.inf)
+        episodes = list(witness.events(until_end=True))
+        chosen, calls = episodes[-1].cluster, []
+        client.on_start(chosen, calls.append)
+        client.on_end(chosen, calls.append)
+        client.run(until_end=True)
+    assert calls == [episode for episode in episodes if episode.cluster == chosen]
+    assert 2 <= len(calls) < len(episodes)
+
+
+def test_callbacks_match_names_and_follow_merges(scripted):
+    client, publisher = scripted
+    by_name, by_id = [], []
+    client.on_start("waving", by_name.append)
+    client.on_start(3, by_id.append)
+    other = replace(WAVING, cluster=2, name=None)
+    for event in (other, WAVING, replace(WAVING, state="ended"), ClusterChange(3, "merged", None, 2), other):
+        publisher.publish(event)
+    publisher.publish(End("hall", 0))
+    client.run(until_end=True)
+    assert (by_name, by_id) == ([WAVING], [WAVING, other])
+
+
+def test_a_gap_is_noticed_by_the_next_event_or_the_next_status(scripted):
+    client, publisher = scripted
+    publisher.publish(WAVING)
+    publisher.published["episode"] += 2
+    publisher.publish(WAVING)
+    publisher.published["novel"] += 1
+    publisher.published["posture"] += 9  # not subscribed to
+    status = Status(1.0, False, 0, 0, None, None, {}, dict(publisher.published))
+    publisher.publish(status)
+    assert [client.receive(10) for _ in range(5)] == [WAVING, Gap("episode", 2), WAVING, Gap("novel", 1), status]
+    assert client.receive() is None
+
+
+def test_the_state_is_current_whatever_is_unread(service, routine):
+    with Client(service.port, topics=["activity"]) as client, Sender(service.port) as sender:
+        for frame in routine:
+            sender.send(frame)
+        sender.end("another")
+        with Client(service.port, topics=()) as witness:
+            sender.end("another")
+            witness.run(until_end=True)
+        state = client.state()
+        backlog = [client.receive(10) for _ in routine]
+    assert isinstance(state[0], Activity)
+    assert state == backlog[-1:]
+
+
+def test_a_client_and_a_sender_outlive_a_restart_and_notice_it(wait_for):
+    with Service(port=0) as first:
+        client, sender = Client(first.port), Sender(first.port)
+    with client, sender, Service(port=first.port) as second:
+        assert wait_for(client, Restart) == Restart(second.instance) != Restart(first.instance)
+        wait_for(client, Status)
+        sender.stream([Frame("hall", 0.0, [])])
+        assert wait_for(client, End) == End("hall", 1)
+        assert client.status().frames == 1
+
+
+def test_a_refused_command_raises_with_its_code(service):
+    with Client(service.port) as client, pytest.raises(ServiceError, match="op: expected one of status") as caught:
+        client.command("dance")
+    assert caught.value.code == "unknown_op"
+
+
+def test_an_unknown_topic_is_refused(unattended):
+    with pytest.raises(InputError, match=r"topics: expected any of activity.*'episodes'"):
+        Client(unattended.port, topics=["episodes"])
+
+
+def test_connecting_to_silence_times_out_clearly(unattended):
+    with pytest.raises(ServiceTimeout, match=rf"no answer from a service at 127.0.0.1:{unattended.port} within 0.1 s"):
+        Client(unattended.port, timeout=0.1)
+
+
+def test_sending_to_nobody_times_out():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        port = reserved.getsockname()[1] - protocol.FRAMES
+        with Sender(port, timeout=0.1) as sender, pytest.raises(ServiceTimeout):
+            sender.send(Frame("hall", 0.0, []))
+
+
+def test_a_service_that_falls_silent_times_out_and_the_client_goes_on(scripted):
+    client, publisher = scripted
+    client.timeout = 0.1
+    with pytest.raises(ServiceTimeout):
+        client.run()
+    publisher.publish(WAVING)
+    assert client.receive(10) == WAVING
+
+
+def test_a_late_reply_is_not_taken_for_the_next_one(scripted, unattended):
+    client, _ = scripted
+    client.timeout = 0.3
+    with pytest.raises(ServiceTimeout):
+        client.command("first")
+    client.timeout = 10
+    with ThreadPoolExecutor() as pool:
+        second = pool.submit(client.command, "second")
+        for _ in range(2):
+            *envelope, request = unattended.commands.recv_multipart()
+            unattended.commands.send_multipart([*envelope, protocol.encode({"ok": True} | protocol.decode(request))])
+        assert second.result()["op"] == "second"
