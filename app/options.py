@@ -1,0 +1,86 @@
+"""Options that several commands share. A group reaches its command as one argument."""
+
+import functools
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..stream.protocol import HOST, MAX_PORT, PORT
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class Number(click.FloatRange):
+    """A number in a range, which NaN is not."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if math.isnan(number):
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return number
+
+
+def _group(name: str, **options: dict[str, Any]) -> Decorator:
+    """Add these options to a command, and pass their values as one dict of keyword arguments called `name`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def gathered(**values: Any) -> Any:
+            group = {key: values.pop(key) for key in options}
+            return command(**values, **{name: group})
+
+        for key, settings in reversed(options.items()):
+            click.option(f"--{key}", **settings)(gathered)
+        return gathered
+
+    return decorate
+
+
+# For `open_source`.
+reading = _group(
+    "reading",
+    format={"metavar": "NAME", "help": "The recording's format, if its content does not tell."},
+    sensor={"metavar": "NAME", "help": "The sensor's name in events.  [default: the file's name]"},
+)
+
+# For `Recognizer`.
+mounting = _group(
+    "mounting",
+    tilt={"type": Number(-90, 90), "default": 0.0, "help": "Degrees by which the sensor looks down."},
+    moving={"is_flag": True, "help": "The sensor moves and gives no pose: ignore movement of the whole body."},
+)
+learning = _group(
+    "learning",
+    threshold={"type": Number(0.01, 100), "default": 1.0, "help": "Higher makes fewer, broader activities."},
+    frozen={"is_flag": True, "help": "Learn nothing, and answer with the best known activity."},
+)
+
+# For `Client` and `Sender`.
+connecting = _group(
+    "address",
+    host={"default": HOST, "help": "Where the service runs."},
+    port={"type": click.IntRange(1, MAX_PORT), "default": PORT, "help": "The service's first port."},
+    timeout={"type": Number(0.1, 86400), "default": 5.0, "help": "Seconds to wait for the service."},
+)
+
+granularity = click.option(
+    "--granularity", type=int, help="Steps into which a new model divides each joint angle; a model file keeps its own."
+)
+speed = click.option(
+    "--speed", type=Number(0, min_open=True), default=1.0, help="Multiple of the recorded speed; inf for flat out."
+)
+
+
+def model(help: str) -> Decorator:
+    """The model file, as the argument `path`."""
+    return click.option("--model", "path", type=click.Path(dir_okay=False, path_type=Path), help=help)
+
+
+def as_json(each: str) -> Decorator:
+    """Output for programs, as the argument `as_json`."""
+    return click.option("--json", "as_json", is_flag=True, help=f"Print one line of JSON for each {each}.")
