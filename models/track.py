@@ -1,0 +1,105 @@
+"""One body's state between frames."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..device.skeleton import JOINTS, BodyId, Floats
+from . import cluster_kernels, posture_kernels
+from .clusters import ClusterEntry, ClusterTable
+from .episodes import Clip
+from .events import Activity
+from .featurizer import Featurizer, Postures, fresh_memory
+
+TAPE_FRAMES = 600  # an episode keeps its last 20 seconds, at 30 frames a second
+
+
+@dataclass(slots=True)
+class OpenEpisode:
+    id: int
+    cluster: ClusterEntry
+    start: float
+    utc: float
+
+
+class Track:
+    """The arrays in which the kernels follow one body, and the calls that advance them."""
+
+    def __init__(
+        self, sensor: str, body: BodyId, time: float, view: NDArray[np.float64], featurizer: Featurizer,
+        table: ClusterTable, settings: NDArray[np.float64],
+    ) -> None:  # fmt: skip
+        self.sensor, self.body = sensor, body
+        self.last_seen = self.episode_floor = time
+        self.view = view
+        self.latest: Activity | None = None
+        self.episode: OpenEpisode | None = None
+        self.last_position: tuple[float, float, float] | None = None
+
+        states = np.zeros(1, cluster_kernels.TRACK)
+        self.state = state = states[0]
+        state["current"] = state["episode"] = state["label"] = -1
+        state["clock"] = state["since"] = state["fitted"] = time
+        state["judged"] = time - 1.01 * cluster_kernels.TICK
+        state["fell"] = state["plunged"] = -np.inf
+        state["scores"] = np.inf
+        self.moments = np.full((cluster_kernels.HISTORY + 2, 2 * table.size), np.nan, np.float32)
+        self.moments[-1] = 0
+        self._tape = np.zeros(TAPE_FRAMES, cluster_kernels.TAPE)
+        self._featurizing = (featurizer.trig, featurizer.cuts, fresh_memory())
+        self._judging = (states, self.moments, self._tape, settings, *table.arrays())
+
+        # One frame's inputs and outputs, allocated once.
+        self._time, self._joints = np.empty(1), np.empty((1, len(JOINTS), 3), np.float32)
+        self.posture = featurizer.empty(1)
+        self._answer = np.empty((1, 3))
+        self._answer_row, self._position = self._answer[0], self.posture.notes[0, :3]
+
+    def step(self, time: float, joints: Floats, view: NDArray[np.float64]) -> list[float]:
+        """Take one frame. Returns the slot, the novelty and what happened."""
+        times, (cells, shares, notes) = self._time, self.posture
+        times[0] = time
+        self._joints[0] = joints
+        posture_kernels.featurize(times, self._joints, view, *self._featurizing, cells, shares, notes)
+        cluster_kernels.judge(times, shares, notes, *self._judging, self._answer)
+        return self._answer_row.tolist()
+
+    def position(self) -> tuple[float, float, float] | None:
+        """Where the body was in the frame that `step` took last."""
+        x, y, z = self._position.tolist()
+        if x != x:
+            return None
+        self.last_position = (x, y, z)
+        return self.last_position
+
+    def featurize(self, times: NDArray[np.float64], joints: Floats, view: NDArray[np.float64], out: Postures) -> None:
+        posture_kernels.featurize(times, joints, view, *self._featurizing, *out)
+
+    def judge(self, times: NDArray[np.float64], shares: Floats, notes: NDArray, answers: NDArray[np.float64]) -> int:
+        return cluster_kernels.judge(times, shares, notes, *self._judging, answers)
+
+    def shares(self) -> Floats:
+        """The quick average of the body's feature shares, as of the last time that enough of it was seen."""
+        row = (self.state["ticks"] - 1) % cluster_kernels.HISTORY
+        return self.moments[row, : self.moments.shape[1] // 2]
+
+    def clip(self, start: float, end: float) -> Clip:
+        """What the tape still holds of a stretch of time."""
+        taped = int(self.state["taped"])
+        order = np.arange(max(taped - TAPE_FRAMES, 0), taped) % TAPE_FRAMES
+        times = self._tape["time"][order]
+        kept = self._tape[order[(start <= times) & (times <= end)]]
+        return Clip(kept["time"] - kept["time"][:1], kept["joints"].reshape(-1, len(JOINTS), 3))
+
+    def redirect(self, entry: ClusterEntry, into: ClusterEntry | None) -> None:
+        """A cluster was merged or forgotten."""
+        for field in ("current", "episode", "label"):
+            if self.state[field] == entry.slot:
+                self.state[field] = into.slot if into else -1
+        scores = self.state["scores"]
+        if into:
+            scores[into.slot] = min(scores[into.slot], scores[entry.slot])
+        scores[entry.slot] = np.inf
+        if self.episode and self.episode.cluster is entry and into:
+            self.episode.cluster = into
