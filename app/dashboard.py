@@ -14,6 +14,7 @@ from .story import count, is_news, label, tell
 from .terminal import plain
 
 _REFRESH = 0.15  # seconds between pictures
+_REWORD = 5.0  # seconds for which descriptions are kept: they cost the service more than the rest
 _STYLES: dict[type, str] = {Novel: "green", Unusual: "bold red", Gap: "yellow", Restart: "yellow"}
 
 
@@ -26,6 +27,7 @@ class Dashboard:
         self._bodies: list[Activity] = []
         self._descriptions: dict[int | None, str] = {}
         self._news: deque[Event] = deque(maxlen=100)
+        self._described = monotonic()
         self._gone = False
 
     def show(self) -> None:
@@ -43,7 +45,9 @@ class Dashboard:
             while monotonic() < deadline and (event := self._client.receive(deadline - monotonic())):
                 self._hear(event)
             self._status, self._bodies = self._client.status(), self._client.state()
-            if any(body.cluster is not None and body.cluster not in self._descriptions for body in self._bodies):
+            unknown = {body.cluster for body in self._bodies} - {None, *self._descriptions}
+            if unknown or monotonic() - self._described > _REWORD:
+                self._described = monotonic()
                 self._descriptions = {cluster["id"]: cluster["description"] for cluster in self._client.clusters()}
             self._gone = False
         except ServiceTimeout:

@@ -74,6 +74,8 @@ def _find(activity: str, known: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _show(cluster: dict[str, Any], features: dict[str, float]) -> None:
     say(f"{label(cluster['id'], cluster['name'])}: {cluster['description']}")
+    if cluster.get("difference"):
+        say(f"  unlike {label(cluster['nearest'])}, its nearest: {cluster['difference']}")
     last = cluster["last_seen"]
     when = "" if last is None else f", last at {datetime.fromtimestamp(last):%Y-%m-%d %H:%M:%S}"
     say(f"  seen for {cluster['seconds']:.1f} s in {count(cluster['episodes'], 'episode')}{when}")

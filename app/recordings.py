@@ -3,7 +3,6 @@
 import itertools
 import math
 import shutil
-import textwrap
 import threading
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +16,8 @@ from ..stream.protocol import event_fields
 from . import options
 from .story import cluster_table, is_news, tell
 from .terminal import INTERRUPTED, compile_first, on_interrupt, say, say_json
+
+_COLUMN = 38  # characters for one feature and its relevance
 
 
 @click.command()
@@ -103,8 +104,8 @@ def _show_posture(posture: Posture) -> None:
     say(tell(posture))
     for part, word in posture.words.items():
         say(f"    {part:<10} {word or 'unseen'}")
-    holding = ", ".join(f"{name} {value:.2f}" for name, value in posture.relevances.items() if value > 0.5)
-    width = max(60, shutil.get_terminal_size().columns)
-    for line in textwrap.wrap(holding, width, initial_indent="    relevant   ", subsequent_indent=" " * 15):
-        say(line)
+    holding = [f"{value:.2f} {name}" for name, value in posture.relevances.items() if value > 0.5]
+    columns = max(1, (shutil.get_terminal_size().columns - 4) // _COLUMN)
+    for first in range(0, len(holding), columns):
+        say("    " + "".join(f"{entry} ".ljust(_COLUMN) for entry in holding[first : first + columns]).rstrip())
     say()
