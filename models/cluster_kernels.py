@@ -29,9 +29,9 @@ TAPE_TICK = 1 / 35
 FEWEST_SEEN = 0.33  # of the shares; one arm with both shoulders is just enough
 FORGET_UNSEEN = 0.3
 NO_CLUSTER_YET = 100.0
-USUAL_SPREAD, LEAST_SPREAD, SPREAD_MEMORY = 4.0, 3.0, 3600.0
+USUAL_SPREAD, LEAST_SPREAD, SPREAD_MEMORY = 4.0, 2.2, 3600.0
 EPISODE_BEGINS, EPISODE_LAPSES = 0.25, 1.0
-ODD_NOVELTY, ODD_SECONDS = 1.5, 0.2
+ODD_DISTANCE, ODD_SECONDS = 1.5, 0.15
 FALL_LASTS = 2.0
 RESERVED = 1e-9  # the mass of a cluster that holds its slot but has no descriptor yet
 
@@ -41,9 +41,12 @@ SPAWNED, ENDED, STARTED, FELL, ODD = 1, 2, 4, 8, 16
 ROOM = np.dtype([("slots", "i8"), ("spread", "f8"), ("watched", "f8")])
 TAPE = np.dtype([("time", "f8"), ("joints", "f4", (45,))], align=True)
 TRACK = np.dtype(
-    [(name, "i8") for name in ("ticks", "learned", "taped", "current", "episode", "new_since", "happened", "label")]
-    + [(name, "f8") for name in ("clock", "judged", "restless", "youth", "new_score", "novelty")]
-    + [(name, "f8") for name in ("since", "fitted", "held", "misfit", "peak", "fell", "plunged")]
+    [
+        (name, "i8")
+        for name in ("ticks", "learned", "taped", "current", "episode", "settled", "new_since", "happened", "label")
+    ]
+    + [(name, "f8") for name in ("clock", "judged", "restless", "youth", "new_score", "distance", "crest", "novelty")]
+    + [(name, "f8") for name in ("since", "fitted", "held", "misfit", "odd", "fell", "plunged")]
     + [("times", "f8", (HISTORY,)), ("steps", "f8", (HISTORY,)), ("thresholds", "f8", (HISTORY,))]
     + [("scores", "f8", (MAX_CLUSTERS,)), ("entered", "i8", (MAX_CLUSTERS,))]
 )
@@ -105,7 +108,7 @@ def _nearest_phase(moment: F32, descriptors: F32, masses: F64, weights: F32) -> 
 def absorb(
     moment: F32, seconds: float, radius: float, memory: float, descriptors: F32, masses: F64, weights: F32
 ) -> None:
-    """Teach one cluster a moment: it joins the nearest phase, or starts another if it is over `radius` from them all."""
+    """Teach one cluster a moment: it joins the nearest phase, or starts one if all are over `radius` away."""
     row, squared, free = _nearest_phase(moment, descriptors, masses, weights)
     if squared > radius * radius and free <= MAX_PHASES:
         row = free
@@ -168,7 +171,8 @@ def _compete(distances: F64, dt: float, track: Record, tuning: Record) -> int:
             best, least = k, scores[k]
     # The threshold has a margin for a body that was familiar, which wears off as evidence of something new builds up.
     patience = min(max(track.new_score - least, 0.0) / tuning.spawn_evidence, 1.0)
-    track.novelty = nearest / (1 + patience)
+    track.crest = max(track.crest, nearest) if track.new_since < track.ticks else nearest
+    track.distance, track.novelty = nearest, nearest / (1 + tuning.patience * patience)
     leader = min(least, track.new_score)
     track.new_score -= leader
     for k in range(len(distances)):
@@ -185,8 +189,10 @@ def _time_of(tick: int, track: Record) -> float:
 def _choose(best: int, may_spawn: bool, track: Record, room: Record, tuning: Record, masses: F64) -> None:
     """Spawn, switch or stay."""
     new_wins = best < 0 or track.new_score + tuning.spawn_margin < track.scores[best]
-    dwelt = track.clock - _time_of(track.new_since, track) + TICK >= tuning.spawn_dwell
-    if may_spawn and new_wins and dwelt and track.novelty > 1:
+    waning = track.distance < tuning.waning * track.crest  # as on the way from one known activity to another
+    dwelt = track.clock - _time_of(track.new_since, track) >= (tuning.waning_dwell if waning else tuning.spawn_dwell)
+    forming = best >= 0 and masses[best, 0] < tuning.infancy and track.distance < tuning.cap
+    if may_spawn and new_wins and dwelt and not forming and track.novelty > 1:
         slot = np.argmin(masses[: room.slots + 1, 0])
         if masses[slot, 0] == 0:
             room.slots = max(room.slots, slot + 1)
@@ -202,13 +208,14 @@ def _learn(
     before: int, track: Record, tuning: Record, moments: F32, descriptors: F32, masses: F64, weights: F32
 ) -> None:
     """Give each past moment to the cluster that it belonged to with hindsight. Those still in doubt wait."""
-    current, spawned = track.current, track.happened & SPAWNED
+    current = track.current
+    eager = track.happened & SPAWNED or (track.youth > 0 and masses[current, 0] < tuning.infancy)
     track.learned = max(track.learned, track.ticks - HISTORY + 1)
     while current >= 0 and track.learned <= track.ticks:
         row = track.learned % HISTORY
         earlier = current != before and track.learned < track.entered[current]
         doubted = track.learned >= track.new_since and track.new_score < track.scores[current]
-        if not (earlier or spawned) and (doubted or track.clock - track.times[row] < tuning.hindsight):
+        if not (earlier or eager) and (doubted or track.clock - track.times[row] < tuning.hindsight):
             break
         slot = before if earlier else current
         if slot >= 0:
@@ -223,7 +230,7 @@ def _learn(
 def _watch_for_fall(notes: F64, track: Record) -> None:
     """A fall is a fast descent of shoulders and hips as the trunk goes over, or one during which tracking is lost."""
     shoulders, hips, upright = notes[SHOULDERS_DESCENT], notes[HIPS_DESCENT], notes[UPRIGHT]
-    falling = upright < 0.85 and hips > 0.7 and shoulders > 0.9 + 0.8 * max(upright, 0.0)
+    falling = upright < 0.85 and hips > 0.7 and shoulders > 1.3 + 0.5 * max(upright, 0.0)
     if upright < 0.92 and hips > 0.35 and shoulders > 0.6:
         track.plunged = track.clock
     vanished = math.isnan(upright) and 0.15 < track.clock - track.plunged < 0.5
@@ -235,15 +242,24 @@ def _watch_for_fall(notes: F64, track: Record) -> None:
 
 
 @inlined
+def _watch_for_oddity(dt: float, track: Record) -> None:
+    """An odd motion leaves an activity for somewhere far from all that is known, and soon comes back to it."""
+    if track.novelty > 1 and track.distance > ODD_DISTANCE:
+        track.odd += dt
+    elif track.held >= EPISODE_BEGINS:
+        back = track.current == track.settled and track.clock - track.fell > 2 * FALL_LASTS
+        if back and ODD_SECONDS < track.odd < FALL_LASTS:
+            track.happened |= ODD
+        track.settled, track.odd = track.current, 0.0
+
+
+@inlined
 def _follow_episode(fits: bool, dt: float, track: Record) -> None:
     """An episode starts once a label has held while familiar, and ends with the next one, or after a long misfit."""
     if fits:
-        brief = ODD_SECONDS < track.misfit and track.clock - track.fell > 2 * FALL_LASTS
-        if brief and track.peak > ODD_NOVELTY and track.current == track.episode:
-            track.happened |= ODD
-        track.held, track.misfit, track.peak, track.fitted = track.held + dt, 0.0, 0.0, track.clock
+        track.held, track.misfit, track.fitted = track.held + dt, 0.0, track.clock
     else:
-        track.held, track.misfit, track.peak = 0.0, track.misfit + dt, max(track.peak, track.novelty)
+        track.held, track.misfit = 0.0, track.misfit + dt
     if track.current != track.episode and (track.held >= EPISODE_BEGINS or track.happened & SPAWNED):
         track.happened |= STARTED | (ENDED if track.episode >= 0 else 0)
         track.episode = track.current
@@ -282,12 +298,13 @@ def _tick(
         track.novelty = 0.0
     track.label = track.current if frozen or track.novelty <= 1 else -1
     _follow_episode(track.current >= 0 and track.novelty <= 1, dt, track)
+    _watch_for_oddity(dt, track)
     track.ticks += 1
 
 
 @inlined
 def _record(notes: F64, track: Record, tape: NDArray) -> None:
-    if track.taped == 0 or track.clock - tape[(track.taped - 1) % len(tape)].time >= TAPE_TICK:
+    if track.taped == 0 or track.clock - tape[(track.taped - 1) % len(tape)]["time"] >= TAPE_TICK:
         entry = tape[track.taped % len(tape)]
         entry.time = track.clock
         for i in range(45):
@@ -297,8 +314,8 @@ def _record(notes: F64, track: Record, tape: NDArray) -> None:
 
 @kernel
 def judge(
-    times: F64, shares: F32, notes: F64, tracks: NDArray, moments: F32, tape: NDArray, settings: F64, rooms: NDArray,
-    tunings: NDArray, overall: F32, descriptors: F32, masses: F64, weights: F32, answers: F64,
+    tracks: NDArray, moments: F32, tape: NDArray, settings: F64, rooms: NDArray, tunings: NDArray, overall: F32,
+    descriptors: F32, masses: F64, weights: F32, times: F64, shares: F32, notes: F64, answers: F64,
 ) -> int:  # fmt: skip
     """Label one body's next frames, until something happens that the caller must see to.
 

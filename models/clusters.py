@@ -39,7 +39,7 @@ class ClusterTable:
         self.by_id: dict[int, ClusterEntry] = {}
         self.by_slot: dict[int, ClusterEntry] = {}
 
-    def arrays(self) -> tuple[NDArray, ...]:
+    def arrays(self) -> tuple[NDArray, NDArray, Floats, Floats, NDArray, Floats]:
         """What `judge` takes."""
         return self.room, self.tuning, self.overall, self.descriptors, self.masses, self.weights
 

@@ -76,13 +76,13 @@ def _gaps(vocabulary: Vocabulary, shares: Floats, other: Floats | None) -> list[
 def _stance(relevance: dict[str, float]) -> str:
     if relevance["lying"] > 0.5:
         return "lying" if relevance["hips near the floor"] > 0.3 else "bent double"
-    if relevance["walking"] + relevance["walking slowly"] > 0.45:
-        return "walking"
     low = relevance["hips near the floor"] + relevance["sitting"]
     if low > 0.6 and relevance["keeping height"] > 0.6:
         return "sitting"
     if low + relevance["half crouching"] > 0.45 and low > 0.15:
         return "crouching"
+    if relevance["walking"] + relevance["walking slowly"] > 0.45:
+        return "walking"
     return "" if np.isnan(low) else "standing"
 
 

@@ -47,7 +47,7 @@ class Featurizer:
         times, joints = checked_recording(times, joints)
         postures = self.empty(len(times))
         view = view_of() if view is None else view
-        kernels.featurize(times, joints, view, self.trig, self.cuts, fresh_memory(), *postures)
+        kernels.featurize(self.trig, self.cuts, fresh_memory(), times, joints, view, *postures)
         return postures
 
     def empty(self, frames: int) -> Postures:
@@ -59,7 +59,7 @@ class Featurizer:
 
 
 def checked_recording(times: ArrayLike, joints: ArrayLike) -> tuple[NDArray[np.float64], Floats]:
-    times, joints = np.require(times, np.float64, "CW"), np.require(joints, np.float32, "CW")
+    times, joints = np.array(times, np.float64), np.array(joints, np.float32, order="C")
     if times.ndim != 1 or joints.shape != (len(times), len(JOINTS), 3):
         raise InputError(f"expected times of shape (n,) and joints (n, 15, 3), got {times.shape} and {joints.shape}")
     if not np.isfinite(times).all():

@@ -13,7 +13,7 @@ import numpy as np
 from ..device.skeleton import InputError
 from . import cluster_kernels as kernels
 from .clusters import ClusterEntry, ClusterTable
-from .describe import describe, telling
+from .describe import contrast, describe, telling
 from .episodes import Clip, StoredEpisode, pack, unpack
 from .events import ClusterChange
 from .featurizer import GRANULARITY, Featurizer, view_of
@@ -28,7 +28,10 @@ _IDS_SKIPPED_AFTER_CRASH = 1_000
 
 @dataclass(frozen=True, slots=True)
 class Cluster:
-    """One activity. `features` are those that most set it apart, with their relevance; `last_seen` is UTC."""
+    """One activity. `features` are those that most set it apart, with their relevance; `last_seen` is UTC.
+
+    `difference` says how it differs from the cluster `nearest` to it.
+    """
 
     id: int
     name: str | None
@@ -37,6 +40,8 @@ class Cluster:
     episodes: int
     last_seen: float | None
     features: dict[str, float]
+    nearest: int | None
+    difference: str | None
 
 
 class Model:
@@ -76,12 +81,7 @@ class Model:
         return self.store.error
 
     def clusters(self) -> list[Cluster]:
-        vocabulary, others = self.featurizer.vocabulary, self.table.background()
-        return [
-            Cluster(e.id, e.name, self.describe(e), round(e.seconds, 3), e.episodes, e.last_seen,
-                    telling(vocabulary, self.table.shares(e), others))
-            for _, e in sorted(self.table.by_id.items())
-        ]  # fmt: skip
+        return [self._cluster(entry) for _, entry in sorted(self.table.by_id.items())]
 
     def describe(self, entry: ClusterEntry) -> str:
         return describe(self.featurizer.vocabulary, self.table.shares(entry), self.table.background())
@@ -158,6 +158,15 @@ class Model:
         del self.stored[episode]
         self.store.delete("episodes", episode)
         self.store.delete("skeletons", episode)
+
+    def _cluster(self, entry: ClusterEntry) -> Cluster:
+        vocabulary, shares, nearest = self.featurizer.vocabulary, self.table.shares(entry), self.table.nearest(entry)[0]
+        return Cluster(
+            entry.id, entry.name, self.describe(entry), round(entry.seconds, 3), entry.episodes, entry.last_seen,
+            features=telling(vocabulary, shares, self.table.background()),
+            nearest=nearest and nearest.id,
+            difference=nearest and contrast(vocabulary, shares, self.table.shares(nearest)),
+        )  # fmt: skip
 
     def _fingerprint(self) -> str:
         """Descriptors are a cache, good for as long as this stays the same."""

@@ -44,8 +44,9 @@ TWIST = 2 * BONES
 ANGLES = TWIST + 1
 
 # A body's memory between frames. Each tracked signal has its last value and two stages of smoothed rate of change.
-SIGNALS = 19  # hands (6) and feet (6) in body axes; in the world, the shoulders (3), facing (2), bow and hip height
-CENTRE, FACING, BOW, HIPS = 12, 15, 17, 18
+# They are hands (6) and feet (6) in body axes; the shoulders (3), facing (2), bow and hip height; and disproportion.
+SIGNALS = 20
+CENTRE, FACING, BOW, HIPS, DISPROPORTION = 12, 15, 17, 18, 19
 LAST, RATE, SMOOTH_RATE = 0, SIGNALS, 2 * SIGNALS
 CLOCK, RIGHT_X, RIGHT_Z = 3 * SIGNALS, 3 * SIGNALS + 1, 3 * SIGNALS + 2
 MEMORY = 3 * SIGNALS + 3
@@ -88,9 +89,9 @@ def _right(points: F64, memory: F64) -> tuple[float, float]:
 
 
 @inlined
-def _directions(points: F64, rx: float, rz: float, bones: F64) -> float:
-    """Each bone's unit direction in body axes. Returns the person's size over the standard size."""
-    total = standard = 0.0
+def _directions(points: F64, rx: float, rz: float, bones: F64) -> tuple[float, float]:
+    """Each bone's unit direction in body axes. Returns the size over the standard, and how unevenly bones share it."""
+    total = squares = standard = 0.0
     for b in range(BONES):
         x = points[TO[b], 0] - points[FROM[b], 0]
         y = points[TO[b], 1] - points[FROM[b], 1]
@@ -100,11 +101,12 @@ def _directions(points: F64, rx: float, rz: float, bones: F64) -> float:
         if 1e-3 < length < 6 * LENGTH[b]:
             scale = 1 / length
             total += length
+            squares += length * length / LENGTH[b]
             standard += LENGTH[b]
         bones[b, 0] = (x * rx + z * rz) * scale * (-1 if 2 <= b < 6 else 1)  # limbs count outward, not rightward
         bones[b, 1] = y * scale
         bones[b, 2] = (x * rz - z * rx) * scale
-    return total / standard
+    return total / standard, math.sqrt(max(squares * standard / (total * total) - 1, 0.0))
 
 
 @inlined
@@ -199,12 +201,13 @@ def _signals(points: F64, bones: F64, rx: float, rz: float, now: F64) -> None:
 
 @inlined
 def _jumped(now: F64, memory: F64, dt: float) -> bool:
-    """Whether the body spun round or leapt faster than anyone can, as when a tracker flips a skeleton."""
+    """Whether the body spun round, leapt or changed shape as nobody can, as when a tracker flips a skeleton."""
     turn = now[FACING] * memory[LAST + FACING] + now[FACING + 1] * memory[LAST + FACING + 1]
     leap = 0.0
     for axis in range(CENTRE, CENTRE + 3):
         leap += (now[axis] - memory[LAST + axis]) ** 2
-    return (turn < -0.3 and dt < 2 * GLITCH_SECONDS) or leap > (0.2 + FASTEST * dt) ** 2
+    warped = now[DISPROPORTION] > memory[LAST + DISPROPORTION] + 0.2
+    return ((turn < -0.3 or warped) and dt < 2 * GLITCH_SECONDS) or leap > (0.2 + FASTEST * dt) ** 2
 
 
 @inlined
@@ -266,7 +269,7 @@ def _locate(joints: F32, hips_seen: bool, notes: F64) -> None:
 
 @kernel
 def featurize(
-    times: F64, joints: F32, view: F64, trig: F32, cuts: F32, memory: F64, cells: NDArray, shares: F32, notes: F64
+    trig: F32, cuts: F32, memory: F64, times: F64, joints: F32, view: F64, cells: NDArray, shares: F32, notes: F64
 ) -> None:
     """Fill `cells`, `shares` and `notes` for one body's next frames.
 
@@ -278,7 +281,7 @@ def featurize(
     for n in range(len(times)):
         _place(joints[n], view, points, notes[n])
         rx, rz = _right(points, memory)
-        size = _directions(points, rx, rz, bones)
+        size, now[DISPROPORTION] = _directions(points, rx, rz, bones)
         _signals(points, bones, rx, rz, now)
         continuous = abs(times[n] - memory[CLOCK]) <= GAP_SECONDS
         dt = max(times[n] - memory[CLOCK], 0.0)

@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import event as numba_events
 from numpy.typing import ArrayLike, NDArray
 
-from ..device.skeleton import JOINTS, Body, Frame, InputError
+from ..device.skeleton import JOINTS, Body, BodyId, Frame, InputError
 from .cluster_kernels import ENDED, FALL_LASTS, FELL, MAX_CLUSTERS, ODD, SPAWNED, STARTED
 from .clusters import ClusterEntry
 from .describe import contrast, describe
@@ -81,6 +81,8 @@ class Recognizer:
             raise InputError(f"bodies: two have the same id at time {time}")
         if frame.up is not None or frame.pose is not None:
             view = view_of(frame.up, frame.pose, self._tilt, self._moving)
+        if len(bodies) > MAX_BODIES:
+            raise InputError(f"bodies: expected at most {MAX_BODIES} in a frame, got {len(bodies)}")
         events: list[Event] = []
         activities = []
         tracks = self._sensors.get(sensor)
@@ -91,7 +93,7 @@ class Recognizer:
             if arrived := track is None or not abs(time - track.last_seen) <= GAP_SECONDS:
                 if track is not None:
                     self._drop(track, "lost", events)
-                track = tracks[body.id] = self._admit(sensor, body, time)
+                track = tracks[body.id] = self._admit(sensor, body.id, time, events)
             assert track is not None
             track.last_seen, track.view = time, view
             activities.append(self._follow(track, body, time, arrived, events))
@@ -129,11 +131,11 @@ class Recognizer:
         breaks = [0, *(np.flatnonzero(abs(np.diff(times)) > GAP_SECONDS) + 1).tolist(), len(times)]
         postures = self.model.featurizer.empty(_BLOCK)
         for first, last in zip(breaks, breaks[1:] if len(times) else (), strict=False):
-            track = self._admit("", Body(0, joints[first]), float(times[first]))
+            track = self._admit("", 0, float(times[first]), [])
             self._sensors.setdefault("", {})[0] = track
             for start in range(first, last, _BLOCK):
                 block = slice(start, min(start + _BLOCK, last))
-                track.featurize(times[block], joints[block], self._view, postures)
+                track.featurize(times[block], joints[block], self._view, *postures)
                 self._label_block(track, times[block], postures, labels.cluster[block], labels.novelty[block])
             self.end("")
         return labels
@@ -151,10 +153,12 @@ class Recognizer:
                 cluster[upto - 1] = self._table.ids[track.state["label"]]
         novelty[:] = answers[:, 1]
 
-    def _admit(self, sensor: str, body: Body, time: float) -> Track:
+    def _admit(self, sensor: str, body: BodyId, time: float, events: list[Event]) -> Track:
+        """Begin to follow a body. At the limit, the most crowded sensor loses the one that it saw longest ago."""
         if sum(map(len, self._sensors.values())) >= MAX_BODIES:
-            raise InputError(f"bodies: at most {MAX_BODIES} can be followed at once")
-        return Track(sensor, body.id, time, self._view, self.model.featurizer, self._table, self._settings)
+            crowd = max(self._sensors.values(), key=len)
+            self._drop(min(crowd.values(), key=lambda track: track.last_seen), "lost", events)
+        return Track(sensor, body, time, self._view, self.model.featurizer, self._table, self._settings)
 
     def _follow(self, track: Track, body: Body, time: float, arrived: bool, events: list[Event]) -> Activity:
         slot, novelty, happened = track.step(time, body.joints, track.view)
@@ -268,7 +272,7 @@ class Recognizer:
 
     def _novel(self, track: Track, time: float, entry: ClusterEntry) -> Novel:
         table, vocabulary = self._table, self.model.featurizer.vocabulary
-        nearest, shares = table.nearest(entry)[0], track.shares()
+        nearest, shares = table.nearest(entry)[0], track.posture.shares[0]  # an average still holds the way there
         difference = nearest and contrast(vocabulary, shares, table.shares(nearest))
         description = describe(vocabulary, shares, table.background())
         return Novel(track.sensor, time, track.body, entry.id, description, nearest and nearest.id, difference)

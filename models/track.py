@@ -1,6 +1,7 @@
 """One body's state between frames."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from . import cluster_kernels, posture_kernels
 from .clusters import ClusterEntry, ClusterTable
 from .episodes import Clip
 from .events import Activity
-from .featurizer import Featurizer, Postures, fresh_memory
+from .featurizer import Featurizer, fresh_memory
 
 TAPE_FRAMES = 600  # an episode keeps its last 20 seconds, at 30 frames a second
 
@@ -39,7 +40,7 @@ class Track:
 
         states = np.zeros(1, cluster_kernels.TRACK)
         self.state = state = states[0]
-        state["current"] = state["episode"] = state["label"] = -1
+        state["current"] = state["episode"] = state["settled"] = state["label"] = -1
         state["clock"] = state["since"] = state["fitted"] = time
         state["judged"] = time - 1.01 * cluster_kernels.TICK
         state["fell"] = state["plunged"] = -np.inf
@@ -47,8 +48,8 @@ class Track:
         self.moments = np.full((cluster_kernels.HISTORY + 2, 2 * table.size), np.nan, np.float32)
         self.moments[-1] = 0
         self._tape = np.zeros(TAPE_FRAMES, cluster_kernels.TAPE)
-        self._featurizing = (featurizer.trig, featurizer.cuts, fresh_memory())
-        self._judging = (states, self.moments, self._tape, settings, *table.arrays())
+        self.featurize = partial(posture_kernels.featurize, featurizer.trig, featurizer.cuts, fresh_memory())
+        self.judge = partial(cluster_kernels.judge, states, self.moments, self._tape, settings, *table.arrays())
 
         # One frame's inputs and outputs, allocated once.
         self._time, self._joints = np.empty(1), np.empty((1, len(JOINTS), 3), np.float32)
@@ -61,8 +62,8 @@ class Track:
         times, (cells, shares, notes) = self._time, self.posture
         times[0] = time
         self._joints[0] = joints
-        posture_kernels.featurize(times, self._joints, view, *self._featurizing, cells, shares, notes)
-        cluster_kernels.judge(times, shares, notes, *self._judging, self._answer)
+        self.featurize(times, self._joints, view, cells, shares, notes)
+        self.judge(times, shares, notes, self._answer)
         return self._answer_row.tolist()
 
     def position(self) -> tuple[float, float, float] | None:
@@ -72,12 +73,6 @@ class Track:
             return None
         self.last_position = (x, y, z)
         return self.last_position
-
-    def featurize(self, times: NDArray[np.float64], joints: Floats, view: NDArray[np.float64], out: Postures) -> None:
-        posture_kernels.featurize(times, joints, view, *self._featurizing, *out)
-
-    def judge(self, times: NDArray[np.float64], shares: Floats, notes: NDArray, answers: NDArray[np.float64]) -> int:
-        return cluster_kernels.judge(times, shares, notes, *self._judging, answers)
 
     def shares(self) -> Floats:
         """The quick average of the body's feature shares, as of the last time that enough of it was seen."""
@@ -94,7 +89,7 @@ class Track:
 
     def redirect(self, entry: ClusterEntry, into: ClusterEntry | None) -> None:
         """A cluster was merged or forgotten."""
-        for field in ("current", "episode", "label"):
+        for field in ("current", "episode", "settled", "label"):
             if self.state[field] == entry.slot:
                 self.state[field] = into.slot if into else -1
         scores = self.state["scores"]

@@ -8,34 +8,49 @@ from numpy.typing import NDArray
 from ..device.skeleton import Floats
 from .vocabulary import Group, Vocabulary
 
+# What a group counts for, by the end of its measure's name or else by its part of the body.
+_WEIGHTS = (
+    ("hand speed", 0.6),
+    (("hand rise", "hand thrust", "hand sweep"), 0.3),
+    ("foot speed", 0.8),
+    (("body rise", "trunk bow"), 1.1),
+    (("travel", "advance", "turn"), 2.4),
+    (("elbow bend", "elbow height", "elbow forward", "elbow out", "pitch"), 1.4),
+)
+_PART_WEIGHTS = {"arms": 1.0, "legs": 0.7, "trunk": 0.6}
+
 
 @dataclass(frozen=True)
 class Tuning:
     """Times are seconds. Distances are in thresholds, and evidence is such a distance times the seconds it lasted."""
 
-    quick: float = 0.36  # the two recent averages that stand for a body
-    slow: float = 0.9
-    slow_weight: float = 0.2
+    quick: float = 0.16  # the two recent averages that stand for a body
+    slow: float = 0.8
+    slow_weight: float = 0.26
 
-    threshold: float = 1.76  # at the usual spread, for someone still
-    spread_power: float = 0.57  # how far the threshold follows the spread of all that was seen
-    restless_gain: float = 0.31  # how far it widens while a body keeps changing
-    restless_memory: float = 4.6
-    mean_weight: float = 0.47  # of a cluster's mean, beside 1 for its nearest phase
+    threshold: float = 2.54  # at the usual spread, for someone still
+    spread_power: float = 1.0  # how far the threshold follows the spread of all that was seen
+    restless_gain: float = 0.067  # how far it widens while a body keeps changing
+    restless_memory: float = 1.5
+    mean_weight: float = 0.17  # of a cluster's mean, beside 1 for its nearest phase
 
-    loyalty: float = 0.08  # the margin for the current cluster
-    youth: float = 0.96  # and a wider one while a cluster is new, so that it can take in all its phases
-    youth_lasts: float = 4.7
-    switch_evidence: float = 0.03
-    switch_margin: float = 0.03
-    spawn_evidence: float = 0.24
-    spawn_margin: float = 0.08
-    spawn_dwell: float = 0.45
+    loyalty: float = 0.12  # the margin for the current cluster
+    youth: float = 1.5  # and a wider one while a cluster is new, so that it can take in all its phases
+    youth_lasts: float = 3.2
+    switch_evidence: float = 0.06
+    switch_margin: float = 0.017
+    spawn_evidence: float = 0.15
+    spawn_margin: float = 0.02
+    patience: float = 1.0  # the margin that a familiar body has, until that evidence is spent
+    spawn_dwell: float = 0.62
+    waning: float = 0.9  # a distance below this share of its crest is waning, and must last longer to spawn
+    waning_dwell: float = 1.2
+    infancy: float = 1.2  # a cluster with fewer seconds learns at once, and nothing is spawned beside it
     cap: float = 2.3  # beyond this, farther is hardly worse
 
-    hindsight: float = 0.86  # a moment is learned this much later, when its label has settled
-    phase_radius: float = 0.45
-    phase_memory: float = 9.0
+    hindsight: float = 1.5  # a moment is learned this much later, when its label has settled
+    phase_radius: float = 0.51
+    phase_memory: float = 8.8
     merge_radius: float = 0.5
 
     def record(self) -> NDArray[np.void]:
@@ -50,7 +65,7 @@ class Tuning:
 
 
 def _weight(group: Group) -> float:
-    return 0.45 if group.motion and group.part != "trunk" else 1.0
+    return next((weight for ending, weight in _WEIGHTS if group.measure.endswith(ending)), _PART_WEIGHTS[group.part])
 
 
 TUNING = Tuning()
