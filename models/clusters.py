@@ -74,13 +74,16 @@ class ClusterTable:
         """The threshold for someone who is still."""
         return kernels.calm_threshold(float(self.room["spread"][0]), TUNING.threshold, TUNING.spread_power)
 
-    def nearest(self, entry: ClusterEntry) -> tuple[ClusterEntry | None, float]:
-        """The other cluster whose mean is nearest to this one's, and the distance."""
+    def distances(self, entry: ClusterEntry) -> Floats:
+        """From one cluster's mean to that in each slot; infinite for itself and for empty slots."""
         slots = self.room["slots"][0]
         squared = np.nan_to_num((self.descriptors[:slots, 0] - self.descriptors[entry.slot, 0]) ** 2) @ self.weights
         squared[self.masses[:slots, 1] == 0] = squared[entry.slot] = np.inf
-        slot = int(squared.argmin())
-        return (self.by_slot[slot] if squared[slot] < np.inf else None), float(np.sqrt(squared[slot]))
+        return np.sqrt(squared)
+
+    def nearest(self, entry: ClusterEntry) -> ClusterEntry | None:
+        distances = self.distances(entry)
+        return self.by_slot[int(distances.argmin())] if distances.min() < np.inf else None
 
     def absorb(self, entry: ClusterEntry, moments: Floats, seconds: NDArray) -> None:
         """Teach a cluster some moments, each of which lasted `seconds`."""

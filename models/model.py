@@ -160,7 +160,7 @@ class Model:
         self.store.delete("skeletons", episode)
 
     def _cluster(self, entry: ClusterEntry) -> Cluster:
-        vocabulary, shares, nearest = self.featurizer.vocabulary, self.table.shares(entry), self.table.nearest(entry)[0]
+        vocabulary, shares, nearest = self.featurizer.vocabulary, self.table.shares(entry), self.table.nearest(entry)
         return Cluster(
             entry.id, entry.name, self.describe(entry), round(entry.seconds, 3), entry.episodes, entry.last_seen,
             features=telling(vocabulary, shares, self.table.background()),

@@ -205,7 +205,8 @@ class Recognizer:
             track.episode = OpenEpisode(self.model.new_id("episode"), cluster, start, host.time())
             self._announce(track, time, None, events)
         if not self.frozen:
-            changes = self._tidy(before.cluster if before and happened & ENDED else None)
+            changes = self._merge(track, before.cluster) if before and happened & ENDED else []
+            changes += self._make_room()
             if events is not None:
                 events += changes
 
@@ -214,6 +215,7 @@ class Recognizer:
             self._announce(track, time, reason, events)
             end = max(float(track.state["since" if reason == "changed" else "fitted"]), episode.start)
             track.episode, track.episode_floor = None, end
+            track.turns.append(episode.cluster if end - episode.start < TUNING.cycle_turn else None)
             clip = track.clip(episode.start, end)
             if len(clip.times) > 1 and not self.frozen and episode.cluster.id in self._table.by_id:
                 where = (track.sensor, track.body, episode.utc, episode.start, end - episode.start)
@@ -221,15 +223,21 @@ class Recognizer:
                     StoredEpisode(episode.id, episode.cluster.id, *where, not track.view[3, 3]), clip
                 )
 
-    def _tidy(self, grown: ClusterEntry | None) -> list[Event]:
-        """Merge a cluster that has grown into another, and keep a slot free for the next spawn."""
+    def _merge(self, track: Track, grown: ClusterEntry) -> list[Event]:
+        """Merge a cluster with one that it has grown into, or keeps taking turns with, as phases of one activity do."""
+        other, radius = self._table.nearest(grown), TUNING.merge_radius
+        if track.episode and list(track.turns) == [grown, track.episode.cluster, grown]:
+            other, radius = track.episode.cluster, TUNING.cycle_radius
+        if other is None or other.name is not None or grown.name is not None:
+            return []
+        if not self._table.distances(grown)[other.slot] < radius * self._settings[0] * self._table.radius():
+            return []
+        older, younger = sorted((grown, other), key=lambda entry: entry.id)
+        return [self.model.remove_cluster(younger, into=older)]
+
+    def _make_room(self) -> list[Event]:
+        """Keep a slot free for the next spawn."""
         changes: list[Event] = []
-        if grown and grown.name is None:
-            other, distance = self._table.nearest(grown)
-            radius = TUNING.merge_radius * self._settings[0] * self._table.radius()
-            if other and other.name is None and distance < radius:
-                older, younger = sorted((grown, other), key=lambda entry: entry.id)
-                changes.append(self.model.remove_cluster(younger, into=older))
         if len(self._table.by_id) >= MAX_CLUSTERS - 1:
             busy = {
                 t.state[f] for tracks in self._sensors.values() for t in tracks.values() for f in ("current", "episode")
@@ -272,7 +280,7 @@ class Recognizer:
 
     def _novel(self, track: Track, time: float, entry: ClusterEntry) -> Novel:
         table, vocabulary = self._table, self.model.featurizer.vocabulary
-        nearest, shares = table.nearest(entry)[0], track.posture.shares[0]  # an average still holds the way there
+        nearest, shares = table.nearest(entry), track.posture.shares[0]  # an average still holds the way there
         difference = nearest and contrast(vocabulary, shares, table.shares(nearest))
         description = describe(vocabulary, shares, table.background())
         return Novel(track.sensor, time, track.body, entry.id, description, nearest and nearest.id, difference)

@@ -1,5 +1,6 @@
 """One body's state between frames."""
 
+from collections import deque
 from dataclasses import dataclass
 from functools import partial
 
@@ -36,6 +37,7 @@ class Track:
         self.view = view
         self.latest: Activity | None = None
         self.episode: OpenEpisode | None = None
+        self.turns: deque[ClusterEntry | None] = deque(maxlen=3)  # of the last episodes; None for a long one
         self.last_position: tuple[float, float, float] | None = None
 
         states = np.zeros(1, cluster_kernels.TRACK)

@@ -52,6 +52,8 @@ class Tuning:
     phase_radius: float = 0.51
     phase_memory: float = 8.8
     merge_radius: float = 0.5
+    cycle_radius: float = 1.8  # two clusters this near merge if they keep taking turns
+    cycle_turn: float = 4.0  # each for less than this
 
     def record(self) -> NDArray[np.void]:
         """As the kernels take it."""

@@ -221,7 +221,7 @@ def test_a_real_person_gets_steady_labels_novel_events_and_descriptions(service,
     known = [label for label in labels if label is not None]
     assert len(labels) == len(frames)
     assert len(known) > 0.8 * len(frames)
-    assert len(frames) / 30 / len(list(itertools.groupby(known))) > 5  # seconds for which a label holds
+    assert len(list(itertools.groupby(known))) <= 8
     assert Counter(labels[: len(still)]).most_common(1)[0][1] > 0.8 * len(still)
     assert any(event.time > len(still) / 30 and event.difference for event in only(Novel, events))
     assert len({cluster["description"] for cluster in clusters}) >= 2
