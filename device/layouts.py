@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .skeleton import JOINTS, OTHER_SIDE, Body, BodyId, InputError
+from .skeleton import JOINTS, OTHER_SIDE, Body, BodyId, InputError, Native
 
 MAX_METRES = 100_000.0
 
@@ -42,7 +42,8 @@ class Layout:
 
         A joint with a NaN in it is unseen, as is one of ours that is derived from such a joint.
         """
-        points = self._numbers("joints", joints, (len(self.names), 3)).take(self._sources, axis=0)
+        given = self._numbers("joints", joints, (len(self.names), 3))
+        points = given.take(self._sources, axis=0)
         if self._zero_is_unseen:
             points[~points.any(axis=2)] = np.nan
         points *= self._scale
@@ -52,7 +53,9 @@ class Layout:
                 raise InputError(f"joints: expected coordinates within {MAX_METRES:g} m, or NaN, got {far[0]:g} m")
             points[np.isnan(points).any(axis=2)] = np.nan
         ours = points[0] if len(points) == 1 else points.mean(axis=0)
-        return Body(id, ours, None if confidence is None else self._confidence(confidence))
+        sure = None if confidence is None else self._confidence(confidence)
+        least = None if sure is None else sure.take(self._sources).min(axis=0)
+        return Body(id, ours, least, Native(self.name, given, sure))
 
     def direction(self, up: ArrayLike) -> tuple[float, float, float]:
         """A direction of any length in the sensor's axes, as a unit vector in ours."""
@@ -67,7 +70,7 @@ class Layout:
         valid = (values >= 0) & (values <= 1)
         if not valid.all():
             raise InputError(f"confidence: expected numbers from 0 to 1, got {values[~valid][0]:g}")
-        return values.take(self._sources).min(axis=0)
+        return values
 
     def _numbers(self, field: str, values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:
         try:

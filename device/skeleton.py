@@ -38,16 +38,30 @@ class Pose(NamedTuple):
     z: float = 0.0
 
 
+class Native(NamedTuple):
+    """A body as its sensor gave it: a row of `joints` for each joint of the named layout, in its own units and axes."""
+
+    layout: str
+    joints: NDArray[np.floating]
+    confidence: NDArray[np.floating] | None
+
+
 @dataclass(slots=True, init=False, eq=False)
 class Body:
-    """One person in one frame: `joints` is (15, 3) in the order of JOINTS, `confidence` is (15,) from 0 to 1."""
+    """One person in one frame: `joints` is (15, 3) in the order of JOINTS, `confidence` is (15,) from 0 to 1.
+
+    `native` is what `joints` was made from, if a layout made it. Whoever alters `joints` must make a new Body.
+    """
 
     id: BodyId
     joints: Floats
     confidence: Floats | None
+    native: Native | None
 
-    def __init__(self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None) -> None:
-        self.id = id
+    def __init__(
+        self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None, native: Native | None = None
+    ) -> None:
+        self.id, self.native = id, native
         self.joints = _checked("joints", joints, (len(JOINTS), 3))
         self.confidence = None if confidence is None else _checked("confidence", confidence, (len(JOINTS),))
 
