@@ -8,7 +8,9 @@ from typing import Any
 
 import click
 
+from ..device import KinectSettings
 from ..stream.protocol import HOST, MAX_PORT, PORT
+from .kinect_options import KINECT_OPTIONS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -25,27 +27,39 @@ class Number(click.FloatRange):
         return number
 
 
-def _group(name: str, **options: dict[str, Any]) -> Decorator:
-    """Add these options to a command, and pass their values as one dict of keyword arguments called `name`."""
+def _group(name: str, make: Callable[..., Any] = dict, /, **options: dict[str, Any]) -> Decorator:
+    """Add these options to a command, and pass their values as one argument called `name`, which `make` builds."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
         def gathered(**values: Any) -> Any:
             group = {key: values.pop(key) for key in options}
-            return command(**values, **{name: group})
+            return command(**values, **{name: make(**group)})
 
         for key, settings in reversed(options.items()):
-            click.option(f"--{key}", **settings)(gathered)
+            click.option(f"--{key.replace('_', '-')}", **settings)(gathered)
         return gathered
 
     return decorate
 
 
+def _with_kinect_settings(**values: Any) -> dict[str, Any]:
+    kinect = KinectSettings(**{key: values.pop(key) for key in KINECT_OPTIONS})
+    return values | {"kinect": kinect}
+
+
 # For `open_source`.
 reading = _group(
     "reading",
+    _with_kinect_settings,
     format={"metavar": "NAME", "help": "The recording's format, if its content does not tell."},
     sensor={"metavar": "NAME", "help": "The sensor's name in events.  [default: the file's name]"},
+    layout={"metavar": "NAME", "help": "A table's joints and axes, such as kinect2, if its header does not tell."},
+    units={"metavar": "m|cm|mm", "help": "The unit of a file's coordinates."},
+    fps={"type": Number(0.01, 10_000), "help": "Frames a second, in place of a file's own times."},
+    mirror={"is_flag": True, "help": "The source shows a mirror image: swap left and right."},
+    range={"type": Number(0, min_open=True), "help": "Ignore people more than so many metres from the sensor."},
+    **KINECT_OPTIONS,
 )
 
 # For `Recognizer`.

@@ -1,6 +1,8 @@
 """Where skeletons come from. Files, sensors and the synthetic generator all yield the same frames."""
 
+from .kinect import KinectSettings
 from .layouts import find_layout
+from .mcap_file import Recorder
 from .plain_csv import write_csv
 from .replay import replay
 from .skeleton import JOINTS, Body, Frame, InputError, Pose
@@ -12,7 +14,9 @@ __all__ = [
     "Body",
     "Frame",
     "InputError",
+    "KinectSettings",
     "Pose",
+    "Recorder",
     "Source",
     "demo_recording",
     "find_layout",

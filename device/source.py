@@ -8,8 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from . import plain_csv
+from . import mcap_file, plain_csv
+from .adjusting import Adjusted
 from .datasets import CAD60, UTKINECT
+from .kinect import KinectSettings, open_kinect
 from .skeleton import Frame, InputError
 
 Source = Iterable[Frame]
@@ -30,6 +32,8 @@ class _Recording:
     """Streams its file afresh each time that it is iterated."""
 
     frames: Callable[[], Iterator[Frame]]
+    format: str = "csv"
+    layout: str = "body15"
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
@@ -52,12 +56,32 @@ FORMATS = {
 }
 
 
-def open_source(name: str | Path, *, sensor: str | None = None, format: str | None = None) -> Source:
+def open_source(
+    name: str | Path,
+    *,
+    sensor: str | None = None,
+    format: str | None = None,
+    layout: str | None = None,
+    units: str | None = None,
+    fps: float | None = None,
+    mirror: bool = False,
+    range: float | None = None,
+    kinect: KinectSettings | None = None,
+) -> Source:
     """The frames of a recording, read as they are asked for. The file's content decides its format, unless given.
 
     `sensor` defaults to the file's stem. A missing, empty or unknown file raises InputError at once; a broken row
     raises it when iteration gets there.
     """
+    source = _open(name, sensor, format, kinect or KinectSettings())
+    return Adjusted(source, mirror, range) if mirror or range is not None else source
+
+
+def _open(name: str | Path, sensor: str | None, format: str | None, kinect: KinectSettings) -> Source:
+    if name == "kinect" or Path(name).suffix.lower() == ".mkv":
+        return open_kinect(name, sensor or Path(name).stem, kinect)
+    if mcap_file.find(_existing_file(name)):
+        return _Recording(partial(mcap_file.read, Path(name), sensor), "mcap")
     if format is not None and format.lower() not in FORMATS:
         raise InputError(f"format: expected one of {', '.join(FORMATS)}, got {reprlib.repr(format)}")
     formats = FORMATS if format is None else {format.lower(): FORMATS[format.lower()]}
