@@ -15,7 +15,10 @@ MAX_METRES = 100_000.0
 
 
 class Layout:
-    """One sensor's skeleton: `names` lists its joints in its own order."""
+    """One sensor's skeleton: `names` lists its joints in its own order, and `used` those from which ours are made.
+
+    `unit` is its unit of length in metres, and `signs` turn its axes into ours.
+    """
 
     def __init__(
         self,
@@ -35,6 +38,8 @@ class Layout:
         width = math.lcm(*map(len, sources))
         self._sources = np.array([row * (width // len(row)) for row in sources]).T.copy()
         self._scale = np.array(scale, float)
+        self.used = frozenset(self.names[index] for row in sources for index in row)
+        self.unit, self.signs = abs(float(scale[0])), np.sign(self._scale)
         self._zero_is_unseen = zero_is_unseen
 
     def body(self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None) -> Body:
@@ -59,7 +64,7 @@ class Layout:
 
     def direction(self, up: ArrayLike) -> tuple[float, float, float]:
         """A direction of any length in the sensor's axes, as a unit vector in ours."""
-        x, y, z = (self._numbers("up", up, (3,)) * np.sign(self._scale)).tolist()
+        x, y, z = (self._numbers("up", up, (3,)) * self.signs).tolist()
         length = math.hypot(x, y, z)
         if not 0 < length < math.inf:
             raise InputError(f"up: expected a direction of finite length above zero, got length {length:g}")
@@ -90,6 +95,11 @@ def find_layout(name: str) -> Layout:
     if layout is None:
         raise InputError(f"layout: expected one of {', '.join(LAYOUTS)}, got {reprlib.repr(name)}")
     return layout
+
+
+def from_levels(levels: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Confidence from a Kinect's levels: 0 not tracked, 1 inferred, 2 tracked, and 3, which Azure reserves."""
+    return np.where((levels >= 0) & (levels <= 3), np.minimum(levels, 2) / 2, levels)
 
 
 def _in_words(shape: tuple[int, ...]) -> str:

@@ -1,59 +1,58 @@
 """The one interface through which frames arrive, and the registry of file formats behind it."""
 
+import math
 import reprlib
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
-from . import mcap_file, plain_csv
+from . import azure_json, datasets, joint_table, mcap_file, ros_bag
 from .adjusting import Adjusted
-from .datasets import CAD60, UTKINECT
 from .kinect import KinectSettings, open_kinect
+from .layouts import find_layout
+from .plausibility import LOOK, settled
+from .reader import UNITS, Hints, Reading
 from .skeleton import Frame, InputError
 
 Source = Iterable[Frame]
 
-_Found = TypeVar("_Found")
-
 
 @dataclass(frozen=True)
 class Format:
-    """`open(path, sensor)` gives a source, or None if the file's opening is not that of this format."""
+    """`find` gives None if the file's opening is not that of this format. With `any_layout`, a user may name one."""
 
     looks_like: str
-    open: Callable[[Path, str], Source | None]
+    find: Callable[[Path, Hints], Reading | None]
+    any_layout: bool = False
+
+
+# Tried in this order, after our own recordings.
+FORMATS = {
+    "rosbag": Format("a ROS 2 bag", ros_bag.find),
+    "azure-json": Format("offline_processor's JSON", azure_json.find),
+    "csv": Format("a header that names joints, such as head_x", joint_table.find, any_layout=True),
+    "ntu": Format("NTU's counts and rows of 12 numbers", datasets.find_ntu),
+    "cad60": Format(f"rows of {datasets.CAD60.width} numbers", datasets.CAD60.find),
+    "utkinect": Format(f"rows of {datasets.UTKINECT.width} numbers", datasets.UTKINECT.find),
+    "kard": Format("rows of 3 numbers", datasets.find_joint_rows, any_layout=True),
+    "table": Format("rows of numbers in a --layout", joint_table.find_headerless, any_layout=True),
+}
+_RECORDING = "mcap"
 
 
 @dataclass(frozen=True)
-class _Recording:
+class _File:
     """Streams its file afresh each time that it is iterated."""
 
+    format: str
+    layout: str
     frames: Callable[[], Iterator[Frame]]
-    format: str = "csv"
-    layout: str = "body15"
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
-
-
-def _format(
-    looks_like: str, find: Callable[[Path], _Found | None], read: Callable[[_Found, str], Iterator[Frame]]
-) -> Format:
-    def open(path: Path, sensor: str) -> Source | None:
-        found = find(path)
-        return None if found is None else _Recording(partial(read, found, sensor))
-
-    return Format(looks_like, open)
-
-
-FORMATS = {
-    "csv": _format("columns named time, head_x and so on", plain_csv.find, plain_csv.read),
-    "cad60": _format(f"rows of {CAD60.width} numbers", CAD60.find, CAD60.read),
-    "utkinect": _format(f"rows of {UTKINECT.width} numbers", UTKINECT.find, UTKINECT.read),
-}
 
 
 def open_source(
@@ -68,44 +67,86 @@ def open_source(
     range: float | None = None,
     kinect: KinectSettings | None = None,
 ) -> Source:
-    """The frames of a recording, read as they are asked for. The file's content decides its format, unless given.
+    """The frames of a file, read as they are asked for, or of the live camera if `name` is "kinect".
 
-    `sensor` defaults to the file's stem. A missing, empty or unknown file raises InputError at once; a broken row
-    raises it when iteration gets there.
+    A file's content decides its `format`; `layout`, `units` (m, cm or mm) and `fps` are for what it does not say, or
+    says wrongly. Its source names the `format` and `layout` that were used. `sensor` defaults to the file's stem.
+    `mirror` swaps left and right, and `range` leaves out people more than so many metres from the sensor.
+
+    A missing, empty, unknown or implausible file raises InputError at once; a broken row raises it when iteration
+    gets there.
     """
-    source = _open(name, sensor, format, kinect or KinectSettings())
+    for field, value in (("fps", fps), ("range", range)):
+        if value is not None and not (value > 0 and (field == "range" or value < math.inf)):
+            raise InputError(f"{field}: expected a number above 0, got {value:g}")
+    path = Path(name)
+    format = _choice("format", format, [*FORMATS, _RECORDING])
+    units = _choice("units", units, UNITS)
+    stem = (path.absolute().parent if path.name == "metadata.yaml" else path.absolute()).stem
+    hints = Hints(sensor or stem, find_layout(layout) if layout else None, UNITS[units] if units else None, fps)
+    if (isinstance(name, str) and name.lower() == "kinect") or path.suffix.lower() == ".mkv":
+        _refuse_hints(path, hints, "a Kinect")
+        source = open_kinect(name, hints.sensor, kinect or KinectSettings())
+    else:
+        try:
+            source = _open_file(path, format, hints, sensor)
+        except OSError as error:
+            problem = "no such file" if isinstance(error, FileNotFoundError) else error.strerror or error
+            raise InputError(f"{path}: {problem}") from None
     return Adjusted(source, mirror, range) if mirror or range is not None else source
 
 
-def _open(name: str | Path, sensor: str | None, format: str | None, kinect: KinectSettings) -> Source:
-    if name == "kinect" or Path(name).suffix.lower() == ".mkv":
-        return open_kinect(name, sensor or Path(name).stem, kinect)
-    if mcap_file.find(_existing_file(name)):
-        return _Recording(partial(mcap_file.read, Path(name), sensor), "mcap")
-    if format is not None and format.lower() not in FORMATS:
-        raise InputError(f"format: expected one of {', '.join(FORMATS)}, got {reprlib.repr(format)}")
-    formats = FORMATS if format is None else {format.lower(): FORMATS[format.lower()]}
-    path = _existing_file(name)
-    for candidate in formats.values():
-        source = candidate.open(path, path.stem if sensor is None else sensor)
-        if source is not None:
-            if next(iter(source), None) is None:
-                raise InputError(f"{path}: expected at least one frame, got none")
-            return source
-    expected = " or ".join(f"{each.looks_like} ({key})" for key, each in formats.items())
-    raise InputError(f"{path}: unknown format: expected UTF-8 text that has {expected}")
+def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None) -> _File:
+    _check_readable(path)
+    if format in (None, _RECORDING) and path.is_file() and mcap_file.find(path):
+        _refuse_hints(path, hints, "our own recordings")
+        return _recording(path, sensor)
+    keys = [key for key in FORMATS if format in (None, key) or (format, key) == ("csv", "table")]
+    if hints.layout and not format:  # a table may be as wide as a data set's
+        keys = [key for key in keys if key != "utkinect"]
+    for key in keys:
+        if (path.is_file() or key == "rosbag") and (reading := FORMATS[key].find(path, hints)):
+            if hints.layout not in (None, reading.layout) and not FORMATS[key].any_layout:
+                raise InputError(f"{path}: format {key} always has layout {reading.layout.name}; leave out --layout")
+            return _File(key, reading.layout.name, settled(path, reading, hints))
+    if format:
+        expected = FORMATS[format].looks_like if format in FORMATS else "a recording of ours"
+        raise InputError(f"{path}: not in format {format}: expected {expected}")
+    expected = f"UTF-8 text with {FORMATS['csv'].looks_like}, or one of {', '.join([*FORMATS, _RECORDING])}"
+    raise InputError(f"{path}: unknown format: expected {expected}")
 
 
-def _existing_file(name: str | Path) -> Path:
-    path = Path(name)
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
-    if not stat.S_ISREG(status.st_mode):
-        raise InputError(f"{path}: expected a file, got {'a folder' if path.is_dir() else 'a pipe or device'}")
-    if not status.st_size:
+def _recording(path: Path, sensor: str | None) -> _File:
+    """A recording replays what was live, and so is not judged."""
+    frames = partial(mcap_file.read, path, sensor)
+    layout = None
+    for frame in islice(frames(), LOOK):
+        layout = next((body.native.layout for body in frame.bodies if body.native), "")
+        if layout:
+            break
+    if layout is None:
+        raise InputError(f"{path}: expected at least one frame, got none")
+    return _File(_RECORDING, layout or "body15", frames)
+
+
+def _choice(field: str, value: str | None, choices: Iterable[str]) -> str | None:
+    if value is not None and value.lower() not in choices:
+        raise InputError(f"{field}: expected one of {', '.join(choices)}, got {reprlib.repr(value)}")
+    return value and value.lower()
+
+
+def _refuse_hints(path: Path, hints: Hints, kind: str) -> None:
+    for option, value in (("--layout", hints.layout), ("--units", hints.unit), ("--fps", hints.fps)):
+        if value:
+            raise InputError(f"{path}: {option} does not apply to {kind}; leave it out")
+
+
+def _check_readable(path: Path) -> None:
+    status = path.stat()
+    if path.is_dir():
+        if not (path / "metadata.yaml").is_file():
+            raise InputError(f"{path}: expected a file or a ROS 2 bag, got a folder without metadata.yaml")
+    elif not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{path}: expected a file, got a pipe or device")
+    elif not status.st_size:
         raise InputError(f"{path}: the file is empty")
-    return path

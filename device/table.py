@@ -52,14 +52,14 @@ class Table:
         return None
 
     @classmethod
-    def of_numbers(cls, path: Path, width: int) -> "Table | None":
-        """The table without a header in which a row has `width` numbers, if the file opens with one."""
+    def of_numbers(cls, path: Path, fits: Callable[[list[str]], bool]) -> "Table | None":
+        """The table of numbers without a header, if one of its first rows `fits`."""
         starts: dict[str, int] = {}  # a damaged first row must be reported, not taken for a title
         for line, separator, cells in _openings(path):
-            numbered_columns = cells[-width:] == [str(index) for index in range(width)]  # as pandas heads them
-            if _mostly_numbers(cells) and not numbered_columns:
+            numbered_columns = [cell for cell in cells if cell][:9] == list("012345678"[: len(cells)])  # from pandas
+            if _mostly_numbers(cells, 3) and not numbered_columns:
                 start = starts.setdefault(separator, line)
-                if width - 4 <= len(trimmed(cells)) <= width <= len(cells):  # the last joint may be blank
+                if fits(cells):
                     return cls(path, separator, start)
         return None
 
@@ -85,13 +85,16 @@ class Table:
             raise self.error(line, f"expected {width} cells, got {got}{hint}")
         return cells
 
-    def numbers(self, line: int, cells: Sequence[str], names: Sequence[str]) -> list[float]:
-        """The cells as numbers, with NaN for those that hold none. `names` are what an error calls them."""
+    def numbers(self, line: int, cells: Sequence[str], names: Sequence[str], mark: str = "") -> list[float]:
+        """The cells as numbers, with NaN for those that hold none. `names` are what an error calls them.
+
+        `mark` is the decimal mark, by default the one that these cells mostly use.
+        """
         try:
             return list(map(float, cells))
         except ValueError:
             text = "".join(cells)
-        mark = "," if text.count(",") > text.count(".") else "."
+        mark = mark or ("," if text.count(",") > text.count(".") else ".")
         values = []
         for cell, name in zip(cells, names, strict=True):
             try:
@@ -113,7 +116,7 @@ class Table:
     def _holds_data(self, cells: list[str]) -> bool:
         if not any(map(str.strip, cells)):
             return False
-        if cells[0].startswith("#") and len(cells) != len(self.header) and not _mostly_numbers(cells):
+        if cells[0].startswith("#") and len(cells) != len(self.header) and not _mostly_numbers(cells, 3):
             return False
         return not (
             self.header
@@ -168,12 +171,15 @@ def _number(cell: str, mark: str) -> float:
     return float(cell.replace(",", "."))
 
 
-def _mostly_numbers(cells: list[str]) -> bool:
+def _mostly_numbers(cells: list[str], least: int = 4) -> bool:
     filled = [cell for cell in cells if cell.strip()]
-    return len(filled) > 3 and 2 * sum(map(_is_number, filled)) > len(filled)
+    return len(filled) >= least and 2 * sum(map(_is_number, filled)) > len(filled)
 
 
 def _is_number(cell: str) -> bool:
+    """Whether it holds one number, or three, as a point does."""
+    parts = cell.split()
     with suppress(ValueError):
-        return not math.isnan(_number(cell, "," if "," in cell else "."))
+        numbers = [_number(part, "," if "," in part else ".") for part in (parts if len(parts) == 3 else [cell])]
+        return not math.isnan(numbers[0])
     return False

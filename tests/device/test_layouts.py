@@ -15,6 +15,7 @@ SENSORS = {
     "kinect2": ([3, 20, 1, 4, 5, 6, 8, 9, 10, 12, 13, 14, 16, 17, 18], [1, 1, 1]),
     "kinect1": ([3, 2, 1, 4, 5, 6, 8, 9, 10, 12, 13, 14, 16, 17, 18], [1, 1, 1]),
     "openni15": (range(15), [1000, 1000, 1000]),
+    "kard15": ([0, 1, 8, 5, 6, 7, 2, 3, 4, 12, 13, 14, 9, 10, 11], [-1000, 1000, 1000]),
     "openni15_unmirrored": ([0, 1, 2, 6, 7, 8, 3, 4, 5, 12, 13, 14, 9, 10, 11], [-1000, 1000, 1000]),
 }
 
@@ -32,7 +33,7 @@ def test_a_sensors_skeleton_arrives_in_our_order_units_and_axes(name):
 
 
 def test_layouts_have_their_makers_joint_counts():
-    assert [len(set(layout.names)) for layout in LAYOUTS.values()] == [15, 32, 25, 20, 15, 15, 33]
+    assert [len(set(layout.names)) for layout in LAYOUTS.values()] == [15, 32, 25, 20, 15, 15, 15, 33]
     assert LAYOUTS["body15"].names == JOINTS
 
 

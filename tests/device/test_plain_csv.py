@@ -88,7 +88,6 @@ def test_a_cell_without_a_value_is_an_unseen_joint(path, clean, cell):
 @pytest.mark.parametrize(
     ("line", "column", "cell", "message"),
     [
-        (1, 0, "when", "line 1: the header lacks time"),
         (1, 5, "nek_x", "line 1: the header lacks neck_x"),
         (1, 5, "head_x", "line 1: head_x: expected one such column, got 2"),
         (6, 2, "tall", "line 6: head_x: expected a number, got 'tall'"),
@@ -116,7 +115,7 @@ def test_frames_before_a_broken_row_are_delivered(path, clean):
 
 
 def test_millimetres_are_not_taken_for_metres(path, clean):
-    with pytest.raises(InputError, match="line 2: joints: expected metres"):
+    with pytest.raises(InputError, match=r"got a body 1,\d\d\d m tall; try --units mm"):
         read(path, in_millimetres(clean))
 
 
@@ -155,7 +154,9 @@ def test_what_is_written_is_read_back(path, people, confident, seed):
     random = np.random.default_rng(seed)
 
     def body(id):
-        joints = np.where(random.random((15, 1)) < 0.2, np.nan, random.uniform(-1, 1, (15, 3)))
+        joints = np.where(
+            random.random((15, 1)) < 0.2, np.nan, FRAMES[0].bodies[0].joints + random.normal(0, 0.05, (15, 3))
+        )
         return Body(id, joints, random.random(15) if confident else None)
 
     frames = [Frame("s", 1.8e9 + index / 30, list(map(body, ids))) for index, ids in enumerate(people)]
@@ -164,3 +165,10 @@ def test_what_is_written_is_read_back(path, people, confident, seed):
     assert_same(back, frames)
     for ours, theirs in zip(*([b for f in each for b in f.bodies] for each in (frames, back)), strict=True):
         assert theirs.confidence == (pytest.approx(ours.confidence, abs=1e-4) if confident else None)
+
+
+def test_a_table_may_hold_text_with_quotes_and_line_breaks(path):
+    path.write_bytes('\ufeffMy papers\r\n\r\nTitle;TEXT\r\nOne;"a; ""b""\r\n\r\n# c"\r\n;\r\n#2;d\r\n'.encode())
+    table = Table.with_header(path, lambda keys: "text" in keys)
+    assert table.header == ("title", "text")
+    assert list(table.rows()) == [(4, ["One", 'a; "b"\n\n# c']), (8, ["#2", "d"])]

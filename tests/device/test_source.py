@@ -44,7 +44,7 @@ def test_utkinect_keeps_the_first_row_of_a_number_and_can_be_read_twice(tmp_path
     ("text", "message"),
     [
         ("", "the file is empty"),
-        ("dear diary\n", r"unknown format: .*\(csv\).*\(cad60\).*\(utkinect\)"),
+        ("dear diary\n", r"unknown format: .*head_x.*cad60, utkinect"),
         ("\0\1\2" * 99, "unknown format"),
         ("time," + ",".join(f"{joint}_{axis}" for joint in JOINTS for axis in "xyz"), "at least one frame"),
         (cad60_row(1) + cad60_row(2)[:40], "line 2: expected 171 cells"),
@@ -73,9 +73,9 @@ def test_a_wrong_name_or_format_is_refused_at_once(tmp_path):
         open_source(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="got a folder"):
         open_source(tmp_path)
-    with pytest.raises(InputError, match=r"rows of 171 numbers \(cad60\)$"):
+    with pytest.raises(InputError, match=r"not in format cad60: expected rows of 171 numbers$"):
         source(tmp_path, utkinect_row(1), format="CAD60")
-    with pytest.raises(InputError, match="format: expected one of csv"):
+    with pytest.raises(InputError, match=r"format: expected one of .*csv"):
         source(tmp_path, utkinect_row(1), format="bvh")
 
 

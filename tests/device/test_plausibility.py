@@ -1,0 +1,111 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from posewords.device import JOINTS, InputError, open_source, synthesize, write_csv
+from posewords.models import Novel, Recognizer
+
+from .writers import (
+    AZURE,
+    AZURE_NAMES,
+    KARD,
+    KINECT1,
+    KINECT2,
+    KINECT2_NAMES,
+    MEDIAPIPE,
+    MEDIAPIPE_NAMES,
+    MOTION,
+    azure_json,
+    bag,
+    joint_rows,
+    named,
+    ntu,
+    plain,
+    recording,
+    seconds,
+    table,
+    ticks,
+)
+
+PIXELS = MOTION * [100, -100, 1] + [320, 240, 0]
+WRONG = {
+    "millimetres": (partial(plain, joints=MOTION * 1000), {}, r"1,\d\d\d m tall; try --units mm"),
+    "wrong units": (partial(plain, joints=MOTION), {"units": "mm"}, "try --units m$"),
+    "metres in JSON": (partial(azure_json, joints=AZURE / 1000), {}, "try --units m$"),
+    "feet": (partial(table, joints=KINECT2 * 3.28, header=named(KINECT2_NAMES, "{}{}")), {}, "check --units"),
+    "upside down": (partial(plain, joints=MOTION * [-1, -1, 1]), {}, "upside down.* --layout, such as azure32"),
+    "y up": (partial(table, joints=-AZURE, header=named(AZURE_NAMES, "{}{}")), {}, "upside down.* kinect2"),
+    "pixels": (partial(plain, joints=PIXELS), {}, "image coordinates"),
+    "pixels and depth": (partial(joint_rows, joints=PIXELS * [1, 1, 1000]), {}, "--layout"),
+    "no depth": (partial(table, joints=PIXELS[..., :2], header=named(JOINTS, "{}_{}", "xy")), {}, "image coordinates"),
+    "image landmarks": (
+        partial(table, joints=MEDIAPIPE / 2 + [0.5, 0.5, 0], header=named(MEDIAPIPE_NAMES, "{}_{}")),
+        {},
+        "pose_world_landmarks",
+    ),
+    "milliseconds": (
+        partial(table, joints=MOTION, header=named(JOINTS, "{}_{}", first=["time"]), time=lambda index: index * 33),
+        {},
+        "expected seconds, got frames 33 apart; .*--fps",
+    ),
+    "minutes": (partial(table, joints=KINECT2, time=lambda index: index / 1800), {"layout": "kinect2"}, "--fps"),
+    "stopped clock": (partial(table, joints=KINECT2, time=lambda _: 7), {"layout": "kinect2"}, "advance.*--fps"),
+    "no layout": (partial(table, joints=KINECT2, time=ticks, state=(2,)), {}, "try --layout kinect2$"),
+    "wrong layout": (partial(table, joints=KINECT2), {"layout": "azure32"}, "32 joints of --layout azure32; got 75"),
+    "as wide as UTKinect": (partial(table, joints=KINECT1, time=seconds), {}, "got times; name the table's --layout"),
+    "another order": (partial(joint_rows, joints=MOTION * 1000), {}, "out of proportion .* --layout"),
+    "layout of NTU": (partial(ntu, joints=KINECT2[:1]), {"layout": "azure32"}, "leave out --layout"),
+    "units of a recording": (partial(recording, joints=MOTION[:1]), {"units": "mm"}, "--units does not apply"),
+    "unknown units": (partial(plain, joints=MOTION[:1]), {"units": "ft"}, "units: expected one of m, cm, mm"),
+    "no rate": (partial(plain, joints=MOTION[:1]), {"fps": 0}, "fps: expected a number above 0"),
+    "another topic": (partial(bag, joints=AZURE[:1], topics=["/a", "/b"]), {}, "body_tracking_data, got /a, /b"),
+    "other markers": (partial(bag, joints=AZURE[:1, :5]), {}, "message 1: body 1: expected a marker for each of 32"),
+    "an early SDK": (partial(azure_json, joints=AZURE[:1, :26]), {}, r"frames\[0\]: joints: expected 32 rows"),
+}
+
+
+@pytest.mark.parametrize("fault", WRONG)
+def test_a_misreading_is_refused_at_once_with_its_remedy(tmp_path, fault):
+    write, options, message = WRONG[fault]
+    with pytest.raises(InputError, match=message):
+        open_source(write(tmp_path / "take"), **options)
+
+
+@pytest.mark.parametrize(
+    ("fault", "remedy"),
+    [
+        ("metres in JSON", {"units": "m"}),
+        ("milliseconds", {"fps": 30}),
+        ("stopped clock", {"fps": 30, "layout": "kinect2"}),
+        ("upside down", {"layout": "azure32"}),
+    ],
+)
+def test_the_remedy_works(tmp_path, fault, remedy):
+    last = list(open_source(WRONG[fault][0](tmp_path / "take"), **remedy))[-1]
+    assert last.time == pytest.approx(299 / 30)
+    np.testing.assert_allclose(last.bodies[0].joints, MOTION[-1], atol=1e-4)
+
+
+@pytest.mark.parametrize("activity", ["lie", "fall", "squat", "sit"])
+@pytest.mark.parametrize("at", [(0, 3), (-40, -900)])
+def test_posture_and_place_are_not_held_against_anyone(tmp_path, activity, at):
+    write_csv(synthesize([(activity, 0.7)], fps=10, at=at, facing=2, height=1.1), tmp_path / "take")
+    assert len(list(open_source(tmp_path / "take"))) == 7
+
+
+def test_a_handstand_is_not_taken_for_the_wrong_axes(tmp_path):
+    joints = np.concatenate([MOTION[:60] * [-1, -1, 1], MOTION])
+    assert len(list(open_source(plain(tmp_path / "take", joints)))) == 360
+
+
+def test_a_file_with_z_up_is_noticed_and_the_tilt_mends_it(tmp_path, caplog):
+    source = open_source(plain(tmp_path / "take", MOTION[:60, :, [0, 2, 1]] * [1, -1, 1]))
+    assert "--tilt -90" in caplog.text
+    (novel,) = (event for event in Recognizer(tilt=-90).run(source) if isinstance(event, Novel))
+    assert novel.description.startswith("standing")
+
+
+def test_a_named_layout_stands_with_a_warning_if_limbs_look_odd(tmp_path, caplog):
+    assert len(list(open_source(joint_rows(tmp_path / "take", KARD[:20]), layout="body15"))) == 20
+    assert "out of proportion when read as body15" in caplog.text
