@@ -174,10 +174,13 @@ class Recorder:
                 self._part.finish()
                 self._part = self._next_part()
             self._part.add(frame.sensor, utc, data)
+            if self._keep and self._part.messages == 1:
+                for path in [path for _, path in self._series() if path.is_file() and find(path)][: -self._keep]:
+                    path.unlink()
         self.frames += 1
 
     def close(self) -> None:
-        """Finish the file."""
+        """Finish the file, or remove it if no frame came."""
         if self._closed.is_set():
             return
         self._closed.set()
@@ -188,6 +191,8 @@ class Recorder:
         finally:
             with suppress(OSError):
                 self._part.file.close()
+                if not self._part.messages:
+                    self.path.unlink()
 
     def __enter__(self) -> Self:
         return self
@@ -214,16 +219,14 @@ class Recorder:
                     self._part.sync()
 
     def _next_part(self) -> "_Part":
-        if self._max_bytes is None:
-            return _Part(self._first)
-        folder, stem, suffix = self._first.parent, self._first.stem, self._first.suffix
-        pattern = re.compile(rf"{re.escape(stem)}(?:\.(\d{{4,}}))?{re.escape(suffix)}")
-        series = sorted((int(hit[1] or 1), path) for path in folder.iterdir() if (hit := pattern.fullmatch(path.name)))
-        if self._keep:
-            ours = [path for _, path in series if path.is_file() and find(path)]
-            for path in ours[: max(0, len(ours) + 1 - self._keep)]:
-                path.unlink()
-        return _Part(folder / f"{stem}.{series[-1][0] + 1:04}{suffix}" if series else self._first)
+        series = self._series() if self._max_bytes else []
+        return _Part(self._first.with_stem(f"{self._first.stem}.{series[-1][0] + 1:04}") if series else self._first)
+
+    def _series(self) -> list[tuple[int, Path]]:
+        """The files that are named as parts of this recording, in order, with their numbers."""
+        pattern = re.compile(rf"{re.escape(self._first.stem)}(?:\.(\d{{4,}}))?{re.escape(self._first.suffix)}")
+        hits = ((pattern.fullmatch(path.name), path) for path in self._first.parent.iterdir())
+        return sorted((int(hit[1] or 1), path) for hit, path in hits if hit)
 
 
 class _Part:
@@ -235,6 +238,7 @@ class _Part:
         self.path, self.file, self.messages = path, path.open("xb"), 0
         self._writer = Writer(self.file)
         self._writer.start(_PROFILE)
+        self.file.flush()
         self._schema = self._writer.register_schema("posewords.Frame", "jsonschema", _SCHEMA)
         self._channels: dict[str, int] = {}
         self._chunk_began: dict[str, float] = {}
