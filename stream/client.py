@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import zmq
 
+from ..device.skeleton import Pose
 from ..models.events import Activity, ClusterChange, Episode, Event
 from . import protocol
 from .connection import ServiceError, ServiceTimeout, connect
@@ -109,6 +110,10 @@ class Client:
     def freeze(self, frozen: bool = True) -> None:
         """Stop the service's learning, or let it learn again."""
         self.command("freeze", frozen=frozen)
+
+    def pose(self, pose: Pose | None, sensor: str | None = None) -> None:
+        """Say where a sensor stands, or every sensor, until said again. It serves the frames that carry no pose."""
+        self.command("pose", sensor=sensor, pose=None if pose is None else Pose(*pose)._asdict())
 
     def command(self, op: str, **arguments: Any) -> Message:
         """Send any command and return its reply, or raise ServiceError. To retry safely, give a `request_id`."""

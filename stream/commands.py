@@ -35,6 +35,17 @@ def _freeze(service: "Service", request: Message) -> Message:
     return {"frozen": service.recognizer.frozen}
 
 
+def _pose(service: "Service", request: Message) -> Message:
+    if "pose" not in request:
+        raise protocol.unexpected("pose", "a map with x, y, yaw and optionally z, or nil to forget it", None)
+    sensor, pose = request.get("sensor"), request["pose"]
+    service.sensors.place(
+        None if sensor is None else protocol.text("sensor", sensor),
+        None if pose is None else protocol.decode_pose(pose),
+    )
+    return {}
+
+
 class Op(NamedTuple):
     """How to run a command. One that `changes` the service runs once for each request_id; a question is asked anew."""
 
@@ -47,6 +58,7 @@ OPS = {
     "clusters": Op(_clusters),
     "state": Op(_state),
     "freeze": Op(_freeze, changes=True),
+    "pose": Op(_pose),  # harmless to repeat, and so frequent that it would crowd out the replies that matter
 }
 
 

@@ -21,7 +21,11 @@ class Skeleton(Event):
 
 @dataclass(slots=True)
 class Status(Event):
-    """The service's health. `sensors` maps each name to its `state`, `age`, `frames`, `rate` and `bodies`."""
+    """The service's health. `sensors` maps each name to at least its `state`, `age`, `frames`, `rate` and `bodies`.
+
+    `held` counts the events that a lossless service keeps for a slow subscriber. `recording`, if there is one, has
+    `path`, `frames`, `dropped` and `error`.
+    """
 
     topic: ClassVar[str] = "status"
     uptime: float
@@ -32,6 +36,8 @@ class Status(Event):
     save_error: str | None
     sensors: dict[str, dict[str, Any]]
     published: dict[str, int]
+    held: int = 0
+    recording: dict[str, Any] | None = None
 
 
 @dataclass(slots=True)

@@ -28,6 +28,7 @@ MAX_ITEMS = 4096  # in one array or map
 MAX_BODIES = 64  # in one frame
 MAX_SENSORS = 256  # live at once
 MAX_TEXT = 255  # characters in a sensor's name, a body's id, an op or a request_id
+MAX_POSE = 1e8  # metres or radians; map grids such as UTM reach 1e7
 MAX_BACKLOG = 10_000  # events that wait for one subscriber, on each side of its connection
 
 TOPICS: dict[str, type[Event]] = {
@@ -182,7 +183,7 @@ def decode_frame(data: bytes) -> Frame | EndOfStream:
             number("time", message.get("time")),
             _bodies(message.get("bodies"), layout),
             None if up is None else _up(up, layout),
-            None if pose is None else _pose(pose),
+            None if pose is None else decode_pose(pose),
         )
     except InputError as error:
         raise Refusal(f"sensor {sensor}: {error}") from None
@@ -226,11 +227,15 @@ def _up(value: object, layout: Layout) -> tuple[float, float, float]:
     return layout.direction([number("up", part) for part in value])
 
 
-def _pose(value: object) -> Pose:
+def decode_pose(value: object) -> Pose:
+    """Where a sensor stands, from a frame or a command."""
     if type(value) is not dict:
         raise unexpected("pose", "a map with x, y, yaw and optionally z", value)
     x, y, yaw = (number(f"pose.{key}", value.get(key)) for key in ("x", "y", "yaw"))
-    return Pose(x, y, yaw, 0.0 if value.get("z") is None else number("pose.z", value["z"]))
+    z = 0.0 if value.get("z") is None else number("pose.z", value["z"])
+    if max(abs(x), abs(y), abs(yaw), abs(z)) > MAX_POSE:
+        raise unexpected("pose", f"metres and radians within {MAX_POSE:g}", value)
+    return Pose(x, y, yaw, z)
 
 
 # Events

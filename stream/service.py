@@ -3,26 +3,30 @@
 import logging
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from time import monotonic
-from typing import Self
+from typing import Any, Self
 
 import zmq
 
 from ..device import Frame, InputError, Source
+from ..device.mcap_file import Recorder
 from ..models import Recognizer, warm_up
 from ..models.events import Event
 from .commands import Commands
 from .connection import listen
 from .events import End, Skeleton, Status
 from .feeder import Feeder
-from .protocol import HEARTBEAT, HOST, MAX_SENSORS, PORT, EndOfStream, decode_frame
-from .publisher import Publisher
-from .sensors import Sensor
+from .protocol import HEARTBEAT, HOST, PORT, EndOfStream, decode_frame
+from .publisher import RETRY_MS, Publisher
+from .recording import Recording
+from .sensors import Sensors
 
 log = logging.getLogger(__name__)
 
 _POLL_MS = 100  # the longest that a request to stop goes unnoticed
+_GLANCE = 0.05  # seconds between looks at live sources' health
+_FAREWELL = 1.0  # seconds for which a stopping service waits for a subscriber to make room
 
 
 class Service:
@@ -38,26 +42,33 @@ class Service:
     While it serves, the recognizer and its model belong to the serving thread; others may call `feed` and `stop`.
     A sensor that sends nothing for `silence` seconds has its bodies announced as lost. The model is saved once a
     second and on stopping, and is left for its owner to close.
+
+    A `lossless` service takes no frames while a subscriber or the disk is too far behind, and so drops nothing.
+    A `recorder` gets every frame that was recognized, and is closed on stopping.
     """
 
     def __init__(
-        self, recognizer: Recognizer | None = None, *, port: int = PORT, host: str = HOST, silence: float = 3.0
-    ) -> None:
+        self, recognizer: Recognizer | None = None, *, port: int = PORT, host: str = HOST, silence: float = 3.0,
+        lossless: bool = False, recorder: Recorder | None = None,
+    ) -> None:  # fmt: skip
         warm_up(lambda: log.info("compiling the recognizer, which is done once"))
         self.recognizer = recognizer or Recognizer()
         with ExitStack() as resources:
             context = zmq.Context()
             resources.callback(context.destroy)
             self._sockets = listen(context, host, port)
+            self._recording = recorder and Recording(recorder)
+            if self._recording:
+                resources.callback(self._recording.close)
             self._feeder = Feeder()
             resources.callback(self._feeder.close)
             self._resources = resources.pop_all()
-        self._publisher = Publisher(self._sockets.events)
+        self._publisher = Publisher(self._sockets.events, lossless)
         self._commands = Commands(self)
         self.host, self.port, self.instance = host, self._sockets.port, self._publisher.instance
-        self._silence = silence
-        self._sensors: dict[str, Sensor] = {}
-        self._started = self._ticked = monotonic()
+        self.sensors = Sensors(self._end)
+        self._silence, self._lossless = silence, lossless
+        self._started = self._ticked = self._glanced = self._waited = monotonic()
         self._frames = self._rejected = self._rejections_logged = 0
         self._last_error: str | None = None
         self._save_error: str | None = None
@@ -66,27 +77,36 @@ class Service:
         self._failure: Exception | None = None
 
     def feed(self, source: Source, speed: float = 1.0) -> None:
-        """Take frames from a local source too, at a multiple of its recorded speed (math.inf: flat out)."""
+        """Take frames from a local source too: a recording at a multiple of its speed (math.inf: flat out).
+
+        A live source sets its own pace, shows its health in the status, and is closed on stopping.
+        """
         self._feeder.start(source, speed)
 
     def run(self) -> None:
         """Serve until `stop`. Then end every stream, save the model and close the sockets."""
-        handlers: dict[zmq.Socket | int, Callable[[], None]] = {
+        handlers: dict[object, Callable[[], None]] = {
             self._sockets.events: self._read_subscription,
             self._sockets.frames: self._read_frame,
             self._feeder.fileno(): self._read_local,
             self._sockets.commands: self._read_command,
         }
-        watched = [(socket, int(zmq.POLLIN)) for socket in handlers]
+        everything: list[tuple[Any, int]] = [(socket, int(zmq.POLLIN)) for socket in handlers]
+        all_but_frames = [(socket, int(zmq.POLLIN)) for socket in (self._sockets.events, self._sockets.commands)]
         with self._resources:
             self._resources.callback(self.recognizer.model.save)
             while not self._stopping:
-                for socket, _ in zmq.zmq_poll(watched, _POLL_MS):
+                if self._lossless and self._must_wait():
+                    ready = zmq.zmq_poll(all_but_frames, RETRY_MS)
+                else:
+                    ready = zmq.zmq_poll(everything, _POLL_MS)
+                for socket, _ in ready:
                     handlers[socket]()
-                if monotonic() - self._ticked >= HEARTBEAT:
-                    self._tick()
-            for name in [name for name, sensor in self._sensors.items() if sensor.state != "ended"]:
+                if monotonic() - self._glanced >= _GLANCE:
+                    self._glance()
+            for name in [name for name, sensor in self.sensors.items() if sensor.state != "ended"]:
                 self._end(EndOfStream(name, "the service stopped"))
+            self._publisher.release(_FAREWELL)
             self._log_problems()
 
     def stop(self) -> None:
@@ -113,8 +133,10 @@ class Service:
             rejected=self._rejected,
             last_error=self._last_error,
             save_error=self.recognizer.model.save_error,
-            sensors={name: sensor.report(now) for name, sensor in self._sensors.items()},
+            sensors={name: sensor.report(now) for name, sensor in self.sensors.items()},
             published=dict(self._publisher.published),
+            held=len(self._publisher.held),
+            recording=self._recording and self._recording.report(),
         )
 
     def reject(self, reason: str) -> None:
@@ -162,9 +184,9 @@ class Service:
             self.reject(f"internal error: {error!r}")
 
     def _recognize(self, frame: Frame) -> None:
-        sensor = self._sensors.get(frame.sensor)
-        if sensor is None or sensor.state == "ended":
-            sensor = self._admit(frame.sensor)
+        sensor, poses = self.sensors.stream(frame.sensor), self.sensors.poses
+        if poses and frame.pose is None:
+            frame = Frame(frame.sensor, frame.time, frame.bodies, frame.up, poses.get(frame.sensor) or poses.get(None))
         self._publish(self.recognizer.update(frame))
         if "skeleton" in self._publisher.wanted:
             for body in frame.bodies:
@@ -173,22 +195,11 @@ class Service:
         sensor.state, sensor.heard, sensor.bodies = "live", monotonic(), len(frame.bodies)
         sensor.frames += 1
         self._frames += 1
-
-    def _admit(self, name: str) -> Sensor:
-        """Begin a stream. At the limit, the sensor that has been quiet for longest makes room."""
-        if name not in self._sensors and len(self._sensors) >= MAX_SENSORS:
-            quiet = [other for other, sensor in self._sensors.items() if sensor.state != "live"]
-            if not quiet:
-                raise InputError(f"sensor {name}: expected at most {MAX_SENSORS} live sensors, got one more")
-            oldest = min(quiet, key=lambda other: self._sensors[other].heard)
-            if self._sensors[oldest].state == "silent":
-                self._end(EndOfStream(oldest, "silent, and its place was needed"))
-            del self._sensors[oldest]
-        self._sensors[name] = Sensor(monotonic())
-        return self._sensors[name]
+        if self._recording:
+            self._recording.add(frame)
 
     def _end(self, end: EndOfStream) -> None:
-        sensor, frames = self._sensors.get(end.sensor), 0
+        sensor, frames = self.sensors.get(end.sensor), 0
         if sensor is not None and sensor.state != "ended":
             sensor.state, frames = "ended", sensor.frames
             self._publish(self.recognizer.end(end.sensor))
@@ -199,20 +210,43 @@ class Service:
         for event in events:
             self._publisher.publish(event)
 
+    def _must_wait(self) -> bool:
+        """Whether one more frame could make us lose something. Sensors that we keep waiting are not silent."""
+        if self._publisher.held:
+            self._publisher.release()
+        if self._publisher.held or (self._recording and self._recording.behind):
+            self._waited = monotonic()
+            return True
+        return False
+
+    def _glance(self) -> None:
+        """Tell at once of a change in a live source, and keep the heartbeat."""
+        self._glanced = monotonic()
+        for health in self._feeder.health():
+            with suppress(InputError):  # one sensor too many, as its frames will report
+                if self.sensors.hear(health):
+                    self._report()
+        if self._glanced - self._ticked >= HEARTBEAT:
+            self._tick()
+
     def _tick(self) -> None:
         """The work of each second: notice silence, save, and report."""
         now = monotonic()
         elapsed, self._ticked = now - self._ticked, now
         stalled = elapsed > 2 * HEARTBEAT  # then the silence was ours, and the sensors' frames are still queued
-        for name, sensor in self._sensors.items():
+        for name, sensor in self.sensors.items():
             sensor.measure_rate(elapsed)
-            if sensor.state == "live" and now - sensor.heard > self._silence and not stalled:
+            if sensor.state == "live" and now - max(sensor.heard, self._waited) > self._silence and not stalled:
                 sensor.state = "silent"
                 self._publish(self.recognizer.lose(name))
                 log.warning("sensor %s has fallen silent", name)
         self.recognizer.model.save(wait=False)
-        self._publisher.publish(self.status())
+        self._report()
         self._log_problems()
+
+    def _report(self) -> None:
+        if not self._publisher.held:  # it would be stale by the time it left
+            self._publisher.publish(self.status())
 
     def _log_problems(self) -> None:
         if dropped := self._rejected - self._rejections_logged:

@@ -3,6 +3,7 @@ import zmq
 
 from posewords import stream
 from posewords.device import synthesize
+from posewords.stream import connection
 from posewords.stream.connection import listen
 
 
@@ -40,6 +41,19 @@ def raw(context, service):
 def unattended(context):
     """A service's sockets with nobody behind them, for a test to play the service's part or leave silent."""
     return listen(context, "127.0.0.1", 0)
+
+
+@pytest.fixture
+def short_backlog(monkeypatch):
+    """Shrinks ZeroMQ's queues and the kernel's, so that a few dozen postures fill them."""
+
+    class Narrow(zmq.Context):
+        def __init__(self):
+            super().__init__()
+            self.sndbuf = self.rcvbuf = 100_000
+
+    monkeypatch.setattr(connection, "MAX_BACKLOG", 10)
+    monkeypatch.setattr(zmq, "Context", Narrow)
 
 
 @pytest.fixture(scope="session")
