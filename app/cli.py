@@ -17,8 +17,14 @@ COMMANDS = {
     "watch": "watching",
     "recognize": "recordings",
     "featurize": "recordings",
+    "record": "files",
+    "convert": "files",
+    "info": "files",
     "clusters": "knowledge",
     "explain": "knowledge",
+    "episodes": "files",
+    "export": "files",
+    "doctor": "doctor",
 }
 
 

@@ -10,10 +10,9 @@ from typing import Any
 
 import click
 
-from ..device import open_source
 from ..models.events import Activity, Posture
 from ..stream.protocol import event_fields
-from . import options
+from . import options, playing
 from .story import cluster_table, is_news, tell
 from .terminal import INTERRUPTED, compile_first, on_interrupt, say, say_json
 
@@ -28,6 +27,7 @@ _COLUMN = 38  # characters for one feature and its relevance
 @options.learning
 @options.granularity
 @options.mounting
+@playing.ranging
 @options.reading
 def recognize(
     file: str,
@@ -37,12 +37,13 @@ def recognize(
     granularity: int | None,
     learning: dict[str, Any],
     mounting: dict[str, Any],
+    part: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     """Find the activities in a recording, as the service would."""
     if save and path is None:
         raise click.UsageError("--save needs --model, the file to save to.")
-    source = open_source(file, **reading)
+    source = playing.excerpt(playing.open_recording(file, reading), part)
     from ..models import Model, Recognizer
 
     stop = threading.Event()
@@ -71,6 +72,7 @@ def recognize(
 @options.as_json("body in each frame")
 @options.granularity
 @options.mounting
+@playing.ranging
 @options.reading
 def featurize(
     file: str,
@@ -78,10 +80,11 @@ def featurize(
     as_json: bool,
     granularity: int | None,
     mounting: dict[str, Any],
+    part: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     """Print a recording's posture words and named relevances."""
-    source = open_source(file, **reading)
+    source = playing.excerpt(playing.open_recording(file, reading), part)
     from ..models import Model, Recognizer
 
     recognizer = Recognizer(Model(granularity=granularity), frozen=True, **mounting)

@@ -1,25 +1,33 @@
 """Running the service, and sending it frames."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..device import InputError, open_source, replay
+from ..device import Frame, InputError, open_source
+from ..models.events import Event
 from ..stream import Client, End, Gap, Restart, Sender, ServiceError
 from ..stream.protocol import EVENTS, FRAMES, HOST, MAX_PORT, PORT
-from . import options
+from . import options, playing
 from .story import count
 from .terminal import compile_first, note, on_interrupt
 
 
 @click.command()
-@click.option("--source", metavar="SRC", help="A recording to replay. Frames from the network are taken as well.")
+@click.option("--source", metavar="SRC", help="A recording, or kinect. Frames from the network are taken as well.")
 @options.model("The model file, made if absent. Without one, nothing is written.")
 @click.option("--host", default=HOST, help="The address to listen on. Anyone who can reach it is trusted.")
 @click.option("--port", type=click.IntRange(0, MAX_PORT), default=PORT, help="The first of three; 0 finds free ones.")
+@click.option("--record", type=click.Path(dir_okay=False, path_type=Path), help="Record every frame to this MCAP file.")
+@playing.max_size
+@playing.keep
+@click.option("--lossless", is_flag=True, help="For tests: make frames wait for a slow subscriber, and drop no event.")
 @options.speed
+@playing.looping
 @options.learning
 @options.granularity
 @options.mounting
@@ -29,28 +37,43 @@ def serve(
     path: Path | None,
     host: str,
     port: int,
+    record: Path | None,
+    max_size: float | None,
+    keep: int | None,
+    lossless: bool,
     speed: float,
+    part: dict[str, Any],
     granularity: int | None,
     learning: dict[str, Any],
     mounting: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     """Run the service: frames in, events out, until Ctrl-C."""
-    frames = None if source is None else open_source(source, **reading)
+    if record is None and (max_size or keep):
+        raise click.UsageError("--max-size and --keep need --record, the file to record to.")
+    if source is None and any(part.values()):
+        raise click.UsageError("--start, --end and --loop need --source, the recording to replay.")
+    frames = None if source is None else playing.excerpt(open_source(source, **reading), part)
     if learning["frozen"] and path is not None and not path.exists():
         raise InputError(f"--model: expected an existing model to serve frozen, but there is no {path}")
     from ..models import Model, Recognizer
     from ..stream import Service
 
-    with Model(path, write=path is not None, granularity=granularity) as model:
+    with (
+        playing.new_recorder(record, max_size, keep) if record else nullcontext() as recorder,
+        Model(path, write=path is not None, granularity=granularity) as model,
+    ):
         compile_first()
         logging.getLogger("posewords").setLevel(logging.INFO)
-        service = Service(Recognizer(model, **learning, **mounting), port=port, host=host)
+        recognizer = Recognizer(model, **learning, **mounting)
+        service = Service(recognizer, port=port, host=host, lossless=lossless, recorder=recorder)
         with on_interrupt(service.stop):
             first = service.port
             note(f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events).")
             known = count(len(model.clusters()), "activity", "activities")
             note(f"Model {path} knows {known}." if path else "Without --model, what is learned will not be kept.")
+            if recorder:
+                note(f"Recording to {recorder.path}.")
             if frames is not None:
                 service.feed(frames, speed)
             service.run()
@@ -60,19 +83,33 @@ def serve(
 @click.command()
 @click.argument("source")
 @options.speed
+@playing.looping
 @options.connecting
 @options.reading
-def send(source: str, speed: float, address: dict[str, Any], reading: dict[str, Any]) -> None:
-    """Push a recording's frames to a running service."""
-    frames = open_source(source, **reading)
-    with Client(**address, topics=[End.topic]) as client, Sender(**address) as sender:
-        sent = sender.stream(replay(frames, speed))
+def send(source: str, speed: float, part: dict[str, Any], address: dict[str, Any], reading: dict[str, Any]) -> None:
+    """Push the frames of a recording, or of kinect, to a running service."""
+    with (
+        playing.played(playing.excerpt(open_source(source, **reading), part), speed) as frames,
+        Client(**address, topics=[End.topic]) as client,
+        Sender(**address) as sender,
+    ):
+        early: list[Event] = []
+        sent = sender.stream(_listening(frames, client, early))
         while sent:
-            event = client.receive(wait=0.2)
+            event = early.pop() if early else client.receive(wait=0.2)
             if isinstance(event, End) and event.sensor in sent:
                 _confirm(event, sent.pop(event.sensor), client)
             elif isinstance(event, Gap | Restart):
                 raise ServiceError("the service restarted or fell behind, so frames may have been lost", "lost")
+
+
+def _listening(frames: Iterator[Frame], client: Client, trouble: list[Event]) -> Iterator[Frame]:
+    """Read the client's events now and then, or a lossless service would come to wait for us as we wait for it."""
+    for number, frame in enumerate(frames, 1):
+        yield frame
+        while number % 1000 == 0 and (event := client.receive()):
+            if isinstance(event, Restart):
+                trouble.append(event)
 
 
 def _confirm(end: End, sent: int, client: Client) -> None:

@@ -1,0 +1,151 @@
+"""Commands that make recordings, and that say what one holds."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..device import Body, Frame, InputError, open_source
+from ..device.saving import save
+from ..device.summary import Summary, summarize
+from . import options, playing
+from .story import count, label
+from .terminal import note, say, say_json
+
+_LISTED = 8  # ids or joints in a line of `info`
+
+_out = click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+_overwrite = click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
+_model = click.option("--model", "path", type=click.Path(path_type=Path), required=True, help="The model file.")
+
+
+@click.command()
+@_out
+@click.option("--source", metavar="SRC", default="kinect", help="A live sensor, or a recording to play.")
+@click.option("--seconds", type=options.Number(0, min_open=True), help="Stop this long after the first frame.")
+@playing.max_size
+@playing.keep
+@options.speed
+@options.reading
+def record(
+    out: Path,
+    source: str,
+    seconds: float | None,
+    max_size: float | None,
+    keep: int | None,
+    speed: float,
+    reading: dict[str, Any],
+) -> None:
+    """Record a sensor to an MCAP file, until Ctrl-C."""
+    with (
+        playing.played(open_source(source, **reading), speed) as frames,
+        playing.new_recorder(out, max_size, keep) as recorder,
+    ):
+        first = recorder.path
+        note(f"Recording {source} to {first}. Ctrl-C stops.")
+        for frame in playing.excerpt(frames, {"end": seconds}):
+            recorder.write(frame)
+    files = first if recorder.path == first else f"{first} up to {recorder.path.name}"
+    note(f"Wrote {count(recorder.frames, 'frame')} to {files}." if recorder.frames else "No frame came to be written.")
+
+
+@click.command()
+@click.argument("sources", metavar="IN...", nargs=-1, required=True)
+@_out
+@_overwrite
+@playing.ranging
+@options.reading
+def convert(
+    sources: tuple[str, ...], out: Path, overwrite: bool, part: dict[str, Any], reading: dict[str, Any]
+) -> None:
+    """Write any recording as OUT.mcap or OUT.csv.
+
+    Several, such as the files of one long recording, are joined in the order given.
+    """
+    joined = itertools.chain(*[playing.open_recording(name, reading) for name in sources])
+    note(f"Wrote {count(save(playing.excerpt(joined, part), out, overwrite=overwrite), 'frame')} to {out}.")
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@options.as_json("sensor in each file")
+@playing.ranging
+@options.reading
+def info(files: tuple[str, ...], as_json: bool, part: dict[str, Any], reading: dict[str, Any]) -> None:
+    """Summarise recordings: layout, people, duration, rate, gaps and unseen joints."""
+    for file in files:
+        source = playing.open_recording(file, reading)
+        format, layout = getattr(source, "format", None), getattr(source, "layout", None)
+        for summary in summarize(playing.excerpt(source, part)):
+            facts = {"file": file, "format": format, "layout": layout or ", ".join(summary.layouts) or None}
+            if as_json:
+                say_json(facts | asdict(summary))
+                continue
+            say(file)
+            for key, value in _lines(facts, summary):
+                say(f"  {key:<9} {value}")
+
+
+def _lines(facts: dict[str, Any], summary: Summary) -> Iterator[tuple[str, str]]:
+    yield "format", facts["format"] or "unknown"
+    yield "sensor", summary.sensor
+    yield "layout", (facts["layout"] or "none") + (f", with {', '.join(summary.carries)}" if summary.carries else "")
+    yield "duration", f"{summary.duration:.1f} s, from {summary.start:.1f} s on the sensor's clock"
+    yield "frames", f"{summary.frames:,}" + (f", {summary.rate:g} a second" if summary.rate else "")
+    gaps = f"{summary.gaps:,}, the longest {summary.longest_gap:g} s" if summary.gaps else "none"
+    yield "gaps", gaps + (f"; the clock is set back {count(summary.resets, 'time')}" if summary.resets else "")
+    ids = f"{count(len(summary.bodies), 'id')} ({_some([str(id) for id in summary.bodies])})"
+    nobody = f"; nobody in {count(summary.empty_frames, 'frame')}" if summary.empty_frames else ""
+    yield "people", f"{ids}, at most {summary.most_at_once} at once{nobody}" if summary.bodies else "nobody"
+    worst = sorted(summary.unseen.items(), key=lambda item: -item[1])
+    yield "unseen", _some([f"{joint} {100 * share:.3g}%" for joint, share in worst]) or "no joints"
+
+
+def _some(items: list[str]) -> str:
+    return ", ".join(items[:_LISTED]) + (f" and {len(items) - _LISTED:,} more" if items[_LISTED:] else "")
+
+
+@click.command()
+@_model
+@options.as_json("episode")
+def episodes(path: Path, as_json: bool) -> None:
+    """List the episodes that a model has stored."""
+    from ..models import Model
+
+    with Model(path) as model:
+        names = {cluster.id: cluster.name for cluster in model.clusters()}
+        if not as_json:
+            say(f"{'id':>6}  {'began':19}  seconds  what" if model.stored else "No episodes are stored yet.")
+        for episode in model.stored.values():
+            name = None if episode.cluster is None else names[episode.cluster]
+            if as_json:
+                say_json(asdict(episode) | {"name": name})
+            else:
+                when = f"{datetime.fromtimestamp(episode.utc):%Y-%m-%d %H:%M:%S}  {episode.seconds:7.1f}"
+                say(f"{episode.id:6}  {when}  {label(episode.cluster, name)}, body {episode.body} of {episode.sensor}")
+
+
+@click.command()
+@click.argument("episode", type=int)
+@_out
+@_model
+@_overwrite
+def export(episode: int, out: Path, path: Path, overwrite: bool) -> None:
+    """Write a stored episode as OUT.mcap or OUT.csv."""
+    from ..models import Model
+
+    with Model(path) as model:
+        if episode not in model.stored:
+            raise InputError(f"episode: expected an id that `posewords episodes` lists, got {episode}")
+        stored, (times, joints) = model.stored[episode], model.clip(episode)
+    frames = (
+        Frame(stored.sensor, stored.start + time, [Body(stored.body, skeleton)])
+        for time, skeleton in zip(times.tolist(), joints, strict=True)
+    )
+    note(f"Wrote {count(save(frames, out, overwrite=overwrite), 'frame')} to {out}.")
+    if stored.moving:
+        note("Its sensor was moving and gave no pose: replay it with --moving.")
