@@ -76,10 +76,14 @@ def convert(
 @playing.ranging
 @options.reading
 def info(files: tuple[str, ...], as_json: bool, part: dict[str, Any], reading: dict[str, Any]) -> None:
-    """Summarise recordings: layout, people, duration, rate, gaps and unseen joints."""
+    """Summarise what recordings hold.
+
+    For each sensor: its layout, people, duration, rate, gaps and unseen joints.
+    """
     for file in files:
         source = playing.open_recording(file, reading)
-        format, layout = getattr(source, "format", None), getattr(source, "layout", None)
+        format = getattr(source, "format", None)
+        layout = None if format == "mcap" else getattr(source, "layout", None)  # ours may hold one for each sensor
         for summary in summarize(playing.excerpt(source, part)):
             facts = {"file": file, "format": format, "layout": layout or ", ".join(summary.layouts) or None}
             if as_json:

@@ -87,7 +87,7 @@ def serve(
 @options.connecting
 @options.reading
 def send(source: str, speed: float, part: dict[str, Any], address: dict[str, Any], reading: dict[str, Any]) -> None:
-    """Push the frames of a recording, or of kinect, to a running service."""
+    """Push a recording, or kinect, to a running service."""
     with (
         playing.played(playing.excerpt(open_source(source, **reading), part), speed) as frames,
         Client(**address, topics=[End.topic]) as client,

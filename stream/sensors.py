@@ -1,6 +1,5 @@
 """What the service knows of each sensor. All times here are on the host's monotonic clock."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import monotonic
@@ -8,8 +7,6 @@ from typing import Any, Literal
 
 from ..device.skeleton import InputError, Pose
 from .protocol import MAX_SENSORS, EndOfStream
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
@@ -85,7 +82,4 @@ class Sensors(dict[str, Sensor]):
         """Take a live source's word on its health. Returns whether its state or its trouble is new."""
         sensor = self.stream(health["sensor"])
         before, sensor.health = sensor.health, health
-        if changed := any(before.get(key) != health[key] for key in ("state", "error")):
-            level, cause = (logging.WARNING, f": {health['error']}") if health["error"] else (logging.INFO, "")
-            log.log(level, "sensor %s is %s%s", health["sensor"], health["state"], cause)
-        return changed
+        return any(before.get(key) != health[key] for key in ("state", "error"))

@@ -1,8 +1,11 @@
 import json
 import signal
 
-from posewords.device import open_source
-from posewords.stream import Client
+import pytest
+
+from posewords.app import files, serving
+from posewords.device import Frame, open_source
+from posewords.stream import Client, End, Service
 
 
 def rows(done):
@@ -46,3 +49,36 @@ def test_a_looping_service_records_and_its_episodes_can_be_exported(run, serve, 
     labels = rows(run("recognize", tmp_path / "one.mcap", "--model", model, "--frozen", "--json"))
     assert (labels[-1]["cluster"], labels[-1]["body"]) == (episode["cluster"], episode["body"])
     assert "posewords episodes" in run("export", 9999, tmp_path / "no.mcap", "--model", model, status=2).stderr
+
+
+class Camera:
+    """A live source whose clock leaps by hours, and whose user presses Ctrl-C after three frames."""
+
+    live, closed = True, False
+
+    def __iter__(self):
+        yield from (Frame("cam", 3600.0 * hour, []) for hour in range(3))
+        signal.raise_signal(signal.SIGINT)
+
+    def close(self):
+        self.closed = True
+
+
+@pytest.fixture
+def camera(monkeypatch):
+    camera = Camera()
+    for module in (files, serving):
+        monkeypatch.setattr(module, "open_source", lambda *_, **__: camera)
+    yield
+    assert camera.closed
+
+
+def test_a_live_source_is_recorded_unpaced_until_ctrl_c(camera, tmp_path):
+    files.record.main([str(tmp_path / "a.mcap")], standalone_mode=False)
+    assert len(list(open_source(tmp_path / "a.mcap"))) == 3
+
+
+def test_a_live_source_is_sent_unpaced_until_ctrl_c(camera):
+    with Service(port=0) as service, Client(service.port, topics="end") as client:
+        serving.send.main(["kinect", "--port", str(service.port)], standalone_mode=False)
+        assert next(iter(client)) == End("cam", 3)

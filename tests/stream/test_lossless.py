@@ -6,7 +6,6 @@ import pytest
 from posewords.device.replay import Excerpt
 from posewords.stream import Client, End, Gap, Sender, Service
 
-
 pytestmark = pytest.mark.usefixtures("short_backlog")
 
 
