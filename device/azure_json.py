@@ -19,7 +19,7 @@ MAX_BYTES = 2**30  # about 80 minutes of one person
 
 _LAYOUT = LAYOUTS["azure32"]
 _OPENING = re.compile(
-    rb'(\xef\xbb\xbf)?\s*\{.*"(k4abt_sdk_version|bone_list|timestamp_usec|joint_positions)"', re.DOTALL
+    rb'(\xef\xbb\xbf|[^{]{0,200}\n)?\s*\{.*"(k4abt_sdk_version|bone_list|timestamp_usec|joint_positions)"', re.DOTALL
 )
 
 
@@ -32,7 +32,7 @@ def find(path: Path, hints: Hints) -> Reading | None:
     try:
         frames = json.loads(path.read_text(encoding="utf-8-sig", errors="replace"), object_hook=_lean).get("frames")
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: expected JSON: {error.msg}; is the file cut off?") from None
+        raise InputError(f"{path}, line {error.lineno}: expected JSON: {error.msg} at column {error.colno}") from None
     except (ValueError, RecursionError):
         raise InputError(f"{path}: expected JSON of ordinary depth and numbers of ordinary length") from None
     if not isinstance(frames, list):
@@ -65,7 +65,10 @@ def _frame(fields: Any, sensor: str, factor: float) -> Frame:
     nobody = fields.get("num_bodies") == 0 and not fields.get("bodies")
     bodies = []
     for entry in [] if nobody else _field(fields, "bodies", list, "a list"):
-        id = _field(entry, "body_id", int | str, "a whole number")
+        id = _field(entry, "body_id", int | float, "a whole number")
+        if not (0 <= id < 2**64 and id == int(id)):
+            raise InputError(f"body_id: expected a whole number, got {reprlib.repr(id)}")
+        id = int(id)
         body = _LAYOUT.body(id, _field(entry, "joint_positions", list, "a list"))
         if factor != 1:
             body = _LAYOUT.body(id, np.array(entry["joint_positions"], float) * factor)

@@ -63,7 +63,7 @@ def by_name(table: Table, preferred: Layout | None) -> Columns:
     layout = max(LAYOUTS.values(), key=likeness)
     columns = Columns(layout, list(table.header), {})
     for index, (name, part, suffix) in found.items():
-        if name in layout.names:
+        if name in layout.names and not (part == CONFIDENCE and (layout.names.index(name), part) in columns.joints):
             columns.names[index] = f"{name}_{_PARTS[part]}"
             if columns.joints.setdefault((layout.names.index(name), part), index) != index:
                 raise table.error(table.start, f"{columns.names[index]}: expected one such column, got 2")
@@ -72,7 +72,8 @@ def by_name(table: Table, preferred: Layout | None) -> Columns:
             columns.levels |= suffix in _LEVELS
     _check_complete(table, columns, strict=layout.name == "body15" and preferred is None)
     _find_time(table, columns)
-    columns.body = next((index for index, key in enumerate(table.header) if _BODY.fullmatch(key)), None)
+    ids = [index for index, key in enumerate(table.header) if _BODY.fullmatch(key)]
+    columns.body = min(ids, key=lambda index: table.header[index] not in ("body", "bodyid"), default=None)
     return columns
 
 
@@ -139,7 +140,7 @@ def _joint_names() -> tuple[re.Pattern[str], dict[str, str]]:
     pattern = (
         "(?:k4abtjoint|jointtype|joints?|skel|skeleton|pose|landmarks?|world)?(?:pos|position)?(?P<before>[xyz])?"
         f"(?P<joint>{'|'.join(spellings)})(?:(?:pos|position)?(?P<after>[xyz])?(?:pos|position)?(?P<unit>{'|'.join(UNITS)})?"
-        f"|(?P<sure>confidence|conf|c|visibility|vis|v|score|{'|'.join(_LEVELS)}))"
+        f"|(?P<sure>confidence|conf|visibility|vis|score|{'|'.join(_LEVELS)}))"
     )
     return re.compile(pattern), spellings
 

@@ -25,7 +25,8 @@ _HEIGHTS = 0.4, 4.0  # metres, outside which a body is refused
 _LIKELY_HEIGHTS = 0.8, 2.5  # metres, within which a unit is inferred
 _RATES = 4.0, 250.0  # frames a second, within which a clock's unit is inferred
 _TICKS = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "100 ns ticks": 1e7, "nanoseconds": 1e9}
-_MISSHAPEN = 1.65  # times the usual length: public sets stay below 1.57, and pass 1.69 with their joints out of order
+# Times a bone's usual length. KARD, UTKinect and Florence 3D stay below 1.6, and pass 1.69 with joints out of order.
+_MISSHAPEN = 1.65
 _SIDES = np.array([[3, 4, 5, 9, 10, 11], [6, 7, 8, 12, 13, 14]])  # shoulder, elbow, wrist, hip, knee, ankle
 _BONES = _SIDES[:, [0, 1, 0, 3, 4]], _SIDES[:, [1, 2, 3, 4, 5]]  # upper arm, forearm, flank, thigh, shin
 _SHARES = np.array([0.16, 0.15, 0.27, 0.25, 0.23])  # of a person's height

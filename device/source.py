@@ -87,6 +87,8 @@ def open_source(
     if (isinstance(name, str) and name.lower() == "kinect") or path.suffix.lower() == ".mkv":
         _refuse_hints(path, hints, "a Kinect")
         source = open_kinect(name, hints.sensor, kinect or KinectSettings())
+        if path.suffix:
+            source = _File("mkv", "azure32", source.__iter__)
     else:
         try:
             source = _open_file(path, format, hints, sensor)

@@ -65,6 +65,7 @@ SAVED_AS = {
     "header repeated": lambda text: text.replace("\n0.033333,1", "\n" + text.splitlines()[0] + "\n0.033333,1"),
     "columns reversed": by_row(lambda row: row[::-1]),
     "other columns": by_row(lambda row: ["", *row, "note", ""]),
+    "columns like ours": by_row(lambda row: [*(["person", "t", "head_v"] if row[0] == "time" else "789"), *row]),
     "typeset minus": lambda text: text.replace("-", "\N{MINUS SIGN}"),
     "ids as floats": lambda text: text.replace(",1,", ",1.0,").replace(",2,", ",2.000e+00,"),
     "units": lambda text: re.sub(r"(_[xyz])\b", r"\1 (mm)", in_millimetres(text)).replace("time", "Time [s]"),
