@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint test-install
+.PHONY: demo test lint test-install test-kinect
 
 demo: .venv/has-product
 	$(BIN)/posewords demo
@@ -17,6 +17,15 @@ lint: .venv/has-lint
 # Installs a wheel, then the last commit by its git URL, outside the checkout, and runs the demo with each.
 test-install:
 	$(PYTHON) tests/check_install.py
+
+# Real pyk4a and libk4a under a stand-in camera and tracker. It needs x86-64 Linux, a C compiler and Python 3.11 or 3.12.
+test-kinect: .venv-kinect/has-test
+	.venv-kinect/bin/python -m pytest tests/kinect
+
+.venv-kinect/has-test: pyproject.toml
+	$(PYTHON) -m venv .venv-kinect
+	.venv-kinect/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[test-kinect]"
+	@touch $@
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'posewords needs Python 3.11 or later: try make PYTHON=python3.11')"

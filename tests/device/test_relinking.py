@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from posewords.device.relinking import Relinker
+
+
+def at(x):
+    return np.full((15, 3), (x, 0, 3), np.float32)
+
+
+@pytest.mark.parametrize(
+    ("gap", "x", "body"), [(0.03, 0.1, 1), (0.9, 0.8, 1), (0.03, 0.5, 2), (1.1, 0, 2), (0.1, np.nan, 2)]
+)
+def test_a_new_id_is_the_same_body_only_if_it_comes_soon_and_near(gap, x, body):
+    relinker = Relinker()
+    relinker.link(0, {1: at(0)})
+    assert relinker.link(gap, {2: at(x)}) == {2: body}
+
+
+def test_two_people_who_both_change_id_each_keep_their_own_body():
+    relinker = Relinker()
+    relinker.link(0, {1: at(0), 2: at(0.6)})
+    assert relinker.link(0.9, {3: at(0.5), 4: at(0.1)}) == {3: 2, 4: 1}
+
+
+@given(st.lists(st.dictionaries(st.integers(1, 6), st.floats(0, 1), max_size=4), max_size=20))
+def test_no_two_people_share_a_body_and_a_steady_id_keeps_its_own(frames):
+    relinker, before = Relinker(), {}
+    for index, people in enumerate(frames):
+        bodies = relinker.link(index / 5, {id: at(x) for id, x in people.items()})
+        assert len(set(bodies.values())) == len(people)
+        assert all(bodies[id] == before[id] for id in bodies.keys() & before.keys())
+        before = bodies
