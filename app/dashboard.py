@@ -59,7 +59,9 @@ class Dashboard:
         summary = "not answering; waiting for it to come back" if self._gone else tell(status, sensor=True)
         title = f"posewords at {self._client.host}:{self._client.port}: {summary}"
         head = [_text(title, "bold red" if self._gone else "bold")]
-        head += [_text(problem, "yellow") for problem in (status.last_error, status.save_error) if problem]
+        troubled = [*status.sensors.values(), status.recording or {}]
+        problems = [status.last_error, status.save_error, *(each.get("error") for each in troubled)]
+        head += [_text(problem, "yellow") for problem in problems if problem]
         sensors, people = self._sensors(), self._people()
         room = max(1, height - len(head) - sensors.row_count - people.row_count - 8)
         news = [_text(tell(event, sensor=True), _STYLES.get(type(event), "")) for event in list(self._news)[-room:]]

@@ -27,7 +27,7 @@ class Number(click.FloatRange):
         return number
 
 
-def _group(name: str, make: Callable[..., Any] = dict, /, **options: dict[str, Any]) -> Decorator:
+def group(name: str, make: Callable[..., Any] = dict, /, **options: dict[str, Any]) -> Decorator:
     """Add these options to a command, and pass their values as one argument called `name`, which `make` builds."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -49,7 +49,7 @@ def _with_kinect_settings(**values: Any) -> dict[str, Any]:
 
 
 # For `open_source`.
-reading = _group(
+reading = group(
     "reading",
     _with_kinect_settings,
     format={"metavar": "NAME", "help": "The recording's format, if its content does not tell."},
@@ -63,19 +63,19 @@ reading = _group(
 )
 
 # For `Recognizer`.
-mounting = _group(
+mounting = group(
     "mounting",
     tilt={"type": Number(-90, 90), "default": 0.0, "help": "Degrees by which the sensor looks down."},
     moving={"is_flag": True, "help": "The sensor moves and gives no pose: ignore movement of the whole body."},
 )
-learning = _group(
+learning = group(
     "learning",
     threshold={"type": Number(0.01, 100), "default": 1.0, "help": "Higher makes fewer, broader activities."},
     frozen={"is_flag": True, "help": "Learn nothing, and answer with the best known activity."},
 )
 
 # For `Client` and `Sender`.
-connecting = _group(
+connecting = group(
     "address",
     host={"default": HOST, "help": "Where the service runs."},
     port={"type": click.IntRange(1, MAX_PORT), "default": PORT, "help": "The service's first port."},

@@ -11,7 +11,7 @@ import click
 from ..device import Frame, InputError, Source, open_source, replay
 from ..device.mcap_file import SMALLEST_CAP, Recorder
 from ..device.replay import Excerpt, is_live
-from .options import Number, _group
+from .options import Number, group
 from .terminal import INTERRUPTED, on_interrupt
 
 _MB = 1e6
@@ -21,8 +21,8 @@ _RANGE = {
 }
 
 # For `excerpt`.
-ranging = _group("part", **_RANGE)
-looping = _group("part", **_RANGE, loop={"is_flag": True, "help": "Repeat the recording until Ctrl-C."})
+ranging = group("part", **_RANGE)
+looping = group("part", **_RANGE, loop={"is_flag": True, "help": "Repeat the recording until Ctrl-C."})
 
 # For `new_recorder`.
 max_size = click.option(

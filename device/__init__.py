@@ -4,14 +4,17 @@ from .kinect import KinectSettings
 from .layouts import find_layout
 from .mcap_file import Recorder
 from .plain_csv import write_csv
-from .replay import replay
+from .replay import Excerpt, replay
+from .saving import save
 from .skeleton import JOINTS, Body, Frame, InputError, Pose
 from .source import Source, open_source
+from .summary import summarize
 from .synthetic import demo_recording, synthesize, together
 
 __all__ = [
     "JOINTS",
     "Body",
+    "Excerpt",
     "Frame",
     "InputError",
     "KinectSettings",
@@ -22,6 +25,8 @@ __all__ = [
     "find_layout",
     "open_source",
     "replay",
+    "save",
+    "summarize",
     "synthesize",
     "together",
     "write_csv",
