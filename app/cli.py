@@ -17,6 +17,8 @@ COMMANDS = {
     "watch": "watching",
     "recognize": "recordings",
     "featurize": "recordings",
+    "teach": "labelled",
+    "classify": "labelled",
     "record": "files",
     "convert": "files",
     "info": "files",

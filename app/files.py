@@ -145,7 +145,7 @@ def export(episode: int, out: Path, path: Path, overwrite: bool) -> None:
     with Model(path) as model:
         if episode not in model.stored:
             raise InputError(f"episode: expected an id that `posewords episodes` lists, got {episode}")
-        stored, (times, joints) = model.stored[episode], model.clip(episode)
+        stored, (times, joints, _) = model.stored[episode], model.clip(episode)
     frames = (
         Frame(stored.sensor, stored.start + time, [Body(stored.body, skeleton)])
         for time, skeleton in zip(times.tolist(), joints, strict=True)

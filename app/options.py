@@ -75,12 +75,12 @@ learning = group(
 )
 
 # For `Client` and `Sender`.
-connecting = group(
-    "address",
-    host={"default": HOST, "help": "Where the service runs."},
-    port={"type": click.IntRange(1, MAX_PORT), "default": PORT, "help": "The service's first port."},
-    timeout={"type": Number(0.1, 86400), "default": 5.0, "help": "Seconds to wait for the service."},
-)
+ADDRESS: dict[str, dict[str, Any]] = {
+    "host": {"default": HOST, "help": "Where the service runs."},
+    "port": {"type": click.IntRange(1, MAX_PORT), "default": PORT, "help": "The service's first port."},
+    "timeout": {"type": Number(0.1, 86400), "default": 5.0, "help": "Seconds to wait for the service."},
+}
+connecting = group("address", **ADDRESS)
 
 granularity = click.option(
     "--granularity", type=int, help="Steps into which a new model divides each joint angle; a model file keeps its own."

@@ -67,6 +67,7 @@ def serve(
         logging.getLogger("posewords").setLevel(logging.INFO)
         recognizer = Recognizer(model, **learning, **mounting)
         service = Service(recognizer, port=port, host=host, lossless=lossless, recorder=recorder)
+        service.desk.warm_up()
         with on_interrupt(service.stop):
             first = service.port
             note(f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events).")

@@ -1,0 +1,60 @@
+"""What a command teaches or asks: a model file, or else a running service."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from ..device import InputError
+from ..models.teaching import Teaching, Which
+from ..stream import Client
+from . import options
+from .terminal import compile_first, note
+
+_MANY = 50  # examples, from which learning takes long enough to be mentioned
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: Path | None
+    host: str
+    port: int
+    timeout: float
+
+    @contextmanager
+    def open(self, access: Literal["read", "write", "create"] = "read") -> Iterator[Teaching]:
+        """Reading takes no lock, so it works on the file of a running service."""
+        if self.model is None:
+            with Client(self.port, self.host, timeout=self.timeout, topics=()) as client:
+                yield client
+            return
+        if access != "create" and not self.model.exists():
+            raise InputError(f"{self.model}: no such model")
+        from ..models import Model, Teacher
+
+        with Model(self.model, write=access != "read") as model:
+            if access != "read":
+                compile_first()
+            yield Teacher(model)
+            if access != "read" and model.lesson_due and len(model.taught) >= _MANY:
+                note(f"Learning from {len(model.taught):,} examples. This takes some seconds.")
+
+
+chosen = options.group(
+    "subject",
+    Subject,
+    model={"type": click.Path(dir_okay=False, path_type=Path), "help": "A model file, in place of a running service."},
+    **options.ADDRESS,
+)
+
+
+def which(text: str) -> Which:
+    """An argument that means a cluster: digits are its id, and anything else is its name."""
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else text
+
+
+def cluster_option(name: str, help: str) -> Any:
+    return click.option(name, type=which, metavar="ID|NAME", help=help)

@@ -1,0 +1,180 @@
+"""Label tables: which activity each recording, or part of one, shows."""
+
+import math
+import reprlib
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from .skeleton import Frame, InputError
+from .source import open_source
+from .table import Row, Table
+
+MAX_ROWS = 50_000
+_SLACK = 1e-6  # seconds: a typed time meets its frame despite rounding
+
+_UNITS = ("", "s", "sec", "seconds", "time", "times", "timesec", "timeseconds")
+_SPELLINGS = {
+    "file": ("file", "filename", "path", "recording"),
+    "activity": ("activity", "label", "action"),
+    "start": tuple(word + unit for word in ("start", "begin", "from") for unit in _UNITS),
+    "end": tuple(word + unit for word in ("end", "stop", "to") for unit in _UNITS),
+    "person": ("person", "personid", "subject", "subjectid", "participant"),
+    "body": ("body", "bodyid"),
+    "sensor": ("sensor",),
+}
+_COLUMNS = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings}
+
+
+@dataclass(frozen=True)
+class Label:
+    """One row of a table. `start` and `end` are seconds on the recording's own clock, and both belong to the range.
+
+    `where` names the table and the line, for messages.
+    """
+
+    file: Path
+    activity: str
+    start: float = -math.inf
+    end: float = math.inf
+    person: str | None = None
+    body: str | None = None
+    sensor: str | None = None
+    where: str = field(default="", compare=False)
+
+    def error(self, problem: object) -> InputError:
+        return InputError(f"{self.where}: {problem}")
+
+
+def read_labels(path: str | Path) -> list[Label]:
+    """The rows of a table with the columns `file,activity[,start,end,person,body,sensor]`, each once.
+
+    Activities and people that differ only in letter case are one, spelled as they first appear.
+    """
+    table = _find(Path(path))
+    columns = _columns(table)
+    labels: dict[Label, Label] = {}  # by what they point at
+    activities: dict[str, str] = {}
+    people: dict[str, str] = {}
+    for number, row in enumerate(table.rows(), 1):
+        if number > MAX_ROWS:
+            raise table.error(row[0], f"expected at most {MAX_ROWS:,} rows, got more")
+        label = _label(table, columns, row)
+        activity = activities.setdefault(label.activity.casefold(), label.activity)
+        person = label.person and people.setdefault(label.person.casefold(), label.person)
+        label = replace(label, activity=activity, person=person)
+        target = replace(label, file=label.file.resolve(), activity="", person=None)
+        first = labels.setdefault(target, label)
+        if (first.activity, first.person) != (activity, person):
+            raise label.error(f"the same frames are labelled otherwise on {first.where.rpartition(', ')[2]}")
+    if not labels:
+        raise InputError(f"{path}: expected at least one row under the header, got none")
+    return list(labels.values())
+
+
+def labelled_frames(labels: Iterable[Label], **reading: Any) -> Iterator[tuple[Label, list[Frame]]]:
+    """Each label with the frames of its one body, file by file. A file is read once; `reading` is for `open_source`."""
+    by_file: dict[Path, list[Label]] = defaultdict(list)
+    for label in labels:
+        by_file[label.file].append(label)
+    for file, own in by_file.items():
+        starts, ends = np.array([(label.start - _SLACK, label.end + _SLACK) for label in own]).T
+        found: list[list[Frame]] = [[] for _ in own]
+        first, last = math.inf, -math.inf
+        try:
+            for frame in open_source(file, **reading):
+                first, last = min(first, frame.time), max(last, frame.time)
+                for index in np.flatnonzero((starts <= frame.time) & (frame.time <= ends)):
+                    found[index].append(frame)
+        except InputError as error:
+            raise own[0].error(error) from None
+        for label, frames in zip(own, found, strict=True):
+            if not frames:
+                raise label.error(f"no frames in this range; {file.name} runs from {first:.2f} s to {last:.2f} s")
+            yield label, _of_one_body(label, frames)
+
+
+def _find(path: Path) -> Table:
+    def is_header(share: float, keys: list[str]) -> bool:
+        known = [_COLUMNS[key] for key in keys if key in _COLUMNS]
+        return {"file", "activity"} <= set(known) and len(known) >= share * len(keys)
+
+    for share in (1, 0.5, 0):  # the purest first, since a title may hold the same words
+        if table := Table.with_header(path, partial(is_header, share)):
+            return table
+    raise InputError(f"{path}: expected UTF-8 text with a header that names the columns file and activity")
+
+
+def _columns(table: Table) -> dict[str, int]:
+    """Where each column is. Its own name goes before any other spelling."""
+    columns = {}
+    for column, spellings in _SPELLINGS.items():
+        for wanted in ((column,), spellings):
+            places = [place for place, key in enumerate(table.header) if key in wanted]
+            if len(places) > 1:
+                raise table.error(table.start, f"expected one column for the {column}, got {len(places)}")
+            if places:
+                columns.setdefault(column, places[0])
+                break
+    for key in table.header:  # to pass over "start_frame" would teach the whole file
+        for column, hints in (("start", ("start", "begin", "first")), ("end", ("end", "stop", "last", "duration"))):
+            if column not in columns and key.startswith(hints) and not key.endswith("name"):
+                raise table.error(table.start, f"expected a column {column}, in seconds, got {reprlib.repr(key)}")
+    return columns
+
+
+def _label(table: Table, columns: dict[str, int], row: Row) -> Label:
+    line, width = row[0], len(table.header)
+    cells = table.fitted((line, row[1] + [""] * (width - len(row[1]))), width)
+    text = {column: table.text(line, cells[place], column) for column, place in columns.items()}
+    for column in ("file", "activity"):
+        if not text[column] or "\0" in text[column]:
+            raise table.error(line, f"{column}: expected a name, got {reprlib.repr(text[column])}")
+    start, end = table.numbers(line, [text.get("start", ""), text.get("end", "")], ["start", "end"])
+    if start >= end:
+        raise table.error(line, f"expected an end after the start, got {text['start']} and {text['end']}")
+    file = table.path.parent / text["file"]
+    if not file.exists():
+        file = table.path.parent / PureWindowsPath(text["file"]).as_posix()
+    if not file.exists():
+        raise table.error(line, f"{file}: no such file; files are relative to the table")
+    return Label(
+        file, _tidy(text["activity"]), -math.inf if math.isnan(start) else start, math.inf if math.isnan(end) else end,
+        _tidy(text.get("person", "")) or None, text.get("body") or None, text.get("sensor") or None,
+        f"{table.path}, line {line}",
+    )  # fmt: skip
+
+
+def _tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def _of_one_body(label: Label, frames: list[Frame]) -> list[Frame]:
+    seen = Counter((frame.sensor, body.id) for frame in frames for body in frame.bodies)
+    if not seen:
+        raise label.error(f"nobody is in view in this part of {label.file.name}")
+    ids = (str(label.body), str(label.body).removesuffix(".0"))  # a column with blanks is often saved as decimals
+    chosen = [key for key in seen if label.sensor in (None, key[0]) and (label.body is None or str(key[1]) in ids)]
+    if len(chosen) != 1:
+        present = ", ".join(f"body {id} of {sensor} in {n} frames" for (sensor, id), n in seen.most_common(4))
+        if not chosen:
+            raise label.error(f"no such body is in view, only {present}")
+        column = "sensor" if len({sensor for sensor, _ in chosen}) > 1 else "body"
+        raise label.error(f"{len(chosen)} people are in view ({present}); say which in a column called {column}")
+    own = [
+        replace(frame, bodies=[body])
+        for frame in frames
+        for body in frame.bodies
+        if (frame.sensor, body.id) == chosen[0]
+    ]
+    if (np.diff([frame.time for frame in own]) < 0).any():
+        raise label.error(f"the clock of {label.file.name} is set back in this range; cut it with `posewords convert`")
+    if own[0].time == own[-1].time:
+        raise label.error("expected at least two frames of the body, got one")
+    return own
