@@ -3,18 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .episodes import Clip
 from .events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
 
 if TYPE_CHECKING:
+    from .clips import clips_of
     from .model import Cluster, Model
-    from .recognizer import Recognizer, warm_up
+    from .recognizer import Recognizer
+    from .teacher import Teacher
+    from .warming import warm_up
 
 __all__ = [
-    "Activity", "Cluster", "ClusterChange", "Episode", "Event", "Model", "Novel", "Posture", "Presence", "Recognizer",
-    "Unusual", "warm_up",
+    "Activity", "Clip", "Cluster", "ClusterChange", "Episode", "Event", "Model", "Novel", "Posture", "Presence",
+    "Recognizer", "Teacher", "Unusual", "clips_of", "warm_up",
 ]  # fmt: skip
 
-_HOMES = {"Cluster": "model", "Model": "model", "Recognizer": "recognizer", "warm_up": "recognizer"}
+_HOMES = {
+    "Cluster": "model", "Model": "model", "Recognizer": "recognizer", "Teacher": "teacher", "clips_of": "clips",
+    "warm_up": "warming",
+}  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

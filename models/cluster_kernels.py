@@ -14,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiling import inlined, kernel
-from .posture_kernels import GLITCH, HIPS_DESCENT, POINTS, SHOULDERS_DESCENT, UPRIGHT
+from .posture_kernels import GLITCH, HIPS_DESCENT, POINTS, SHOULDERS_DESCENT, TAUGHT_DISTANCE, TAUGHT_SLOT, UPRIGHT
 
 F32 = NDArray[np.float32]
 F64 = NDArray[np.float64]
+Roles = NDArray[np.int8]
 Record = Any  # one element of a structured array
 
 MAX_CLUSTERS = 1024
@@ -34,6 +35,9 @@ EPISODE_BEGINS, EPISODE_LAPSES = 0.25, 1.0
 ODD_DISTANCE, ODD_SECONDS = 1.5, 0.15
 FALL_LASTS = 2.0
 RESERVED = 1e-9  # the mass of a cluster that holds its slot but has no descriptor yet
+
+# A slot's role: it learns from what it is given; or it has a name, and stays as it is; or the lesson speaks for it.
+LEARNING, FIXED, TAUGHT = range(3)
 
 # What needs the caller's attention, as bits of a track's `happened`.
 SPAWNED, ENDED, STARTED, FELL, ODD = 1, 2, 4, 8, 16
@@ -141,18 +145,32 @@ def _threshold(
 
 
 @kernel
-def measure(now: F32, current: int, mean_weight: float, descriptors: F32, masses: F64, weights: F32, out: F64) -> None:
-    """The distance from a moment to each of the first len(out) slots; infinite for an empty one."""
+def measure(
+    now: F32, current: int, mean_weight: float, descriptors: F32, masses: F64, weights: F32, roles: Roles, out: F64
+) -> None:
+    """The distance from a moment to each of the first len(out) slots; infinite for an empty or a taught one."""
     nearest = np.full(CONTENDERS, np.inf)
     for k in range(len(out)):
-        squared = out[k] = _squared(now, descriptors[k, 0], weights) if masses[k, 1] > 0 else np.inf
+        squared = out[k] = (
+            _squared(now, descriptors[k, 0], weights) if masses[k, 1] > 0 and roles[k] != TAUGHT else np.inf
+        )
         for rank in range(CONTENDERS):
             nearest[rank], squared = min(nearest[rank], squared), max(nearest[rank], squared)
     for k in range(len(out)):
-        if masses[k, 1] > 0 and (out[k] <= nearest[-1] or k == current):
+        if out[k] < np.inf and (out[k] <= nearest[-1] or k == current):
             phase = _nearest_phase(now, descriptors[k], masses[k], weights)[1]
             out[k] = (phase + mean_weight * out[k]) / (1 + mean_weight)
         out[k] = math.sqrt(out[k])
+
+
+@inlined
+def _enter_taught(notes: F64, track: Record, roles: Roles, distances: F64) -> None:
+    """The taught activities compete as one, under their leader's slot. When it is near, it beats an unnamed twin."""
+    slot, distance, current = int(notes[TAUGHT_SLOT]), notes[TAUGHT_DISTANCE], track.current
+    if 0 <= slot < len(distances) and roles[slot] == TAUGHT:
+        distances[slot] = distance * min(distance, 1.0) ** 2
+        if current >= 0 and current != slot and roles[current] == TAUGHT:
+            track.current, track.scores[slot], track.entered[slot] = slot, track.scores[current], track.ticks
 
 
 @inlined
@@ -186,12 +204,12 @@ def _time_of(tick: int, track: Record) -> float:
 
 
 @inlined
-def _choose(best: int, may_spawn: bool, track: Record, room: Record, tuning: Record, masses: F64) -> None:
+def _choose(best: int, may_spawn: bool, track: Record, room: Record, tuning: Record, masses: F64, roles: Roles) -> None:
     """Spawn, switch or stay."""
     new_wins = best < 0 or track.new_score + tuning.spawn_margin < track.scores[best]
     waning = track.distance < tuning.waning * track.crest  # as on the way from one known activity to another
     dwelt = track.clock - _time_of(track.new_since, track) >= (tuning.waning_dwell if waning else tuning.spawn_dwell)
-    forming = best >= 0 and masses[best, 0] < tuning.infancy and track.distance < tuning.cap
+    forming = best >= 0 and roles[best] == LEARNING and masses[best, 0] < tuning.infancy and track.distance < tuning.cap
     if may_spawn and new_wins and dwelt and not forming and track.novelty > 1:
         slot = np.argmin(masses[: room.slots + 1, 0])
         if masses[slot, 0] == 0:
@@ -205,7 +223,7 @@ def _choose(best: int, may_spawn: bool, track: Record, room: Record, tuning: Rec
 
 @inlined
 def _learn(
-    before: int, track: Record, tuning: Record, moments: F32, descriptors: F32, masses: F64, weights: F32
+    before: int, track: Record, tuning: Record, moments: F32, descriptors: F32, masses: F64, weights: F32, roles: Roles
 ) -> None:
     """Give each past moment to the cluster that it belonged to with hindsight. Those still in doubt wait."""
     current = track.current
@@ -218,7 +236,7 @@ def _learn(
         if not (earlier or eager) and (doubted or track.clock - track.times[row] < tuning.hindsight):
             break
         slot = before if earlier else current
-        if slot >= 0:
+        if slot >= 0 and roles[slot] == LEARNING:
             radius = tuning.phase_radius * track.thresholds[row]
             absorb(
                 moments[row], track.steps[row], radius, tuning.phase_memory, descriptors[slot], masses[slot], weights
@@ -273,7 +291,7 @@ def _follow_episode(fits: bool, dt: float, track: Record) -> None:
 @kernel
 def _tick(
     dt: float, settings: F64, track: Record, room: Record, tuning: Record, moments: F32, overall: F32,
-    descriptors: F32, masses: F64, weights: F32, distances: F64,
+    descriptors: F32, masses: F64, weights: F32, roles: Roles, notes: F64, distances: F64,
 ) -> None:  # fmt: skip
     now, row, before = moments[HISTORY], track.ticks % HISTORY, track.current
     frozen = settings[1] != 0
@@ -282,14 +300,16 @@ def _tick(
     for i in range(len(now)):
         moments[row, i] = now[i]
     track.youth *= math.exp(-dt / tuning.youth_lasts)
-    measure(now, before, tuning.mean_weight, descriptors, masses, weights, distances)
+    measure(now, before, tuning.mean_weight, descriptors, masses, weights, roles, distances)
     for k in range(len(distances)):
         distances[k] /= threshold * (1 + tuning.loyalty + tuning.youth * track.youth if k == before else 1)
+    notes[TAUGHT_DISTANCE] /= settings[0]
+    _enter_taught(notes, track, roles, distances)
     best = _compete(distances, dt, track, tuning)
     learning = not frozen and track.clock - track.fell > FALL_LASTS
-    _choose(best, learning, track, room, tuning, masses)
+    _choose(best, learning, track, room, tuning, masses, roles)
     if learning:
-        _learn(before, track, tuning, moments, descriptors, masses, weights)
+        _learn(before, track, tuning, moments, descriptors, masses, weights, roles)
     else:
         track.learned = track.new_since = track.ticks + 1
     if track.current != before:
@@ -315,7 +335,7 @@ def _record(notes: F64, track: Record, tape: NDArray) -> None:
 @kernel
 def judge(
     tracks: NDArray, moments: F32, tape: NDArray, settings: F64, rooms: NDArray, tunings: NDArray, overall: F32,
-    descriptors: F32, masses: F64, weights: F32, times: F64, shares: F32, notes: F64, answers: F64,
+    descriptors: F32, masses: F64, weights: F32, roles: Roles, times: F64, shares: F32, notes: F64, answers: F64,
 ) -> int:  # fmt: skip
     """Label one body's next frames, until something happens that the caller must see to.
 
@@ -334,9 +354,8 @@ def judge(
                 _record(notes[n], track, tape)
                 if track.clock - track.judged >= TICK:
                     step = min(max(track.clock - track.judged, TICK), FORGET_UNSEEN)
-                    _tick(
-                        step, settings, track, room, tuning, moments, overall, descriptors, masses, weights, distances
-                    )
+                    _tick(step, settings, track, room, tuning, moments, overall, descriptors, masses, weights, roles,
+                          notes[n], distances)  # fmt: skip
                     track.judged = track.clock
             else:
                 track.label, track.novelty, track.judged = -1, 0.0, track.clock - TICK * 1.01

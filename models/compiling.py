@@ -11,12 +11,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, nogil: bool = False) -> Function:
     """Compile on first use, and keep the result on disk if any folder is writable."""
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
     except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(nogil=nogil, **_OPTIONS)(function))
+
+
+def shared_kernel(function: Function) -> Function:
+    """A kernel during which other threads run, for work beside the frames. Their own kernels never give way."""
+    return kernel(function, nogil=True)
 
 
 def inlined(function: Function) -> Function:

@@ -1,5 +1,7 @@
 """Stored episodes, and the compact form of their skeletons."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,19 +10,28 @@ from numpy.typing import NDArray
 
 from ..device.skeleton import BodyId, Floats
 
+MOST_FRAMES = 600  # in a stored episode: 20 seconds at 30 frames a second
 _PACKED = np.dtype([("time", "<f4"), ("origin", "<f4", (3,)), ("joints", "<f2", (15, 3))])
 
 
 class Clip(NamedTuple):
-    """One body's skeletons in a level world: `times` (n,) in seconds from the first, and `joints` (n, 15, 3)."""
+    """One body's skeletons in a level world: `times` (n,) in seconds, and `joints` (n, 15, 3).
+
+    `moving` says that the sensor was driving in an unknown way, so that the body's own travel cannot be told.
+    """
 
     times: NDArray[np.float64]
     joints: Floats
+    moving: bool = False
 
 
 @dataclass(slots=True)
 class StoredEpisode:
-    """An episode that has ended. `start` is on its sensor's clock, and `moving` says that the sensor was driving."""
+    """An episode that has ended. `start` is on its sensor's clock.
+
+    If it is `placed`, its cluster is a person's word rather than the recognizer's, and None means odds and ends.
+    `rejected` holds the groups in which a person said that it does not belong.
+    """
 
     id: int
     cluster: int | None
@@ -30,6 +41,20 @@ class StoredEpisode:
     start: float
     seconds: float
     moving: bool
+    placed: bool = False
+    rejected: tuple[int, ...] = ()
+
+    @property
+    def taught(self) -> bool:
+        return self.placed or bool(self.rejected)
+
+
+def pieces(clip: Clip) -> Iterator[Clip]:
+    """A clip in equal parts that are short enough to store, each timed from 0."""
+    times, joints = np.asarray(clip.times, np.float64), np.asarray(clip.joints)
+    parts = max(math.ceil(len(times) / MOST_FRAMES), 1)
+    for own, points in zip(np.array_split(times, parts), np.array_split(joints, parts), strict=True):
+        yield Clip(own - own[:1], points, clip.moving)
 
 
 def pack(clip: Clip) -> bytes:
@@ -42,6 +67,6 @@ def pack(clip: Clip) -> bytes:
     return packed.tobytes()
 
 
-def unpack(blob: bytes) -> Clip:
+def unpack(blob: bytes, moving: bool) -> Clip:
     packed = np.frombuffer(blob, _PACKED)
-    return Clip(packed["time"].astype(np.float64), packed["joints"] + packed["origin"][:, None])
+    return Clip(packed["time"].astype(np.float64), packed["joints"] + packed["origin"][:, None], moving)

@@ -10,6 +10,7 @@ from typing import ClassVar, Literal
 from ..device.skeleton import BodyId
 
 Position = tuple[float, float, float]
+Reason = Literal["changed", "unfamiliar", "unseen", "lost", "end", "taught"]
 
 
 @dataclass(slots=True)
@@ -49,7 +50,7 @@ class Episode(Event):
     description: str
     start: float
     utc: float
-    reason: Literal["changed", "unfamiliar", "unseen", "lost", "end"] | None
+    reason: Reason | None
 
 
 @dataclass(slots=True)
@@ -94,11 +95,11 @@ class Presence(Event):
 
 @dataclass(slots=True)
 class ClusterChange(Event):
-    """A cluster was named, forgotten, or merged `into` another."""
+    """A cluster was named, forgotten, merged `into` another, or restored by an undo."""
 
     topic: ClassVar[str] = "cluster"
     cluster: int
-    change: Literal["named", "merged", "forgotten"]
+    change: Literal["named", "merged", "forgotten", "restored"]
     name: str | None
     into: int | None
 

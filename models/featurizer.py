@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..device.skeleton import JOINTS, Floats, InputError, Pose
 from . import posture_kernels as kernels
+from .episodes import Clip
 from .vocabulary import VOCABULARY, Vocabulary
 
 GRANULARITY = 21
@@ -47,8 +48,11 @@ class Featurizer:
         times, joints = checked_recording(times, joints)
         postures = self.empty(len(times))
         view = view_of() if view is None else view
-        kernels.featurize(self.trig, self.cuts, fresh_memory(), times, joints, view, *postures)
+        kernels.featurize_aside(self.trig, self.cuts, fresh_memory(), times, joints, view, *postures)
         return postures
+
+    def shares(self, clip: Clip) -> Floats:
+        return self(clip.times, clip.joints, view_of(moving=clip.moving)).shares
 
     def empty(self, frames: int) -> Postures:
         return Postures(

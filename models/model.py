@@ -1,36 +1,45 @@
-"""What has been learned: clusters and their episodes, in memory and in a file."""
+"""What has been learned: clusters, their episodes, and the lesson of what a person taught."""
 
 import hashlib
 import json
+import reprlib
 import time
-from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
 from ..device.skeleton import InputError
-from . import cluster_kernels as kernels
-from .clusters import ClusterEntry, ClusterTable
-from .describe import contrast, describe, telling
+from .arguments import checked_name
+from .cluster_kernels import FEWEST_SEEN
+from .clusters import ClusterEntry, ClusterTable, Rows
+from .describe import contrast, telling
 from .episodes import Clip, StoredEpisode, pack, unpack
 from .events import ClusterChange
-from .featurizer import GRANULARITY, Featurizer, view_of
-from .store import Row, Store
+from .featurizer import GRANULARITY, Featurizer
+from .lessons import THOROUGH, Lesson
+from .model_file import ModelFile
+from .store import Store
+from .summaries import summarize
+from .training import Syllabus, Trainer
 from .tuning import TUNING
 
-MAX_EPISODES = 20_000
+MAX_EPISODES = 20_000  # about which no person has said anything
 MAX_UNSAVED_EPISODES = 1_000
-_METHOD = 1  # raise this when a kernel changes what a descriptor means
-_IDS_SKIPPED_AFTER_CRASH = 1_000
+MAX_TAUGHT = 50_000
+_METHOD = 1  # raise this when a kernel changes what a descriptor or a summary means
 
 
 @dataclass(frozen=True, slots=True)
 class Cluster:
     """One activity. `features` are those that most set it apart, with their relevance; `last_seen` is UTC.
 
-    `difference` says how it differs from the cluster `nearest` to it.
+    `difference` says how it differs from the cluster `nearest` to it. `examples` counts the episodes placed in it.
     """
 
     id: int
@@ -42,6 +51,15 @@ class Cluster:
     features: dict[str, float]
     nearest: int | None
     difference: str | None
+    examples: int
+
+
+class Answer(NamedTuple):
+    """The best known cluster for a whole clip, if there is any. A `novelty` above 1 means that it is a guess."""
+
+    cluster: int | None
+    name: str | None
+    novelty: float
 
 
 class Model:
@@ -55,11 +73,14 @@ class Model:
         self.featurizer = Featurizer(GRANULARITY if granularity is None else granularity)
         self.store = Store(None if path is None else Path(path), write)
         self.stored: dict[int, StoredEpisode] = {}
-        self.on_removal: Callable[[ClusterEntry, ClusterEntry | None], None] = lambda entry, into: None
-        self._next = {"cluster": 1, "episode": 1}
-        self._saved_masses: dict[int, float] = {}
+        self.taught: dict[int, StoredEpisode] = {}  # those of them about which a person has said something
+        self.next_ids = {"cluster": 1, "episode": 1}
+        self.undo_steps: list[int] = []
+        self.lesson_key, self.lesson_due = "", False
+        self.watchers: WeakKeyDictionary[object, set[int]] = WeakKeyDictionary()  # each gets changed episodes' ids
+        self.recognizers: WeakSet = WeakSet()  # each must hear of removed clusters
         try:
-            self._load(granularity)
+            self._open(granularity)
             self.save()
         except BaseException:
             self.store.close()
@@ -81,35 +102,54 @@ class Model:
         return self.store.error
 
     def clusters(self) -> list[Cluster]:
-        return [self._cluster(entry) for _, entry in sorted(self.table.by_id.items())]
+        examples = [episode.cluster for episode in self.taught.values() if episode.placed]
+        return [self._cluster(entry, examples.count(id)) for id, entry in sorted(self.table.by_id.items())]
 
-    def describe(self, entry: ClusterEntry) -> str:
-        return describe(self.featurizer.vocabulary, self.table.shares(entry), self.table.background())
+    def classify(self, clip: Clip, threshold: float = 1.0) -> Answer:
+        """One answer for a whole clip. A taught activity that is familiar comes before any other."""
+        self.train()
+        entry, novelty = self.table.classify(clip)
+        return Answer(entry and entry.id, entry and entry.name, novelty / threshold)
 
     def clip(self, episode: int) -> Clip:
         """The skeletons that were kept of an episode."""
-        row = self.store.get("skeletons", episode) if episode in self.stored else None
-        if row is None:
+        if not (found := self.clips([episode])):
             raise InputError(f"episode {episode}: no such episode is stored")
-        return unpack(row[0])
+        return found[episode]
 
-    def save(self, wait: bool = True) -> None:
-        """Write what has changed. Without `wait`, another thread does it, and a failure shows in `save_error`."""
+    def save(self, wait: bool = True) -> Future[None]:
+        """Write what has changed. Without `wait`, another thread does it; a failure also shows in `save_error`."""
         if self.store.writable:
-            self._stage(running=True)
-            self.store.flush(wait)
+            self._file.stage(self, running=True)
+        saved = self.store.flush()
+        if wait:
+            saved.result()
+        return saved
 
     def close(self) -> None:
         try:
             if self.store.writable:
-                self._stage(running=False)
-                self.store.flush()
+                self.train()
+                self._file.stage(self, running=False)
+                self.store.flush().result()
         finally:
             self.store.close()
 
+    # Clusters. From here on, nothing is public.
+
     def new_id(self, kind: str) -> int:
-        self._next[kind] += 1
-        return self._next[kind] - 1
+        self.next_ids[kind] += 1
+        return self.next_ids[kind] - 1
+
+    def named(self, name: str) -> ClusterEntry | None:
+        key = name.casefold()
+        return next((e for e in self.table.by_id.values() if e.name is not None and e.name.casefold() == key), None)
+
+    def find(self, which: int | str) -> ClusterEntry:
+        entry = self.named(checked_name(which)) if isinstance(which, str) else self.table.by_id.get(which)
+        if entry is None:
+            raise InputError(f"cluster: there is none with the id or name {reprlib.repr(which)}")
+        return entry
 
     def add_cluster(self, slot: int | None = None) -> ClusterEntry:
         entry = self.table.add(self.new_id("cluster"), slot)
@@ -118,120 +158,170 @@ class Model:
         return entry
 
     def put_cluster(self, entry: ClusterEntry) -> None:
-        self.store.put("clusters", entry.id, entry.name, entry.seconds, entry.episodes, entry.last_seen)
+        self._file.put_cluster(entry)
 
     def remove_cluster(self, entry: ClusterEntry, into: ClusterEntry | None = None) -> ClusterChange:
         """Merge a cluster into another, or forget it. Its episodes follow it, or are left without a cluster."""
+        for episode in self.episodes_of(entry):
+            episode.cluster, episode.placed = into and into.id, episode.placed and into is not None
+            self._put_episode(episode)
+        self.table.remove(entry, into)
+        self._file.delete_cluster(entry.id)
         if into:
-            self.table.merge(entry, into)
             self.put_cluster(into)
-        else:
-            self.table.remove(entry)
-        for episode in self.stored.values():
-            if episode.cluster == entry.id:
-                episode.cluster = into and into.id
-                self.put_episode(episode)
-        self.store.delete("clusters", entry.id)
-        self.store.delete("descriptors", entry.id)
-        self._saved_masses.pop(entry.id, None)
-        self.on_removal(entry, into)
+        for recognizer in self.recognizers:
+            recognizer.redirect(entry, into)
         return ClusterChange(entry.id, "merged" if into else "forgotten", entry.name, into and into.id)
+
+    def rebuild(self, entry: ClusterEntry) -> None:
+        """Make a cluster's descriptors again from its recent episodes' skeletons."""
+        clips = self.clips(episode.id for episode in self.episodes_of(entry)[-100:]).values()
+        self.table.set_rows(entry, Trainer(self.featurizer).descriptors([clips], self.table.radius())[0])
+
+    def rebuild_all(self) -> None:
+        for entry in self.table.by_id.values():
+            self.rebuild(entry)
+        for id in self.stored:
+            self.store.put("summaries", id, cache(partial(self._summary, id)))
+        self.table.room["watched"] = 0
+
+    # Episodes
+
+    def episodes_of(self, entry: ClusterEntry) -> list[StoredEpisode]:
+        return [episode for episode in self.stored.values() if episode.cluster == entry.id]
+
+    def clips(self, ids: Iterable[int]) -> dict[int, Clip]:
+        """Those that are still stored. Another thread may ask."""
+        rows = ((self.stored.get(id), self.store.get("skeletons", id)) for id in ids)
+        return {episode.id: unpack(row[0], episode.moving) for episode, row in rows if episode and row}
+
+    def summaries(self, ids: Iterable[int]) -> dict[int, bytes]:
+        """As `clips`. A summary is little-endian float16."""
+        return {id: row[0] for id in ids if (row := self.store.get("summaries", id)) and row[0]}
 
     def add_episode(self, episode: StoredEpisode, clip: Clip) -> None:
         self.stored[episode.id] = episode
-        self.put_episode(episode)
         self.store.put("skeletons", episode.id, pack(clip))
+        self.store.put("summaries", episode.id, cache(partial(self._summary, episode.id)))
+        self._put_episode(episode)
+        self._count(episode, 1)
         if episode.cluster is not None:
-            entry = self.table.by_id[episode.cluster]
-            entry.seconds, entry.episodes = entry.seconds + episode.seconds, entry.episodes + 1
-            entry.last_seen = time.time()
-            self.put_cluster(entry)
-        if self.store.writable or self.store.path is None:
-            while len(self.stored) > (MAX_EPISODES if self.store.writable else MAX_UNSAVED_EPISODES):
-                self.remove_episode(next(iter(self.stored)))
+            self.table.by_id[episode.cluster].last_seen = time.time()
+        most = MAX_EPISODES if self.store.writable else MAX_UNSAVED_EPISODES + self._episodes_read
+        while len(self.stored) - len(self.taught) > most:
+            self.remove_episode(next(id for id in self.stored if id not in self.taught))
 
-    def put_episode(self, episode: StoredEpisode) -> None:
-        id, cluster, sensor, body, *rest = astuple(episode)
-        self.store.put("episodes", id, cluster, sensor, json.dumps(body), *rest)
+    def mark_episode(
+        self, episode: StoredEpisode, cluster: int | None, placed: bool, rejected: tuple[int, ...]
+    ) -> None:
+        self._count(episode, -1)
+        episode.cluster, episode.placed, episode.rejected = cluster, placed, rejected
+        self._count(episode, 1)
+        self._put_episode(episode)
 
-    def remove_episode(self, episode: int) -> None:
-        del self.stored[episode]
-        self.store.delete("episodes", episode)
-        self.store.delete("skeletons", episode)
+    def remove_episode(self, id: int, discount: bool = False) -> None:
+        """With `discount`, its cluster no longer counts it as seen."""
+        if discount:
+            self._count(self.stored[id], -1)
+        del self.stored[id]
+        self.taught.pop(id, None)
+        for table in ("episodes", "skeletons", "summaries"):
+            self.store.delete(table, id)
+        for changed in self.watchers.values():
+            changed.add(id)
 
-    def _cluster(self, entry: ClusterEntry) -> Cluster:
-        vocabulary, shares, nearest = self.featurizer.vocabulary, self.table.shares(entry), self.table.nearest(entry)
+    # The lesson
+
+    def check_room(self, clusters: int, examples: int) -> None:
+        self.table.check_room(clusters)
+        if len(self.taught) + examples > MAX_TAUGHT:
+            raise InputError(f"the model is full: it holds at most {MAX_TAUGHT:,} taught episodes")
+
+    def check_example(self, name: str, clip: Clip) -> None:
+        seen = ~np.isnan(self.featurizer.shares(clip))
+        if np.count_nonzero(seen.mean(axis=1) >= FEWEST_SEEN) < max(2, len(seen) / 3):
+            raise InputError(
+                f"{name}: too little of the body is seen to learn from; it takes both shoulders and an arm"
+            )
+
+    def syllabus(self, effort: int = THOROUGH) -> Syllabus:
+        named = {entry.id for entry in self.table.by_id.values() if entry.name is not None}
+        return Syllabus.of(self.taught.values(), named, effort)
+
+    def reconsider(self) -> None:
+        """Names or examples have changed."""
+        self.table.assign_roles()
+        self.lesson_due = self.syllabus().key != self.lesson_key
+
+    def material(self, syllabus: Syllabus) -> Callable[[], tuple]:
+        """Gives the arguments of `Trainer.train`, in any thread."""
+        radius = self.table.radius()
+        return lambda: (syllabus, self.clips(id for ids in syllabus.examples.values() for id in ids), radius)
+
+    def train(self) -> None:
+        """Learn the lesson here and now, if it is due."""
+        if self.lesson_due:
+            syllabus = self.syllabus()
+            self.install(
+                syllabus, Trainer(self.featurizer).train(*self.material(syllabus)()) if syllabus.examples else None
+            )
+            self.lesson_due = False
+
+    def install(self, syllabus: Syllabus, taught: tuple[Lesson, list[Rows]] | None) -> None:
+        lesson, descriptors = taught or (None, [])
+        self.lesson_key = syllabus.key
+        self.table.set_lesson(lesson, syllabus.groups)
+        for id, rows in zip(syllabus.groups, descriptors, strict=True):
+            if (entry := self.table.by_id.get(id)) and entry.name is not None:
+                self.table.set_rows(entry, rows)
+                self.put_cluster(entry)
+        if lesson is None:
+            self.store.delete("lessons", 1)
+        elif syllabus.effort == THOROUGH:
+            self.store.put("lessons", 1, syllabus.key, json.dumps(syllabus.groups), lesson.pack)
+
+    def _open(self, granularity: int | None) -> None:
+        self._file = ModelFile(self.store)
+        try:
+            if granularity is None and self._file.settings:
+                self.featurizer = Featurizer(self._file.settings["granularity"])
+            self.table = ClusterTable(self.featurizer)
+            # Descriptors, summaries and the lesson are caches, good for as long as this stays the same.
+            recipe = (_METHOD, self.granularity, self.featurizer.cuts.tobytes(), TUNING.quick, TUNING.slow)
+            self.fingerprint = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
+            if self._file.settings:
+                self._file.restore(self)
+        except (KeyError, TypeError, ValueError, EOFError) as error:
+            raise InputError(f"{self.store.path}: the model is damaged ({error})") from None
+        self._episodes_read = len(self.stored)
+        self.reconsider()
+
+    def _cluster(self, entry: ClusterEntry, examples: int) -> Cluster:
+        table, vocabulary = self.table, self.featurizer.vocabulary
+        shares, nearest = table.shares(entry), table.nearest(entry)
         return Cluster(
-            entry.id, entry.name, self.describe(entry), round(entry.seconds, 3), entry.episodes, entry.last_seen,
-            features=telling(vocabulary, shares, self.table.background()),
+            entry.id, entry.name, table.describe(entry), round(entry.seconds, 3), entry.episodes, entry.last_seen,
+            features=telling(vocabulary, shares, table.background()),
             nearest=nearest and nearest.id,
-            difference=nearest and contrast(vocabulary, shares, self.table.shares(nearest)),
+            difference=nearest and contrast(vocabulary, shares, table.shares(nearest)),
+            examples=examples,
         )  # fmt: skip
 
-    def _fingerprint(self) -> str:
-        """Descriptors are a cache, good for as long as this stays the same."""
-        recipe = (_METHOD, self.granularity, self.featurizer.cuts.tobytes(), TUNING.quick, TUNING.slow)
-        return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
+    def _summary(self, id: int) -> bytes:
+        clip = self.clips([id]).get(id)
+        return summarize(clip.times, self.featurizer.shares(clip)).astype("<f2").tobytes() if clip else b""
 
-    def _stage(self, running: bool) -> None:
-        table = self.table
-        for entry in table.by_id.values():
-            if self._saved_masses.get(entry.id) != (mass := table.masses[entry.slot, 0]):
-                self._saved_masses[entry.id] = mass
-                descriptors, masses = table.rows(entry)
-                self.store.put(
-                    "descriptors", entry.id, descriptors.astype("<f4").tobytes(), masses.astype("<f8").tobytes()
-                )
-        settings = {
-            "granularity": self.granularity, "fingerprint": self._fingerprint(), "running": running,
-            "next_cluster": self._next["cluster"], "next_episode": self._next["episode"],
-            "spread": float(table.room["spread"][0]), "watched": float(table.room["watched"][0]),
-            "overall": table.overall.astype("<f4").tobytes(),
-        }  # fmt: skip
-        for name, value in settings.items():
-            if self._settings.get(name) != value:
-                self.store.put("settings", name, value)
-        self._settings |= settings
+    def _put_episode(self, episode: StoredEpisode) -> None:
+        self._file.put_episode(episode)
+        if episode.taught:
+            self.taught[episode.id] = episode
+        else:
+            self.taught.pop(episode.id, None)
+        for changed in self.watchers.values():
+            changed.add(episode.id)
 
-    def _load(self, granularity: int | None) -> None:
-        settings, clusters, episodes, descriptors = self.store.load("settings", "clusters", "episodes", "descriptors")
-        self._settings = saved = dict(settings)
-        try:
-            if granularity is None and saved:
-                self.featurizer = Featurizer(saved["granularity"])
-            self.table = ClusterTable(self.featurizer.vocabulary)
-            if saved:
-                self._restore(saved, clusters, episodes, descriptors)
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{self.store.path}: the model is damaged ({error})") from None
-
-    def _restore(self, saved: dict, clusters: list[Row], episodes: list[Row], descriptors: list[Row]) -> None:
-        table = self.table
-        # After a crash, ids may have been announced that were never saved.
-        skipped = _IDS_SKIPPED_AFTER_CRASH if saved["running"] and self.store.writable else 0
-        self._next = {kind: saved[f"next_{kind}"] + skipped for kind in self._next}
-        table.room["spread"], table.room["watched"] = saved["spread"], saved["watched"]
-        for slot, (id, *history) in enumerate(clusters):
-            entry = table.add(id, slot)
-            entry.name, entry.seconds, entry.episodes, entry.last_seen = history
-        for id, cluster, sensor, body, utc, start, seconds, moving in episodes:
-            self.stored[id] = StoredEpisode(id, cluster, sensor, json.loads(body), utc, start, seconds, bool(moving))
-        if saved["fingerprint"] != self._fingerprint():
-            self._rebuild()
-            return
-        table.overall[:] = np.frombuffer(saved["overall"], "<f4")
-        for id, values, masses in descriptors:
-            slot, masses = table.by_id[id].slot, np.frombuffer(masses, "<f8")
-            table.descriptors[slot, : len(masses)] = np.frombuffer(values, "<f4").reshape(len(masses), -1)
-            table.masses[slot, : len(masses)] = masses
-            self._saved_masses[id] = masses[0]
-
-    def _rebuild(self) -> None:
-        """Make every descriptor again from the episodes' skeletons."""
-        for episode in self.stored.values():
-            if episode.cluster is not None:
-                times, joints = self.clip(episode.id)
-                shares = self.featurizer(times, joints, view_of(moving=episode.moving)).shares
-                moments = kernels.moments_of(times, shares, self.table.tuning)
-                self.table.absorb(self.table.by_id[episode.cluster], moments, np.diff(times, prepend=0))
-        self.table.room["watched"] = 0
+    def _count(self, episode: StoredEpisode, sign: int) -> None:
+        if episode.cluster is not None:
+            entry = self.table.by_id[episode.cluster]
+            entry.seconds, entry.episodes = max(entry.seconds + sign * episode.seconds, 0), entry.episodes + sign
+            self.put_cluster(entry)

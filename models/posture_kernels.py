@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import inlined, kernel
+from .compiling import inlined, kernel, shared_kernel
 
 F32 = NDArray[np.float32]
 F64 = NDArray[np.float64]
@@ -56,8 +56,9 @@ GLITCH_SECONDS = 0.25  # an impossible jump is ignored for this long, then belie
 FASTEST = 10.0  # metres a second
 FARTHEST = 1e4  # metres
 
-# What else is noted of each frame: the position in the sensor's axes, signs of a fall, and the joints in the world.
-X, Y, Z, SHOULDERS_DESCENT, HIPS_DESCENT, UPRIGHT, GLITCH, POINTS = range(8)
+# What else is noted of each frame: the position in the sensor's axes, signs of a fall, the leading taught activity
+# (which lesson_kernels fills in), and the joints in the world.
+X, Y, Z, SHOULDERS_DESCENT, HIPS_DESCENT, UPRIGHT, GLITCH, TAUGHT_SLOT, TAUGHT_DISTANCE, POINTS = range(10)
 NOTES = POINTS + 45
 
 
@@ -299,4 +300,11 @@ def featurize(
         _locate(joints[n], not math.isnan(points[2, 0]), notes[n])
         notes[n, X] += points[1, 0] * 0  # no position without shoulders
         notes[n, SHOULDERS_DESCENT], notes[n, HIPS_DESCENT] = -v[2 * SIDE_MOTIONS], -memory[SMOOTH_RATE + HIPS] / size
-        notes[n, UPRIGHT], notes[n, GLITCH] = bones[0, 1], glitch
+        notes[n, UPRIGHT], notes[n, GLITCH], notes[n, TAUGHT_SLOT] = bones[0, 1], glitch, -1
+
+
+@shared_kernel
+def featurize_aside(
+    trig: F32, cuts: F32, memory: F64, times: F64, joints: F32, view: F64, cells: NDArray, shares: F32, notes: F64
+) -> None:
+    featurize(trig, cuts, memory, times, joints, view, cells, shares, notes)

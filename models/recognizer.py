@@ -2,21 +2,22 @@
 
 import math
 import time as host
-from collections.abc import Callable, Iterable, Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
+from typing import NamedTuple
 
 import numpy as np
-from numba.core import event as numba_events
 from numpy.typing import ArrayLike, NDArray
 
 from ..device.skeleton import JOINTS, Body, BodyId, Frame, InputError
+from . import capture
 from .cluster_kernels import ENDED, FALL_LASTS, FELL, MAX_CLUSTERS, ODD, SPAWNED, STARTED
 from .clusters import ClusterEntry
-from .describe import contrast, describe
 from .episodes import StoredEpisode
-from .events import Activity, Episode, Event, Novel, Posture, Presence, Unusual
-from .featurizer import Postures, checked_recording, view_of, words
+from .events import Activity, Event, Reason
+from .featurizer import Postures, checked_recording, view_of
 from .model import Model
+from .narration import Narrator
 from .posture_kernels import GAP_SECONDS
 from .track import OpenEpisode, Track
 from .tuning import TUNING
@@ -24,7 +25,6 @@ from .tuning import TUNING
 MAX_BODIES = 1024
 _BLOCK = 256  # frames featurized at a time, so that they are still in the processor's cache when judged
 _NOBODY = np.full((len(JOINTS), 3), np.nan, np.float32)
-Reason = Literal["changed", "unfamiliar", "unseen", "lost", "end"]
 
 
 class Labels(NamedTuple):
@@ -56,9 +56,10 @@ class Recognizer:
         if not -90 <= tilt <= 90:
             raise InputError(f"tilt: expected -90 to 90 degrees, got {tilt}")
         self.model = Model() if model is None else model
-        self.model.on_removal = self._redirect
+        self.model.recognizers.add(self)
         self.postures = False
         self._table = self.model.table
+        self._narrator = Narrator(self._table)
         self._settings = np.array([threshold, frozen], np.float64)
         self._tilt, self._moving = tilt, moving
         self._view = view_of(tilt=tilt, moving=moving)
@@ -83,6 +84,8 @@ class Recognizer:
             view = view_of(frame.up, frame.pose, self._tilt, self._moving)
         if len(bodies) > MAX_BODIES:
             raise InputError(f"bodies: expected at most {MAX_BODIES} in a frame, got {len(bodies)}")
+        if self.model.lesson_due:
+            self.model.train()
         events: list[Event] = []
         activities = []
         tracks = self._sensors.get(sensor)
@@ -119,7 +122,7 @@ class Recognizer:
 
     def bodies(self) -> list[Activity]:
         """The latest Activity of everyone who has not been lost."""
-        return [track.latest for tracks in self._sensors.values() for track in tracks.values() if track.latest]
+        return [track.latest for track in self._tracks() if track.latest]
 
     def label(self, times: ArrayLike, joints: ArrayLike) -> Labels:
         """One body's whole recording in one call, with the answers that `update` would give frame by frame.
@@ -127,6 +130,7 @@ class Recognizer:
         `times` is (n,) seconds, and `joints` is (n, 15, 3).
         """
         times, joints = checked_recording(times, joints)
+        self.model.train()
         labels = Labels(np.empty(len(times), np.int64), np.empty(len(times)))
         breaks = [0, *(np.flatnonzero(abs(np.diff(times)) > GAP_SECONDS) + 1).tolist(), len(times)]
         postures = self.model.featurizer.empty(_BLOCK)
@@ -135,10 +139,40 @@ class Recognizer:
             self._sensors.setdefault("", {})[0] = track
             for start in range(first, last, _BLOCK):
                 block = slice(start, min(start + _BLOCK, last))
-                track.featurize(times[block], joints[block], self._view, *postures)
+                track.look(times[block], joints[block], self._view, *postures)
                 self._label_block(track, times[block], postures, labels.cluster[block], labels.novelty[block])
             self.end("")
         return labels
+
+    # For teaching; not public.
+
+    def capture(self, seconds: float, body: BodyId | None, sensor: str | None) -> Future[capture.Capture]:
+        return capture.begin(self._tracks(), seconds, body, sensor)
+
+    def capturing(self) -> list[Track]:
+        return [track for track in self._tracks() if track.capture]
+
+    def interrupt(self, entry: ClusterEntry) -> list[Event]:
+        """End and store a cluster's open episodes, before it changes. They start again as what it has become."""
+        return self._cut([track for track in self._tracks() if track.episode and track.episode.cluster is entry])
+
+    def reconcile(self) -> list[Event]:
+        """End the open episodes whose cluster has gone, or has another name."""
+        known, episodes = self._table.by_id, [(track, track.episode) for track in self._tracks() if track.episode]
+        return self._cut(
+            [t for t, e in episodes if known.get(e.cluster.id) is not e.cluster or e.name != e.cluster.name]
+        )
+
+    def redirect(self, entry: ClusterEntry, into: ClusterEntry | None) -> None:
+        for track in self._tracks():
+            track.redirect(entry, into)
+
+    def _cut(self, tracks: list[Track]) -> list[Event]:
+        events: list[Event] = []
+        for track in tracks:
+            self._close(track, track.last_seen, "taught", events)
+            track.state["episode"] = -1
+        return events
 
     def _label_block(
         self, track: Track, times: NDArray, postures: Postures, cluster: NDArray, novelty: NDArray
@@ -158,18 +192,20 @@ class Recognizer:
         if sum(map(len, self._sensors.values())) >= MAX_BODIES:
             crowd = max(self._sensors.values(), key=len)
             self._drop(min(crowd.values(), key=lambda track: track.last_seen), "lost", events)
-        return Track(sensor, body, time, self._view, self.model.featurizer, self._table, self._settings)
+        return Track(sensor, body, time, self._view, self._table, self._settings)
 
     def _follow(self, track: Track, body: Body, time: float, arrived: bool, events: list[Event]) -> Activity:
         slot, novelty, happened = track.step(time, body.joints, track.view)
         position = track.position()
         if arrived:
-            events.append(Presence(track.sensor, time, body.id, "appeared", self._describe(track), position))
+            events.append(self._narrator.presence(track, time, "appeared"))
         if happened:
             self._attend(track, int(happened), time, events)
             slot = track.state["label"]
         if self.postures:
-            events.append(self._posture(track, time))
+            events.append(self._narrator.posture(track, time))
+        if track.capture and time >= track.capture.end:
+            capture.finish(track)
         if slot < 0:
             activity = Activity(track.sensor, time, body.id, None, None, novelty, False, position)
         else:
@@ -191,19 +227,22 @@ class Recognizer:
         """Do what the kernel left to us. Without `events`, nobody listens, so nothing is put into words."""
         state, before = track.state, track.episode
         if happened & (FELL | ODD) and events is not None:
-            events.append(self._unusual(track, time, "fall" if happened & FELL else "motion"))
+            events.append(self._narrator.unusual(track, time, "fall" if happened & FELL else "motion"))
         if happened & SPAWNED:
             entry = self.model.add_cluster(int(state["current"]))
+            if track.capture:
+                track.capture.spawned.append(entry)
             if events is not None:
-                events.append(self._novel(track, time, entry))
+                events.append(self._narrator.novel(track, time, entry))
         if happened & ENDED:
             lapse = "lost" if absent else "unfamiliar" if state["novelty"] else "unseen"
             self._close(track, time, "changed" if happened & STARTED else lapse, events)
         if happened & STARTED:
             start = max(float(state["since"]), track.episode_floor)
             cluster = self._table.by_slot[int(state["episode"])]
-            track.episode = OpenEpisode(self.model.new_id("episode"), cluster, start, host.time())
-            self._announce(track, time, None, events)
+            track.episode = OpenEpisode(self.model.new_id("episode"), cluster, cluster.name, start, host.time())
+            if events is not None:
+                events.append(self._narrator.episode(track, track.episode, time, None))
         if not self.frozen:
             changes = self._merge(track, before.cluster) if before and happened & ENDED else []
             changes += self._make_room()
@@ -212,23 +251,26 @@ class Recognizer:
 
     def _close(self, track: Track, time: float, reason: Reason, events: list[Event] | None) -> None:
         if episode := track.episode:
-            self._announce(track, time, reason, events)
+            if events is not None:
+                events.append(self._narrator.episode(track, episode, time, reason))
             end = max(float(track.state["since" if reason == "changed" else "fitted"]), episode.start)
             track.episode, track.episode_floor = None, end
             track.turns.append(episode.cluster if end - episode.start < TUNING.cycle_turn else None)
             clip = track.clip(episode.start, end)
-            if len(clip.times) > 1 and not self.frozen and episode.cluster.id in self._table.by_id:
+            if (
+                len(clip.times) > 1
+                and (reason == "taught" or not self.frozen)
+                and episode.cluster.id in self._table.by_id
+            ):
                 where = (track.sensor, track.body, episode.utc, episode.start, end - episode.start)
-                self.model.add_episode(
-                    StoredEpisode(episode.id, episode.cluster.id, *where, not track.view[3, 3]), clip
-                )
+                self.model.add_episode(StoredEpisode(episode.id, episode.cluster.id, *where, clip.moving), clip)
 
     def _merge(self, track: Track, grown: ClusterEntry) -> list[Event]:
         """Merge a cluster with one that it has grown into, or keeps taking turns with, as phases of one activity do."""
         other, radius = self._table.nearest(grown), TUNING.merge_radius
         if track.episode and list(track.turns) == [grown, track.episode.cluster, grown]:
             other, radius = track.episode.cluster, TUNING.cycle_radius
-        if other is None or other.name is not None or grown.name is not None:
+        if other is None or other.pinned or grown.pinned or grown.id not in self._table.by_id:
             return []
         if not self._table.distances(grown)[other.slot] < radius * self._settings[0] * self._table.radius():
             return []
@@ -239,18 +281,14 @@ class Recognizer:
         """Keep a slot free for the next spawn."""
         changes: list[Event] = []
         if len(self._table.by_id) >= MAX_CLUSTERS - 1:
-            busy = {
-                t.state[f] for tracks in self._sensors.values() for t in tracks.values() for f in ("current", "episode")
-            }
-            spare = [e for e in self._table.by_id.values() if e.name is None and e.slot not in busy]
+            busy = {track.state[field] for track in self._tracks() for field in ("current", "episode")}
+            spare = [e for e in self._table.by_id.values() if not e.pinned and e.slot not in busy]
             if spare:
                 changes.append(self.model.remove_cluster(min(spare, key=lambda entry: entry.last_seen or 0)))
         return changes
 
-    def _redirect(self, entry: ClusterEntry, into: ClusterEntry | None) -> None:
-        for tracks in self._sensors.values():
-            for track in tracks.values():
-                track.redirect(entry, into)
+    def _tracks(self) -> list[Track]:
+        return [track for tracks in self._sensors.values() for track in tracks.values()]
 
     def _drop_all(self, sensor: str, reason: Reason) -> list[Event]:
         events: list[Event] = []
@@ -262,57 +300,9 @@ class Recognizer:
     def _drop(self, track: Track, reason: Reason, events: list[Event]) -> None:
         state, time = track.state, track.last_seen
         if time - state["plunged"] < 0.1 and time - state["fell"] > FALL_LASTS:
-            events.append(self._unusual(track, time, "fall"))
+            events.append(self._narrator.unusual(track, time, "fall"))
+        if track.capture:
+            capture.finish(track, lost=True)
         self._close(track, time, reason, events)
-        events.append(Presence(track.sensor, time, track.body, "lost", self._describe(track), track.last_position))
+        events.append(self._narrator.presence(track, time, "lost"))
         del self._sensors[track.sensor][track.body]
-
-    def _describe(self, track: Track) -> str:
-        return describe(self.model.featurizer.vocabulary, track.shares())
-
-    def _announce(self, track: Track, time: float, reason: Reason | None, events: list[Event] | None) -> None:
-        if events is not None and (episode := track.episode):
-            entry, state = episode.cluster, "ended" if reason else "started"
-            events.append(
-                Episode(track.sensor, time, track.body, episode.id, state, entry.id, entry.name,
-                        self.model.describe(entry), episode.start, host.time(), reason)
-            )  # fmt: skip
-
-    def _novel(self, track: Track, time: float, entry: ClusterEntry) -> Novel:
-        table, vocabulary = self._table, self.model.featurizer.vocabulary
-        nearest, shares = table.nearest(entry), track.posture.shares[0]  # an average still holds the way there
-        difference = nearest and contrast(vocabulary, shares, table.shares(nearest))
-        description = describe(vocabulary, shares, table.background())
-        return Novel(track.sensor, time, track.body, entry.id, description, nearest and nearest.id, difference)
-
-    def _unusual(self, track: Track, time: float, kind: Literal["fall", "motion"]) -> Unusual:
-        description = "dropping fast, trunk going horizontal" if kind == "fall" else self._describe(track)
-        return Unusual(track.sensor, time, track.body, kind, description, track.last_position)
-
-    def _posture(self, track: Track, time: float) -> Posture:
-        vocabulary, shares = self.model.featurizer.vocabulary, track.posture.shares[0]
-        values = vocabulary.relevances(shares).astype(float).round(3).tolist()
-        seen = {name: value for name, value in zip(vocabulary.features, values, strict=True) if value == value}
-        return Posture(
-            track.sensor, time, track.body, words(track.posture.cells[0]), seen, describe(vocabulary, shares)
-        )
-
-
-class _FirstCompile(numba_events.Listener):
-    def __init__(self, announce: Callable[[], None] | None) -> None:
-        self.announce = announce
-
-    def on_start(self, event: object) -> None:
-        announce, self.announce = self.announce, None
-        if announce:
-            announce()
-
-    def on_end(self, event: object) -> None:
-        pass
-
-
-def warm_up(announce: Callable[[], None] | None = None) -> None:
-    """Load the compiled kernels, so that no frame waits for them. `announce` is called if they must be compiled."""
-    with numba_events.install_listener("numba:compile", _FirstCompile(announce)), Model() as model:
-        Recognizer(model).update(Frame("", 0.0, [Body(0, _NOBODY)]))
-        model.table.absorb(model.add_cluster(), np.zeros((1, 2 * model.table.size), np.float32), np.ones(1))

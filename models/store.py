@@ -5,7 +5,7 @@ The journal is SQLite's default rather than a write-ahead log, so that a copy of
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,19 +17,32 @@ FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"PsWd")
 _TABLES = {
     "settings": "id TEXT PRIMARY KEY, value",
-    "clusters": "id INTEGER PRIMARY KEY, name TEXT, seconds REAL, episodes INTEGER, last_seen REAL",
+    "clusters": "id INTEGER PRIMARY KEY, name TEXT, seconds REAL, episodes INTEGER, last_seen REAL, pinned INTEGER",
     "episodes": "id INTEGER PRIMARY KEY, cluster INTEGER, sensor TEXT, body TEXT, utc REAL, start REAL, seconds REAL, "
-    "moving INTEGER",
+    "moving INTEGER, placed INTEGER, rejected TEXT",
     "skeletons": "id INTEGER PRIMARY KEY, frames BLOB",
     "descriptors": "id INTEGER PRIMARY KEY, descriptors BLOB, masses BLOB",
+    "summaries": "id INTEGER PRIMARY KEY, summary BLOB",
+    "lessons": "id INTEGER PRIMARY KEY, key TEXT, clusters TEXT, arrays BLOB",
+    "undo": "id INTEGER PRIMARY KEY, step TEXT",
 }
 
 Key = int | str
 Row = tuple[Any, ...]
+_ABSENT: Row = (object(),)
+
+
+class SaveError(InputError):
+    """The changes are still in memory, and go with the next save."""
+
+    code = "not_saved"
 
 
 class Store:
-    """Tables of rows by id. Changes wait in memory until `flush`, and for ever if the store is not writable."""
+    """Tables of rows by id. Changes wait in memory until `flush`, and for ever if the store is not writable.
+
+    A value may be a function, which is called only when the value is read or written, and so in another thread.
+    """
 
     def __init__(self, path: Path | None, write: bool) -> None:
         self.path = path
@@ -39,7 +52,7 @@ class Store:
         self._flushing: dict[tuple[str, Key], Row | None] = {}
         self._connection: sqlite3.Connection | None = None
         self._busy = threading.Lock()
-        self._flushed: Future[None] | None = None
+        self._handing_over = threading.Lock()
         with ExitStack() as stack, self._explained():
             self._writer = stack.enter_context(ThreadPoolExecutor(1, "posewords-save"))
             if path is not None:
@@ -56,11 +69,21 @@ class Store:
             self._waiting[table, key] = None
 
     def get(self, table: str, key: Key) -> Row | None:
-        for changes in (self._waiting, self._flushing):
-            if (table, key) in changes:
-                return changes[table, key]
+        """Any thread may ask."""
+        with self._handing_over:
+            row = self._waiting.get((table, key), self._flushing.get((table, key), _ABSENT))
+        if row is not _ABSENT:
+            return row and _resolved(row)
         rows = self._select(f"SELECT * FROM {table} WHERE id = ?", key)
         return rows[0][1:] if rows else None
+
+    def ids(self, table: str) -> list[Any]:
+        """Of the saved rows."""
+        return [id for (id,) in self._select(f"SELECT id FROM {table} ORDER BY id")]
+
+    def later(self, read: Callable[[], Any]) -> Future:
+        """Read in another thread, so as not to wait for a save that is under way."""
+        return self._writer.submit(read)
 
     def load(self, *tables: str) -> list[list[Row]]:
         """Every saved row of some tables, from one state of the file."""
@@ -70,19 +93,16 @@ class Store:
         finally:
             self._select("COMMIT")
 
-    def flush(self, wait: bool = True) -> None:
-        """Write the waiting changes in one transaction. If that fails they are kept, and go with the next."""
-        if not self.writable or (self._flushed and not wait and not self._flushed.done()):
-            return
-        if self._flushed:
-            self._flushed.result()
-        self._flushing = (self._flushing if self.error else {}) | self._waiting
-        self._waiting = {}
-        self._flushed = self._writer.submit(self._write, self._flushing)
-        if wait:
-            self._flushed.result()
-            if self.error:
-                raise InputError(self.error)
+    def flush(self) -> Future[None]:
+        """Have the waiting changes written in one transaction."""
+        if not self.writable:
+            nothing: Future[None] = Future()
+            nothing.set_result(None)
+            return nothing
+        with self._handing_over:
+            self._flushing |= self._waiting
+            self._waiting = {}
+        return self._writer.submit(self._write)
 
     def close(self) -> None:
         self._writer.shutdown()
@@ -126,20 +146,28 @@ class Store:
         with self._busy, self._explained():
             return self._connection.execute(query, values).fetchall() if self._connection else []
 
-    def _write(self, changes: dict[tuple[str, Key], Row | None]) -> None:
+    def _write(self) -> None:
         db = self._connection
         assert db is not None
+        with self._handing_over:
+            changes = dict(self._flushing)
+        rows = {place: row and _resolved(row) for place, row in changes.items()}
         try:
             with self._busy, db:
                 db.execute("BEGIN")
-                for (table, key), row in changes.items():
+                for (table, key), row in rows.items():
                     if row is None:
                         db.execute(f"DELETE FROM {table} WHERE id = ?", (key,))
                     else:
                         db.execute(f"INSERT OR REPLACE INTO {table} VALUES (?{', ?' * len(row)})", (key, *row))
-            self.error = None
         except sqlite3.Error as error:
             self.error = f"{self.path}: could not save the model: {error}"
+            raise SaveError(self.error) from None
+        with self._handing_over:
+            self._flushing = {
+                place: row for place, row in self._flushing.items() if changes.get(place, _ABSENT) is not row
+            }
+        self.error = None
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -149,3 +177,7 @@ class Store:
             raise InputError(f"{self.path}: cannot open the model: {error}") from None
         except sqlite3.DatabaseError as error:
             raise InputError(f"{self.path}: damaged, or not a posewords model ({error})") from None
+
+
+def _resolved(row: Row) -> Row:
+    return tuple(value() if callable(value) else value for value in row)

@@ -8,33 +8,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..device.skeleton import JOINTS, BodyId, Floats
-from . import cluster_kernels, posture_kernels
+from . import cluster_kernels, lesson_kernels, posture_kernels
+from .capture import Capture
 from .clusters import ClusterEntry, ClusterTable
-from .episodes import Clip
+from .episodes import MOST_FRAMES, Clip
 from .events import Activity
-from .featurizer import Featurizer, fresh_memory
-
-TAPE_FRAMES = 600  # an episode keeps its last 20 seconds, at 30 frames a second
+from .featurizer import fresh_memory
 
 
 @dataclass(slots=True)
 class OpenEpisode:
+    """It ends under the name with which it started."""
+
     id: int
     cluster: ClusterEntry
+    name: str | None
     start: float
     utc: float
+    description: str | None = None
 
 
 class Track:
     """The arrays in which the kernels follow one body, and the calls that advance them."""
 
     def __init__(
-        self, sensor: str, body: BodyId, time: float, view: NDArray[np.float64], featurizer: Featurizer,
-        table: ClusterTable, settings: NDArray[np.float64],
+        self, sensor: str, body: BodyId, time: float, view: NDArray[np.float64], table: ClusterTable,
+        settings: NDArray[np.float64],
     ) -> None:  # fmt: skip
         self.sensor, self.body = sensor, body
         self.last_seen = self.episode_floor = time
-        self.view = view
+        self.view, self._table, featurizer = view, table, table.featurizer
+        self.capture: Capture | None = None
         self.latest: Activity | None = None
         self.episode: OpenEpisode | None = None
         self.turns: deque[ClusterEntry | None] = deque(maxlen=3)  # of the last episodes; None for a long one
@@ -49,8 +53,10 @@ class Track:
         state["scores"] = np.inf
         self.moments = np.full((cluster_kernels.HISTORY + 2, 2 * table.size), np.nan, np.float32)
         self.moments[-1] = 0
-        self._tape = np.zeros(TAPE_FRAMES, cluster_kernels.TAPE)
-        self.featurize = partial(posture_kernels.featurize, featurizer.trig, featurizer.cuts, fresh_memory())
+        self._tape = np.zeros(MOST_FRAMES, cluster_kernels.TAPE)
+        self._history = np.full((lesson_kernels.BLOCKS + 1, table.size), np.nan, np.float32)
+        self._vote = np.full(lesson_kernels.EDITION + 1, -np.inf)
+        self._featurize = partial(posture_kernels.featurize, featurizer.trig, featurizer.cuts, fresh_memory())
         self.judge = partial(cluster_kernels.judge, states, self.moments, self._tape, settings, *table.arrays())
 
         # One frame's inputs and outputs, allocated once.
@@ -64,9 +70,17 @@ class Track:
         times, (cells, shares, notes) = self._time, self.posture
         times[0] = time
         self._joints[0] = joints
-        self.featurize(times, self._joints, view, cells, shares, notes)
+        self.look(times, self._joints, view, cells, shares, notes)
         self.judge(times, shares, notes, self._answer)
         return self._answer_row.tolist()
+
+    def look(
+        self, times: NDArray, joints: Floats, view: NDArray, cells: NDArray, shares: Floats, notes: NDArray
+    ) -> None:
+        """Featurize the next frames, and note what the lesson makes of them."""
+        self._featurize(times, joints, view, cells, shares, notes)
+        if follow := self._table.follow:
+            follow(self._history, self._vote, times, shares, notes)
 
     def position(self) -> tuple[float, float, float] | None:
         """Where the body was in the frame that `step` took last."""
@@ -84,10 +98,10 @@ class Track:
     def clip(self, start: float, end: float) -> Clip:
         """What the tape still holds of a stretch of time."""
         taped = int(self.state["taped"])
-        order = np.arange(max(taped - TAPE_FRAMES, 0), taped) % TAPE_FRAMES
+        order = np.arange(max(taped - MOST_FRAMES, 0), taped) % MOST_FRAMES
         times = self._tape["time"][order]
         kept = self._tape[order[(start <= times) & (times <= end)]]
-        return Clip(kept["time"] - kept["time"][:1], kept["joints"].reshape(-1, len(JOINTS), 3))
+        return Clip(kept["time"] - kept["time"][:1], kept["joints"].reshape(-1, len(JOINTS), 3), not self.view[3, 3])
 
     def redirect(self, entry: ClusterEntry, into: ClusterEntry | None) -> None:
         """A cluster was merged or forgotten."""

@@ -99,6 +99,11 @@ class Group:
         return self.measure.endswith(_MOTIONS)
 
     @property
+    def of_whole_body(self) -> bool:
+        """Whether a sensor's own driving would disturb it."""
+        return self.measure.endswith(("travel", "advance", "turn"))
+
+    @property
     def side(self) -> str | None:
         first = self.measure.split()[0]
         return first if first in ("left", "right") else None
@@ -135,6 +140,11 @@ class Vocabulary:
         """The inverse of `relevances`."""
         parts = np.split(relevances, np.flatnonzero(self._ends)[1:], axis=-1)
         return np.concatenate([1 - np.cumsum(part[..., :-1], axis=-1) for part in parts], axis=-1)
+
+    def idle(self) -> Floats:
+        """The shares of someone who stands still."""
+        usual = [[name in group.idle or name == "standing" for name in group.features] for group in self.groups]
+        return self.shares(np.concatenate([np.divide(own, max(sum(own), 1), dtype=np.float32) for own in usual]))
 
     def per_share(self, values: Iterable[object]) -> NDArray:
         """One value for each group, repeated for each of its shares."""

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple, Self
 import zmq
 
 from ..device.skeleton import Pose
+from ..models.episodes import Clip, pieces
 from ..models.events import Activity, ClusterChange, Episode, Event
+from ..models.teaching import Reply, Teaching
 from . import protocol
 from .connection import ServiceError, ServiceTimeout, connect
 from .events import End, Gap, Restart, Status
@@ -26,7 +28,7 @@ class _Callback(NamedTuple):
     call: Callable[[Episode], object]
 
 
-class Client:
+class Client(Teaching):
     """A connection to the service at `port`. Use it from one thread.
 
         with Client() as client:
@@ -103,9 +105,11 @@ class Client:
         """The service's health now."""
         return protocol.build_event(Status, self.command("status"))
 
-    def clusters(self) -> list[dict[str, Any]]:
-        """The activities that the service knows, each with at least `id`, `name` and `description`."""
-        return self.command("clusters")["clusters"]
+    def teach_all(self, examples: Iterable[tuple[str, Clip]]) -> Reply:
+        """As `teach`, for many pairs of a name and a clip. Each message is a step of its own for `undo`."""
+        replies = [Teaching.teach_all(self, [(name, piece)]) for name, clip in examples for piece in pieces(clip)]
+        replies = replies or [Teaching.teach_all(self, [])]
+        return replies[-1] | {"episodes": [id for reply in replies for id in reply["episodes"]]}
 
     def freeze(self, frozen: bool = True) -> None:
         """Stop the service's learning, or let it learn again."""
@@ -120,7 +124,8 @@ class Client:
         request = {"op": op, **arguments}
         if request.get("request_id") is None:
             request["request_id"] = uuid.uuid4().hex
-        deadline, tag = monotonic() + self.timeout, uuid.uuid4().bytes
+        lasts = seconds if isinstance(seconds := request.get("seconds"), int | float) and 0 < seconds < 3600 else 0
+        deadline, tag = monotonic() + self.timeout + lasts, uuid.uuid4().bytes
         if _wait(self._commands, deadline, zmq.POLLOUT):
             self._commands.send_multipart([tag, b"", protocol.encode(request)])
             while _wait(self._commands, deadline):

@@ -3,10 +3,12 @@
 import hashlib
 import logging
 from collections.abc import Callable
-from dataclasses import asdict
+from concurrent.futures import Future
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..device.skeleton import InputError
+from ..models import operations
 from . import protocol
 from .protocol import Message
 
@@ -16,14 +18,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 REMEMBERED = 1024  # replies kept for retries
+MAX_WAITING = 256  # teaching commands under way
 
 
 def _status(service: "Service", request: Message) -> Message:
     return protocol.event_fields(service.status())
-
-
-def _clusters(service: "Service", request: Message) -> Message:
-    return {"clusters": [asdict(cluster) for cluster in service.recognizer.model.clusters()]}
 
 
 def _state(service: "Service", request: Message) -> Message:
@@ -46,20 +45,25 @@ def _pose(service: "Service", request: Message) -> Message:
     return {}
 
 
+def _teaching(op: str, service: "Service", request: Message) -> Future[Message]:
+    if len(service.desk.waiting) >= MAX_WAITING:
+        raise protocol.Refusal(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
+    return service.desk.start(operations.operate(service.desk, op, request))
+
+
 class Op(NamedTuple):
     """How to run a command. One that `changes` the service runs once for each request_id; a question is asked anew."""
 
-    run: Callable[["Service", Message], Message]
+    run: Callable[["Service", Message], Message | Future[Message]]
     changes: bool = False
 
 
 OPS = {
     "status": Op(_status),
-    "clusters": Op(_clusters),
     "state": Op(_state),
     "freeze": Op(_freeze, changes=True),
     "pose": Op(_pose),  # harmless to repeat, and so frequent that it would crowd out the replies that matter
-}
+} | {op: Op(partial(_teaching, op), changes=op in operations.CHANGES) for op in operations.OPERATIONS}
 
 
 class Commands:
@@ -67,17 +71,28 @@ class Commands:
 
     def __init__(self, service: "Service") -> None:
         self._service = service
-        self._done: dict[bytes, Message] = {}
+        self._done: dict[bytes, Message | Future[Message]] = {}
 
-    def answer(self, data: bytes) -> bytes:
-        """Run one encoded request, and encode its reply."""
+    def answer(self, data: bytes, send: Callable[[bytes], object]) -> None:
+        """Run one encoded request, and `send` its encoded reply: at once, or when the teaching desk has finished it."""
         reply: Message = {"instance": self._service.instance}
+        outcome: Future[Message] = Future()
         try:
             request = protocol.decode(data)
             if request.get("request_id") is not None:
                 reply["request_id"] = protocol.identifier("request_id", request["request_id"])
             protocol.check_version(request)
-            return protocol.encode({**reply, "ok": True, **self._run(request, data)})
+            if isinstance(result := self._run(request, data), Future):
+                outcome = result
+            else:
+                outcome.set_result(result)
+        except Exception as error:
+            outcome.set_exception(error)
+        outcome.add_done_callback(lambda _: send(self._encoded(reply, outcome)))
+
+    def _encoded(self, reply: Message, outcome: Future[Message]) -> bytes:
+        try:
+            return protocol.encode({**reply, "ok": True, **outcome.result()})
         except InputError as error:
             code, message = getattr(error, "code", "bad_request"), str(error)
         except Exception as error:
@@ -86,7 +101,7 @@ class Commands:
         self._service.reject(f"command: {message}")
         return protocol.encode({**reply, "ok": False, "code": code, "error": message})
 
-    def _run(self, request: Message, data: bytes) -> Message:
+    def _run(self, request: Message, data: bytes) -> Message | Future[Message]:
         name = protocol.text("op", request.get("op"))
         if name not in OPS:
             raise protocol.unexpected("op", f"one of {', '.join(OPS)}", name, "unknown_op")

@@ -2,7 +2,6 @@
 
 import logging
 import queue
-import socket
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Any
 
 from ..device import Frame, InputError, Source
 from ..device.replay import Live, is_live, replay
+from .bell import Bell
 from .protocol import EndOfStream
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ class Feeder:
 
     def __init__(self) -> None:
         self._items: queue.Queue[tuple[Item, threading.Semaphore | None]] = queue.Queue(_AHEAD)
-        self._bell, self._rope = socket.socketpair()  # one byte for each item
+        self._bell = Bell()  # rung once for each item
         self._closed = threading.Event()
         self._threads: list[threading.Thread] = []
         self._live: list[Live] = []
@@ -48,7 +48,7 @@ class Feeder:
 
     def take(self) -> Iterator[Item]:
         """What has been read since the last call. Call it only when `fileno` is readable."""
-        for _ in self._bell.recv(_AHEAD):
+        for _ in range(self._bell.rings(_AHEAD)):
             item, taken = self._items.get()
             yield item
             if taken:
@@ -65,7 +65,6 @@ class Feeder:
             source.close()
         for thread in self._threads:
             thread.join(timeout=1.0)
-        self._rope.close()
         self._bell.close()
 
     def _read(self, frames: Source, live: Live | None) -> None:
@@ -92,7 +91,7 @@ class Feeder:
         while not self._closed.is_set():
             with suppress(queue.Full):
                 self._items.put((item, taken), timeout=0.1)
-                self._rope.send(b".")
+                self._bell.ring()
                 break
         while taken and not self._closed.is_set() and not taken.acquire(timeout=0.1):
             pass

@@ -12,7 +12,9 @@ import zmq
 from ..device import Frame, InputError, Source
 from ..device.mcap_file import Recorder
 from ..models import Recognizer, warm_up
+from ..models.desk import Desk
 from ..models.events import Event
+from .bell import Bell
 from .commands import Commands
 from .connection import listen
 from .events import End, Skeleton, Status
@@ -53,6 +55,7 @@ class Service:
     ) -> None:  # fmt: skip
         warm_up(lambda: log.info("compiling the recognizer, which is done once"))
         self.recognizer = recognizer or Recognizer()
+        self.recognizer.model.train()
         with ExitStack() as resources:
             context = zmq.Context()
             resources.callback(context.destroy)
@@ -62,6 +65,10 @@ class Service:
                 resources.callback(self._recording.close)
             self._feeder = Feeder()
             resources.callback(self._feeder.close)
+            self._bell = Bell()
+            resources.callback(self._bell.close)
+            self.desk = Desk(self.recognizer, wake=self._bell.ring)
+            resources.callback(self.desk.close)
             self._resources = resources.pop_all()
         self._publisher = Publisher(self._sockets.events, lossless)
         self._commands = Commands(self)
@@ -90,9 +97,10 @@ class Service:
             self._sockets.frames: self._read_frame,
             self._feeder.fileno(): self._read_local,
             self._sockets.commands: self._read_command,
+            self._bell.fileno(): self._resume_teaching,
         }
         everything: list[tuple[Any, int]] = [(socket, int(zmq.POLLIN)) for socket in handlers]
-        all_but_frames = [(socket, int(zmq.POLLIN)) for socket in (self._sockets.events, self._sockets.commands)]
+        all_but_frames = [pair for pair in everything if handlers[pair[0]] not in (self._read_frame, self._read_local)]
         with self._resources:
             self._resources.callback(self.recognizer.model.save)
             while not self._stopping:
@@ -106,6 +114,7 @@ class Service:
                     self._glance()
             for name in [name for name, sensor in self.sensors.items() if sensor.state != "ended"]:
                 self._end(EndOfStream(name, "the service stopped"))
+            self.desk.advance()
             self._publisher.release(_FAREWELL)
             self._log_problems()
 
@@ -156,7 +165,17 @@ class Service:
 
     def _read_command(self) -> None:
         *envelope, request = self._sockets.commands.recv_multipart()
-        self._sockets.commands.send_multipart([*envelope, self._commands.answer(request)])
+        self._commands.answer(request, lambda reply: self._sockets.commands.send_multipart([*envelope, reply]))
+        self._publish_teaching()
+
+    def _resume_teaching(self) -> None:
+        self._bell.rings()
+        self.desk.advance()
+        self._publish_teaching()
+
+    def _publish_teaching(self) -> None:
+        self._publish(self.desk.events)
+        self.desk.events.clear()
 
     def _read_frame(self) -> None:
         self._take(self._sockets.frames.recv())

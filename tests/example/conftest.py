@@ -3,7 +3,7 @@
 import pytest
 
 from posewords.device import synthesize
-from posewords.models import Model, Recognizer
+from posewords.models import Model, Teacher, clips_of
 
 
 @pytest.fixture(scope="session")
@@ -11,8 +11,6 @@ def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("robot") / "home.posewords"
     with Model(path, write=True) as model:
         for name in ("stand", "wave", "sit"):
-            events = Recognizer(model).run(synthesize([(name, 8)], seed=7))
-            entry = model.table.by_id[[event.cluster for event in events if event.topic == "activity"][-1]]
-            entry.name = name
-            model.put_cluster(entry)
+            [clip] = clips_of(synthesize([(name, 8)], seed=7)).values()
+            Teacher(model).teach(name, clip)
     return path

@@ -212,7 +212,7 @@ def test_the_compiled_distance_matches_the_obvious_one():
     descriptors[rng.random(descriptors.shape) < 0.05] = np.nan
     masses = (np.arange(13) < np.array([2, 13, 0, 4, 7])[:, None]).astype(float)
     moment, weights, found = rng.random(40, np.float32), rng.random(40, np.float32), np.empty(5)
-    cluster_kernels.measure(moment, -1, 0.3, descriptors, masses, weights, found)
+    cluster_kernels.measure(moment, -1, 0.3, descriptors, masses, weights, np.zeros(5, np.int8), found)
     expected = [naive.cluster_distance(moment, d[m > 0], weights, 0.3) if m[0] else np.inf
                 for d, m in zip(descriptors, masses, strict=True)]  # fmt: skip
     assert found == pytest.approx(expected, rel=1e-5)

@@ -1,0 +1,109 @@
+"""Keeps an object in another process, where its work cannot hold up frames as a thread's would.
+
+It is a plain child with pipes rather than `multiprocessing`, which would run the user's own script again. Only what
+the two ends of those pipes wrote is ever unpickled.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+Gather = Callable[[], tuple]
+
+_START = (
+    "import pickle, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+    f"sys.path[:] = pickle.load(sys.stdin.buffer); from {__name__} import serve; serve()"
+)
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class WorkerError(RuntimeError):
+    """The process ended. The next call starts another, with a new object."""
+
+
+class Inline:
+    """The same interface without a process, for callers who can wait."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make, self._object = make, None
+
+    def call(self, method: str, gather: Gather) -> Future:
+        self._object = self._object or self._make()
+        outcome: Future = Future()
+        outcome.set_result(getattr(self._object, method)(*gather()))
+        return outcome
+
+    def close(self) -> None:
+        self._object = None
+
+
+class Worker:
+    """Calls the methods of `make()` one at a time. The process starts with the first call, and ends with ours."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = make
+        self._pump = ThreadPoolExecutor(1, "posewords-worker")
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed = False
+
+    def call(self, method: str, gather: Gather) -> Future:
+        """`gather` gives the arguments. It runs in a thread, so it may read from the disk."""
+        return self._pump.submit(lambda: self._exchange((method, gather())))
+
+    def close(self) -> None:
+        self._closed = True
+        if process := self._process:
+            process.kill()
+        self._pump.shutdown(cancel_futures=True)
+        self._reap()
+
+    def _exchange(self, request: tuple[str, tuple]) -> Any:
+        messages: list[object] = [request]
+        if self._process is None:
+            command, pipe = [sys.executable, "-P", "-c", _START], subprocess.PIPE
+            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | _ONE_THREAD)
+            messages = [sys.path, self._make, request]
+        assert self._process.stdin
+        assert self._process.stdout
+        try:
+            if self._closed:
+                raise EOFError
+            for message in messages:
+                pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+            self._process.stdin.flush()
+            failed, result = pickle.load(self._process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._reap()
+            raise WorkerError("the process that does the teaching's arithmetic ended") from None
+        if failed:
+            raise result
+        return result
+
+    def _reap(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            with suppress(OSError), process:  # closes the pipes, and waits
+                pass
+
+
+def serve() -> None:
+    requests, replies = sys.stdin.buffer, sys.stdout.buffer
+    sys.stdout = sys.stderr
+    getattr(os, "nice", int)(10)  # frames come first, where the system can say so
+    with suppress(EOFError, OSError, pickle.UnpicklingError):
+        hosted = pickle.load(requests)()
+        while True:
+            method, arguments = pickle.load(requests)
+            try:
+                reply = False, getattr(hosted, method)(*arguments)
+            except Exception as error:
+                reply = True, error
+            pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+    os._exit(0)  # nobody is left to flush to
