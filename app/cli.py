@@ -9,25 +9,24 @@ import click
 
 from .terminal import INTERRUPTED, note, prepare_terminal
 
-# Each command's module, which is imported only when it is needed. The order is that of `--help`.
-COMMANDS = {
-    "demo": "demo",
-    "serve": "serving",
-    "send": "serving",
-    "watch": "watching",
-    "recognize": "recordings",
-    "featurize": "recordings",
-    "teach": "labelled",
-    "classify": "labelled",
-    "record": "files",
-    "convert": "files",
-    "info": "files",
-    "clusters": "knowledge",
-    "explain": "knowledge",
-    "episodes": "files",
-    "export": "files",
-    "doctor": "doctor",
-}
+# The sections of `--help`, with each command's module, which is imported only when it is needed.
+SECTIONS = {
+    "Recognise": {
+        "demo": "demo", "serve": "serving", "send": "serving", "watch": "watching", "recognize": "recordings",
+        "classify": "labelled", "featurize": "recordings", "evaluate": "evaluating",
+    },
+    "Ask a model or a service": {
+        "clusters": "knowledge", "explain": "knowledge", "episodes": "searching", "suggest": "searching",
+        "export": "searching",
+    },
+    "Teach a model or a service": {
+        "teach": "labelled", "demonstrate": "editing", "name": "editing", "place": "editing", "unplace": "editing",
+        "reject": "editing", "accept": "editing", "merge": "editing", "split": "editing", "forget": "editing",
+        "undo": "editing",
+    },
+    "Recordings and sensors": {"record": "files", "convert": "files", "info": "files", "doctor": "doctor"},
+}  # fmt: skip
+COMMANDS = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
 
 class _LazyGroup(click.Group):
@@ -38,6 +37,13 @@ class _LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         return getattr(importlib.import_module(f".{COMMANDS[cmd_name]}", __package__), cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in SECTIONS.items():
+            commands = [(name, command) for name in names if (command := self.get_command(ctx, name))]
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), each.get_short_help_str(100)) for name, each in commands])
 
 
 @click.group(

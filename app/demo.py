@@ -1,19 +1,24 @@
 """The whole pipeline on a built-in recording."""
 
+from collections.abc import Sequence
+
 import click
 
-from ..device import demo_recording
+from ..device import Frame, demo_recording, synthesize
+from ..models import Episode, Event
 from ..stream import Client, Sender
 from .story import STORY_TOPICS, cluster_table, count, is_news, tell
 from .terminal import compile_first, say
 
+_WAVING = 9.0  # seconds into the recording, when the first person waves
+
 
 @click.command()
 def demo() -> None:
-    """Find and explain the activities in a synthetic recording.
+    """Find, explain and name the activities in a synthetic recording.
 
     Starts a service on free ports with no model and no labels, sends it the recording, and tells what a subscriber
-    hears. Nothing is written.
+    hears. Then it names one activity, and a new person does it. Nothing is written.
     """
     from ..stream import Service
 
@@ -22,16 +27,24 @@ def demo() -> None:
     with Service(port=0) as service, Client(service.port, topics=STORY_TOPICS) as client:
         seconds = frames[-1].time - frames[0].time
         say(f"Sending {seconds:.0f} s of synthetic skeletons to an untrained service on port {service.port}.")
-        say()
-        with Sender(service.port) as sender:
-            sender.stream(frames)
-        for event in filter(is_news, client.events(until_end=True)):
-            say(tell(event))
+        heard = _play(client, frames)
         clusters = client.clusters()
-    say()
-    say(f"Without labels, it found {count(len(clusters), 'activity', 'activities')}:")
-    say()
-    for line in cluster_table(clusters):
-        say(line)
-    say()
+        say(f"Without labels, it found {count(len(clusters), 'activity', 'activities')}:")
+        say()
+        for line in cluster_table(clusters):
+            say(line)
+        wave = [e.cluster for e in heard if isinstance(e, Episode) and e.body == 1 and e.time <= _WAVING][-1]
+        say()
+        say(f"Now as if you typed `posewords name {wave} waving`, and then someone new came in:")
+        client.name(wave, "waving")
+        _play(client, synthesize([("stand", 3), ("wave", 4)], seed=3, body=3, height=1.55))
     say("Try your own: `posewords recognize FILE`, or `posewords serve --source FILE` with `posewords watch`.")
+
+
+def _play(client: Client, frames: Sequence[Frame]) -> list[Event]:
+    with Sender(client.port) as sender:
+        sender.stream(frames)
+    news = list(filter(is_news, client.events(until_end=True)))
+    for line in ("", *map(tell, news), ""):
+        say(line)
+    return news

@@ -3,28 +3,23 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..device import Body, Frame, InputError, open_source
+from ..device import open_source
 from ..device.saving import save
 from ..device.summary import Summary, summarize
 from . import options, playing
-from .story import count, label
+from .story import count
 from .terminal import note, say, say_json
 
 _LISTED = 8  # ids or joints in a line of `info`
 
-_out = click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
-_overwrite = click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
-_model = click.option("--model", "path", type=click.Path(path_type=Path), required=True, help="The model file.")
-
 
 @click.command()
-@_out
+@options.out
 @click.option("--source", metavar="SRC", default="kinect", help="A live sensor, or a recording to play.")
 @click.option("--seconds", type=options.Number(0, min_open=True), help="Stop this long after the first frame.")
 @playing.max_size
@@ -55,8 +50,8 @@ def record(
 
 @click.command()
 @click.argument("sources", metavar="IN...", nargs=-1, required=True)
-@_out
-@_overwrite
+@options.out
+@options.overwrite
 @playing.ranging
 @options.reading
 def convert(
@@ -111,45 +106,3 @@ def _lines(facts: dict[str, Any], summary: Summary) -> Iterator[tuple[str, str]]
 
 def _some(items: list[str]) -> str:
     return ", ".join(items[:_LISTED]) + (f" and {len(items) - _LISTED:,} more" if items[_LISTED:] else "")
-
-
-@click.command()
-@_model
-@options.as_json("episode")
-def episodes(path: Path, as_json: bool) -> None:
-    """List the episodes that a model has stored."""
-    from ..models import Model
-
-    with Model(path) as model:
-        names = {cluster.id: cluster.name for cluster in model.clusters()}
-        if not as_json:
-            say(f"{'id':>6}  {'began':19}  seconds  what" if model.stored else "No episodes are stored yet.")
-        for episode in model.stored.values():
-            name = None if episode.cluster is None else names[episode.cluster]
-            if as_json:
-                say_json(asdict(episode) | {"name": name})
-            else:
-                when = f"{datetime.fromtimestamp(episode.utc):%Y-%m-%d %H:%M:%S}  {episode.seconds:7.1f}"
-                say(f"{episode.id:6}  {when}  {label(episode.cluster, name)}, body {episode.body} of {episode.sensor}")
-
-
-@click.command()
-@click.argument("episode", type=int)
-@_out
-@_model
-@_overwrite
-def export(episode: int, out: Path, path: Path, overwrite: bool) -> None:
-    """Write a stored episode as OUT.mcap or OUT.csv."""
-    from ..models import Model
-
-    with Model(path) as model:
-        if episode not in model.stored:
-            raise InputError(f"episode: expected an id that `posewords episodes` lists, got {episode}")
-        stored, (times, joints, _) = model.stored[episode], model.clip(episode)
-    frames = (
-        Frame(stored.sensor, stored.start + time, [Body(stored.body, skeleton)])
-        for time, skeleton in zip(times.tolist(), joints, strict=True)
-    )
-    note(f"Wrote {count(save(frames, out, overwrite=overwrite), 'frame')} to {out}.")
-    if stored.moving:
-        note("Its sensor was moving and gave no pose: replay it with --moving.")

@@ -1,30 +1,27 @@
 """Commands that show what a model file or a running service knows."""
 
-from dataclasses import asdict
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import click
 
 from ..device import InputError
-from ..stream import Client
+from ..models.arguments import checked_name
 from . import options
 from .story import cluster_table, count, label
+from .subject import Subject, chosen, which
 from .terminal import say, say_json
 
 _BAR = 20  # characters for a relevance of 1
 
-_model = options.model("Read this model file instead of asking a running service.")
-
 
 @click.command()
-@_model
 @options.as_json("activity")
-@options.connecting
-def clusters(path: Path | None, as_json: bool, address: dict[str, Any]) -> None:
+@chosen
+def clusters(as_json: bool, subject: Subject) -> None:
     """List the activities that a service or a model knows."""
-    known = _known(path, address)
+    with subject.open() as teacher:
+        known = teacher.clusters()
     if as_json:
         for cluster in known:
             say_json(cluster)
@@ -35,16 +32,16 @@ def clusters(path: Path | None, as_json: bool, address: dict[str, Any]) -> None:
 
 @click.command()
 @click.argument("activities", metavar="[ACTIVITY]...", nargs=-1)
-@_model
 @click.option("--top", type=click.IntRange(1), default=6, help="How many features to show for each activity.")
 @options.as_json("activity")
-@options.connecting
-def explain(activities: tuple[str, ...], path: Path | None, top: int, as_json: bool, address: dict[str, Any]) -> None:
+@chosen
+def explain(activities: tuple[str, ...], top: int, as_json: bool, subject: Subject) -> None:
     """Say what sets each activity apart.
 
     Give ids or names to choose among them. Beside each feature is its relevance, from 0 to 1.
     """
-    known = _known(path, address)
+    with subject.open() as teacher:
+        known = teacher.clusters()
     if not known and not activities and not as_json:
         say("No activities are known yet.")
     for cluster in [_find(activity, known) for activity in activities] or known:
@@ -55,19 +52,11 @@ def explain(activities: tuple[str, ...], path: Path | None, top: int, as_json: b
             _show(cluster, features)
 
 
-def _known(path: Path | None, address: dict[str, Any]) -> list[dict[str, Any]]:
-    if path is None:
-        with Client(**address, topics=()) as client:
-            return client.clusters()
-    from ..models import Model
-
-    with Model(path) as model:
-        return [asdict(cluster) for cluster in model.clusters()]
-
-
 def _find(activity: str, known: list[dict[str, Any]]) -> dict[str, Any]:
+    wanted = which(activity)
+    wanted = checked_name(wanted).casefold() if isinstance(wanted, str) else wanted
     for cluster in known:
-        if activity in (str(cluster["id"]), cluster["name"]):
+        if wanted in (cluster["id"], cluster["name"] and cluster["name"].casefold()):
             return cluster
     raise InputError(f"activity: expected an id or a name that `posewords clusters` lists, got {activity!r}")
 
@@ -78,6 +67,8 @@ def _show(cluster: dict[str, Any], features: dict[str, float]) -> None:
         say(f"  unlike {label(cluster['nearest'])}, its nearest: {cluster['difference']}")
     last = cluster["last_seen"]
     when = "" if last is None else f", last at {datetime.fromtimestamp(last):%Y-%m-%d %H:%M:%S}"
+    if cluster["examples"]:
+        say(f"  taught by {count(cluster['examples'], 'example')}")
     say(f"  seen for {cluster['seconds']:.1f} s in {count(cluster['episodes'], 'episode')}{when}")
     for name, relevance in features.items():
         say(f"  {relevance:5.2f} {'#' * round(_BAR * relevance):<{_BAR}} {name}")

@@ -64,7 +64,7 @@ def teach(table: Path, as_json: bool, subject: Subject, mounting: dict[str, Any]
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--model", "path", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The model file.")
-@click.option("--threshold", type=options.Number(0.01, 100), default=1.0, help="Higher finds more clips familiar.")
+@options.threshold
 @options.as_json("file")
 @options.mounting
 @playing.ranging

@@ -82,6 +82,10 @@ ADDRESS: dict[str, dict[str, Any]] = {
 }
 connecting = group("address", **ADDRESS)
 
+EPISODE = click.IntRange(1, 2**63 - 1)
+threshold = click.option("--threshold", type=Number(0.01, 100), default=1.0, help="Higher finds more things familiar.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
+out = click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
 granularity = click.option(
     "--granularity", type=int, help="Steps into which a new model divides each joint angle; a model file keeps its own."
 )

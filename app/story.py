@@ -63,6 +63,10 @@ def _of_service(event: Event) -> str:
     match event:
         case ClusterChange(change="merged"):
             return f"{label(event.cluster)} is merged into {label(event.into)}"
+        case ClusterChange(change="named", name=None):
+            return f"{label(event.cluster)} no longer has a name"
+        case ClusterChange(change="named"):
+            return f"{label(event.cluster)} is now called {event.name}"
         case ClusterChange():
             return f"{label(event.cluster, event.name)} is {event.change}"
         case End():

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import click
 
 from ..device import InputError
-from ..models.teaching import Teaching, Which
+from ..models.teaching import Reply, Teaching, Which
 from ..stream import Client
 from . import options
 from .terminal import compile_first, note
@@ -56,5 +56,10 @@ def which(text: str) -> Which:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else text
 
 
-def cluster_option(name: str, help: str) -> Any:
+def contents(reply: Reply) -> Reply:
+    """A reply without the wire's envelope, and so the same from a file and from a service."""
+    return {key: value for key, value in reply.items() if key not in ("v", "ok", "request_id", "instance")}
+
+
+def cluster_option(name: str, help: str) -> options.Decorator:
     return click.option(name, type=which, metavar="ID|NAME", help=help)

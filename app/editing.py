@@ -1,0 +1,160 @@
+"""Commands by which a person changes what a model file or a running service knows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ..models.teaching import Reply, Which
+from ..stream import Client
+from . import options
+from .story import count, label
+from .subject import Subject, chosen, cluster_option, contents, which
+from .terminal import note, say, say_json
+
+_cluster = click.argument("cluster", type=which)
+_episodes = click.argument("episodes", metavar="EPISODE...", type=options.EPISODE, nargs=-1, required=True)
+
+
+def _shared(command: Callable[..., None]) -> Callable[..., None]:
+    return options.as_json("change")(chosen(command))
+
+
+def _report(reply: Reply, as_json: bool, sentence: str) -> None:
+    """`sentence` may speak of the reply's {cluster} and {episodes}, and holds no text of a user's."""
+    if as_json:
+        say_json(contents(reply))
+        return
+    ids = reply["episodes"]
+    episodes = f"episode {ids[0]}" if len(ids) == 1 else count(len(ids), "episode")
+    say(sentence.format(cluster=label(reply["cluster"], reply["name"]), episodes=episodes))
+
+
+@click.command()
+@_cluster
+@click.argument("words", metavar="NAME", nargs=-1)
+@click.option("--remove", is_flag=True, help="Take the cluster's name away.")
+@_shared
+def name(cluster: Which, words: tuple[str, ...], remove: bool, as_json: bool, subject: Subject) -> None:
+    """Name a cluster, given by its id or its present name.
+
+    Its recent episodes become the examples of a group. A name that is in use joins the two.
+    """
+    if remove == bool(words):
+        raise click.UsageError("Give either a NAME or --remove.")
+    with subject.open("write") as teacher:
+        reply = teacher.name(cluster, None if remove else " ".join(words))
+    _report(reply, as_json, "Took the name from {cluster}." if remove else "It is now {cluster}.")
+
+
+@click.command()
+@click.argument("words", metavar="NAME", nargs=-1, required=True)
+@click.option("--seconds", type=options.Number(0.5, 15), default=5.0, help="How long to watch.")
+@click.option("--body", type=which, metavar="ID", help="Whom to watch, if several people are in view.")
+@click.option("--sensor", metavar="NAME", help="Through which sensor, if several see someone.")
+@options.as_json("change")
+@options.connecting
+def demonstrate(
+    words: tuple[str, ...],
+    seconds: float,
+    body: int | str | None,
+    sensor: str | None,
+    as_json: bool,
+    address: dict[str, Any],
+) -> None:
+    """Teach a running service what someone does for the next seconds."""
+    with Client(**address, topics=()) as client:
+        note(f"Watching for {seconds:g} s.")
+        reply = client.demonstrate(" ".join(words), seconds, body=body, sensor=sensor)
+    _report(reply, as_json, "Taught {cluster} from {episodes}.")
+
+
+@click.command()
+@_episodes
+@click.argument("group", type=which)
+@_shared
+def place(episodes: tuple[int, ...], group: Which, as_json: bool, subject: Subject) -> None:
+    """Put episodes in a group. A new name makes a new group."""
+    with subject.open("write") as teacher:
+        reply = teacher.place(episodes, group)
+    _report(reply, as_json, "Placed {episodes} in {cluster}.")
+
+
+@click.command()
+@_episodes
+@_shared
+def unplace(episodes: tuple[int, ...], as_json: bool, subject: Subject) -> None:
+    """Make episodes unsorted again."""
+    with subject.open("write") as teacher:
+        reply = teacher.unplace(episodes)
+    _report(reply, as_json, "Made {episodes} unsorted.")
+
+
+@click.command()
+@_episodes
+@cluster_option("--group", "The group in which they do not belong.  [default: any]")
+@_shared
+def reject(episodes: tuple[int, ...], group: Which | None, as_json: bool, subject: Subject) -> None:
+    """Say that episodes do not belong in a group, or in any."""
+    with subject.open("write") as teacher:
+        reply = teacher.reject(episodes, group)
+    _report(reply, as_json, "Set {episodes} aside." if group is None else "Rejected {episodes} from {cluster}.")
+
+
+@click.command()
+@click.argument("group", type=which, required=False)
+@click.option("--confidence", type=options.Number(0, 1), default=0.8, help="The least that a suggestion must have.")
+@_shared
+def accept(group: Which | None, confidence: float, as_json: bool, subject: Subject) -> None:
+    """Place every confident suggestion, for one group or for all."""
+    with subject.open("write") as teacher:
+        reply = teacher.accept(group, confidence)
+    _report(reply, as_json, "Placed {episodes}." if reply["episodes"] else "No suggestion is that confident.")
+
+
+@click.command()
+@_cluster
+@click.argument("into", type=which)
+@_shared
+def merge(cluster: Which, into: Which, as_json: bool, subject: Subject) -> None:
+    """Make two clusters one. INTO keeps its id, and its name if it has one."""
+    with subject.open("write") as teacher:
+        reply = teacher.merge(cluster, into)
+    _report(reply, as_json, "Merged it into {cluster}.")
+
+
+@click.command()
+@_cluster
+@click.argument("episodes", metavar="[EPISODE]...", type=options.EPISODE, nargs=-1)
+@click.option("--name", help="A name for the new cluster.")
+@_shared
+def split(cluster: Which, episodes: tuple[int, ...], name: str | None, as_json: bool, subject: Subject) -> None:
+    """Move some of a cluster's episodes to a new cluster.
+
+    Those given are moved, or else the smaller of its two natural halves.
+    """
+    with subject.open("write") as teacher:
+        reply = teacher.split(cluster, episodes or None, name)
+    _report(reply, as_json, "Moved {episodes} to the new {cluster}.")
+
+
+@click.command()
+@_cluster
+@_shared
+def forget(cluster: Which, as_json: bool, subject: Subject) -> None:
+    """Remove a cluster. Its episodes stay, unsorted."""
+    with subject.open("write") as teacher:
+        reply = teacher.forget(cluster)
+    _report(reply, as_json, "Forgot {cluster}. `posewords undo` brings it back.")
+
+
+@click.command()
+@_shared
+def undo(as_json: bool, subject: Subject) -> None:
+    """Take back the last change, whoever made it."""
+    with subject.open("write") as teacher:
+        reply = teacher.undo()
+    if as_json:
+        say_json(contents(reply))
+    else:
+        say(f"Undid {reply['undone']}.")
