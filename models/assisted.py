@@ -20,9 +20,9 @@ AXES = 100  # principal components, as in the paper
 PRIOR_EXAMPLES = 4  # equal weights count for as much as this many examples
 BACKGROUND = 200  # unsorted items that stand in for negative examples...
 BACKGROUND_WORTH = 5  # ...and together count as this many
-PENALTIES = {"l1": 0.005, "l2": 0.02}
-STEPS = 40
-TRUST = 1.0
+PENALTIES = {"l1": 0.002, "l2": 0.005}
+STEPS = 40  # of gradient descent
+TRUST = 0.6  # how far a perfect classifier spreads the items, beside the metric
 _TINY = 1e-9
 
 
@@ -30,7 +30,7 @@ class Items:
     """Things to be sorted. Each field gives one component distance, and side by side the fields are the features.
 
     A component distance is squared Euclidean, in the field's own units. NaN in a dense field means unknown.
-    `like` lends its principal axes, which saves time when only a few items have changed.
+    `like` lends its principal axes if it has found them, which saves time when only a few items have changed.
     """
 
     def __init__(self, fields: Mapping[str, Matrix], like: "Items | None" = None) -> None:
@@ -49,7 +49,7 @@ class Items:
             from scipy import sparse
 
             self.features = sparse.hstack([sparse.csr_array(block) for block in blocks], "csr", np.float32)
-        if like is not None:
+        if like is not None and "axes" in vars(like):
             self.axes = like.axes
 
     def __len__(self) -> int:
@@ -76,7 +76,7 @@ class Learner(ABC):
     """Ranks items for a group and groups for an item, from the first example on.
 
     After `fit`, `distances` has a row for each item and a column for each of `groups`, and less is better. `weights`
-    gives each field's share in the learned metric, and is empty if there is none.
+    gives each field's share in telling the groups apart: equal until the examples say more, and empty without a metric.
 
     >>> items = Items({"size": [[1], [2], [8], [9]]})
     >>> HybridLearner().fit(items, {"small": [0]}).suggest_items("small", 2)
@@ -129,7 +129,7 @@ class MetricLearner(Learner):
     def _learn(self, items: Items, rows: NDArray, must: NDArray, cannot: NDArray) -> Floats:
         known, sizes = items.features[rows], must.sum(axis=0)
         centroids = np.asarray(known.T @ (must / sizes).astype(np.float32))
-        alphas, spreads = np.zeros((2, len(items.names)), np.float32)
+        alphas, gaps = np.zeros((2, len(items.names)), np.float32)
         # An example is measured against the others of its group, or else it would be its own best match.
         others = np.where(must & (sizes > 1), (sizes / np.maximum(sizes - 1, 1)) ** 2, np.nan)
         tests = np.count_nonzero(others > 0) if cannot.any() else 0
@@ -138,11 +138,12 @@ class MetricLearner(Learner):
             apart = items.squares[rows, field, None] + (own * own).sum(axis=0) - 2 * (known @ own)
             if tests:
                 near, far = np.nanmean(apart * others), apart[cannot].mean()
-                # The cost's minimum has this closed form. Its γ is the field's own scale, so that units do not count.
-                alphas[field], spreads[field] = max(far - near, 0) / (far + 1e-6), far
+                # The cost's minimum has this closed form. Its gamma is the field's own scale.
+                gaps[field] = max(far - near, 0)
+                alphas[field] = gaps[field] / (abs(far) + 1e-6)
         learned = tests / (tests + PRIOR_EXAMPLES) if alphas.any() else 0
         alphas = learned * alphas / (alphas.mean() + _TINY) + (1 - learned)
-        shares = alphas * (np.maximum(spreads, 0) if learned else 1)
+        shares = alphas * (gaps if learned else 1)
         self.weights = dict(zip(items.names, (shares / shares.sum()).tolist(), strict=True))
         weighted = centroids * alphas[items.field_of, None]
         distances = items.features @ (-2 * weighted)

@@ -13,6 +13,10 @@ from .vocabulary import Vocabulary
 
 MOST_EXAMPLES = 600  # the latest are learned from, but at least FEWEST_EXAMPLES of each group
 FEWEST_EXAMPLES = 10
+# Confidence is one half at a group's reach: REACH if the pile's mean distance from it is USUAL, and more if that is.
+REACH, USUAL, USUAL_LIMITS = 6.6, 20.0, (13.0, 25.0)
+STEEPNESS = 4.5
+PREFERENCE = 4.3  # for the best group over the next
 
 
 class Pile:
@@ -20,10 +24,10 @@ class Pile:
 
     def __init__(self, vocabulary: Vocabulary, summaries: Floats, like: "Pile | None" = None) -> None:
         self.size, self.shares = len(summaries), summaries[:, : vocabulary.size]
-        self._first_size = self.size
-        lender = None
-        if like and "axes" in vars(like.items) and 1000 < like._first_size > 0.8 * self.size:
-            lender, self._first_size = like.items, like._first_size
+        # Principal axes are slow to find, and a large pile's change slowly.
+        self._age = like._age + max(self.size - like.size, 1) if like else self.size
+        lender = like.items if like and self.size > 1000 and self._age < self.size / 5 else None
+        self._age = self._age if lender else 0
         both = np.vstack([summaries, Mirror(vocabulary)(summaries)])
         self.items = Items({name: both.compress(own, axis=1) for name, own in components(vocabulary).items()}, lender)
 
@@ -48,8 +52,10 @@ class Ranking:
     `distances` is (episodes, groups), infinite for a rejected pair.
     """
 
-    def __init__(self, pile: Pile, groups: Mapping[int, list[int]], rejected: Mapping[int, list[int]], aside: list[int]):
-        self.groups, size, self._pile = list(groups), pile.size, pile
+    def __init__(
+        self, pile: Pile, groups: Mapping[int, list[int]], rejected: Mapping[int, list[int]], aside: list[int]
+    ):
+        self.groups, size = list(groups), pile.size
         most = max(MOST_EXAMPLES // len(groups), FEWEST_EXAMPLES)
         members = [np.array(rows[-most:]) for rows in groups.values()]
         refused = [np.array(rejected.get(group, [])[-most:], int) for group in groups]
@@ -60,7 +66,7 @@ class Ranking:
             sorted_apart(centres[n], mirrors[n], np.vstack([np.delete(centres, n, axis=0), features[refused[n]]]))
             for n in range(len(members))
         ])  # fmt: skip
-        self._examples = [rows if sided else pile.aligned(rows) for rows, sided in zip(members, self._sided, strict=True)]
+        examples = [rows if sided else pile.aligned(rows) for rows, sided in zip(members, self._sided, strict=True)]
         # What does not belong in a group does not belong when mirrored either, unless its sides are apart.
         known = np.concatenate([*members, odd])
         owner = np.repeat(np.arange(len(members) + 1), [*map(len, members), len(odd)])
@@ -68,37 +74,27 @@ class Ranking:
         for column, sided in enumerate(self._sided):
             rows = np.concatenate([known[owner != column], refused[column]])
             cannot[column] = rows if sided else np.concatenate([rows, rows + size])
-        learner = HybridLearner().fit(pile.items, dict(enumerate(self._examples)), cannot)
+        learner = HybridLearner().fit(pile.items, dict(enumerate(examples)), cannot)
         self.weights = learner.weights
         self.distances, self._metric = self._either_side(learner.distances), self._either_side(learner.metric)
-        self._typical = np.median(self._metric[:: max(size // 500, 1)], axis=0)
-        self._against = [np.concatenate([rows, odd]) for rows in refused]
+        usual = self._metric.mean(axis=0).clip(*USUAL_LIMITS)
+        self._reach = REACH * (usual / USUAL) ** 1.7 / np.array(list(map(len, members))) ** 0.1
+        for column, rows in enumerate(refused):  # what is as far as something turned down is in doubt too
+            if len(turned_down := np.concatenate([rows, odd])):
+                nearest = np.percentile(self._metric[turned_down, column], 25) + 0.05
+                self._reach[column] = min(self._reach[column], nearest)
         for column, group in enumerate(groups):
             self.distances[rejected.get(group, []), column] = np.inf
 
-    def evidence(self, rows: NDArray) -> NDArray:
-        """(rows, groups, 4)"""
-        metric = self._metric[rows] + 0.05
-        best = self.distances[rows].argmin(axis=1)
-        out = np.zeros((len(rows), 6))
-        near = np.column_stack([self._nearest(rows, own, sided) for own, sided in zip(self._examples, self._sided)]) + .05
-        at = np.arange(len(rows)), best
-        own, n = metric[at].copy(), near[at].copy()
-        metric[at] = near[at] = np.inf
-        t = self._typical[best] + .05
-        return best, np.log(np.column_stack([own, n, np.minimum(metric.min(axis=1), t), np.minimum(near.min(axis=1), t), t, np.array(list(map(len, self._examples)))[best], self._pile.items.squares[rows].sum(axis=1)]))
-
     def confidence(self, rows: NDArray) -> Floats:
-        """(rows, groups): how likely each pair is to be right."""
-        metric = np.where(np.isinf(self.distances[rows]), np.inf, self._metric[rows])
-        odds = (2 / (metric + 0.05)) ** 4
-        return odds / (1 + odds.sum(axis=1, keepdims=True))
-
-    def _nearest(self, rows: NDArray, examples: NDArray, sided: bool) -> Floats:
-        items, size = self._pile.items, self._pile.size
-        examples = examples if sided else np.concatenate([examples, (examples + size) % (2 * size)])
-        apart = items.squares[examples].sum(axis=1) - 2 * items.features[rows] @ items.features[examples].T
-        return np.maximum(apart.min(axis=1, initial=np.inf) + items.squares[rows].sum(axis=1), 0)
+        """(rows, groups): the chance that an episode is near enough to a group, and that no other suits it better."""
+        distances, metric = self.distances[rows], self._metric[rows] + 0.05
+        allowed = np.isfinite(distances)
+        best = np.arange(len(rows)), distances.argmin(axis=1)
+        behind = np.subtract(distances, distances[best][:, None], out=np.full_like(metric, np.inf), where=allowed)
+        preference = np.exp(-PREFERENCE * behind / metric[best][:, None])
+        preference /= np.maximum(preference.sum(axis=1, keepdims=True), 1)
+        return preference / (1 + (metric / self._reach) ** STEEPNESS)
 
     def _either_side(self, distances: Floats) -> Floats:
         own, mirrored = np.split(distances, 2)

@@ -63,7 +63,9 @@ class Sorter:
             if ranking and cluster in ranking.groups:
                 column = ranking.groups.index(cluster)
                 distances = ranking.distances[self._unsorted, column]
-                best = np.argpartition(distances, count)[:count] if count < len(distances) else np.arange(len(distances))
+                best = (
+                    np.argpartition(distances, count)[:count] if count < len(distances) else np.arange(len(distances))
+                )
                 best = best[np.isfinite(distances[best])]
                 rows = self._unsorted[best[np.argsort(distances[best], kind="stable")]]
                 sure = ranking.confidence(rows)[:, column].tolist()
@@ -112,7 +114,8 @@ class Sorter:
             for card, sure in zip(cards, ranking.confidence(page), strict=True):
                 best = [(ranking.groups[n], float(sure[n])) for n in np.argsort(-sure, kind="stable") if sure[n] > 0]
                 card["likely"] = [
-                    {"cluster": id, "name": self._names[id], "confidence": round(c, 3)} for id, c in best[:LIKELY_GROUPS]
+                    {"cluster": id, "name": self._names[id], "confidence": round(c, 3)}
+                    for id, c in best[:LIKELY_GROUPS]
                 ]
         return {"total": int(wanted.sum()), "episodes": cards}
 
