@@ -95,10 +95,7 @@ def classify(
                 answer = {"cluster": cluster, "name": name, "novelty": novelty, "familiar": familiar}
                 say_json({"file": file, **answer, "body": key and key[1]})
             elif cluster is None:
-                say(
-                    f"{file}: unknown, since {'the model knows nothing' if novelty else 'too little of anyone is seen'}"
-                )
+                say(f"{file}: unknown, as {'the model knows nothing' if novelty else 'too little of anyone is seen'}")
             else:
-                say(
-                    f"{file}: {'' if familiar else 'unfamiliar, nearest to '}{label(cluster, name)}, novelty {novelty:.2f}"
-                )
+                doubt = "" if familiar else "unfamiliar, nearest to "
+                say(f"{file}: {doubt}{label(cluster, name)}, novelty {novelty:.2f}")

@@ -6,7 +6,6 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -101,13 +100,18 @@ def labelled_frames(labels: Iterable[Label], **reading: Any) -> Iterator[tuple[L
 
 
 def _find(path: Path) -> Table:
-    def is_header(share: float, keys: list[str]) -> bool:
-        known = [_COLUMNS[key] for key in keys if key in _COLUMNS]
-        return {"file", "activity"} <= set(known) and len(known) >= share * len(keys)
+    """The table under the line that names the most columns, since a title may hold some of the same words."""
+    fits: dict[tuple[str, ...], tuple[int, int]] = {}
 
-    for share in (1, 0.5, 0):  # the purest first, since a title may hold the same words
-        if table := Table.with_header(path, partial(is_header, share)):
-            return table
+    def weigh(keys: list[str]) -> bool:
+        if {"file", "activity"} <= (known := {_COLUMNS[key] for key in keys if key in _COLUMNS}):
+            fits[tuple(keys)] = len(known), -len(keys)
+        return False
+
+    Table.with_header(path, weigh)
+    best = max(fits, key=fits.__getitem__, default=None)
+    if table := Table.with_header(path, lambda keys: tuple(keys) == best):
+        return table
     raise InputError(f"{path}: expected UTF-8 text with a header that names the columns file and activity")
 
 

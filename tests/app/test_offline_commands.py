@@ -25,6 +25,7 @@ def test_the_demo_tells_what_it_found_and_writes_nothing(run, tmp_path):
     story = run("demo", cwd=tmp_path).stdout
     assert "NEW activity" in story
     assert "UNUSUAL fall" in story
+    assert "body 3  starts waving" in story
     assert int(re.search(r"it found (\d+) activities", story)[1]) >= 4
     assert list(tmp_path.iterdir()) == []
 
