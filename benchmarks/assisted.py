@@ -139,7 +139,7 @@ def main() -> None:
         for examples in (1, 3, 10):
             right, accepted, possible = np.array([acceptance(*each, share, examples) for each in data.values()]).T
             print(
-                f"{title}, {examples} examples: {right.sum() / max(accepted.sum(), 1):.3f} of {accepted.sum():.0f} right,",
+                f"{title}, {examples} each: {right.sum() / max(accepted.sum(), 1):.3f} of {accepted.sum():.0f} right,",
                 f"{right.sum() / possible.sum():.2f} found; right by set {(right / np.maximum(accepted, 1)).round(2)}",
             )
 

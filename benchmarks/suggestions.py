@@ -39,17 +39,19 @@ def main() -> None:
             start = time.perf_counter()
             groups = client.suggest()["groups"]
             print(f"first suggestions, with the worker's start: {time.perf_counter() - start:.1f} s")
-            waits = []
+            acknowledged, waits = [], []
             for turn in range(PLACEMENTS):
                 time.sleep(PAUSE)
                 group, start = groups[turn % GROUPS], time.perf_counter()
                 client.place(group["episodes"][0]["id"], group["cluster"])
+                acknowledged.append(1000 * (time.perf_counter() - start))
                 groups = client.suggest()["groups"]
                 waits.append(1000 * (time.perf_counter() - start))
     right = [card["id"] % GROUPS == (n + 1) % GROUPS for n, group in enumerate(groups) for card in group["episodes"]]
     print(
         f"{EPISODES:,} episodes, {len(groups)} groups: median {statistics.median(waits):.0f} ms,",
         f"90th percentile {np.percentile(waits, 90):.0f} ms, worst {max(waits):.0f} ms;",
+        f"the placement alone {statistics.median(acknowledged):.0f} ms;",
         f"{sum(right)} of the last {len(right)} suggestions were right",
     )
 

@@ -5,7 +5,9 @@ The learners know nothing of skeletons. docs/sorting.md lists where they depart 
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -30,27 +32,37 @@ class Items:
     """Things to be sorted. Each field gives one component distance, and side by side the fields are the features.
 
     A component distance is squared Euclidean, in the field's own units. NaN in a dense field means unknown.
-    `like` lends its principal axes if it has found them, which saves time when only a few items have changed.
     """
 
-    def __init__(self, fields: Mapping[str, Matrix], like: "Items | None" = None) -> None:
-        blocks = [field if hasattr(field, "tocsr") else np.asarray(field, np.float32) for field in fields.values()]
-        if any(block.ndim != 2 for block in blocks) or len({block.shape[0] for block in blocks}) != 1:
-            raise InputError("fields: expected one or more matrices, each with a row for every item")
-        self.names = list(fields)
-        self.field_of = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-        blocks, squares = zip(*map(_completed, blocks), strict=True)
-        self.squares: Floats = np.column_stack(squares)  # of each item's length in each field
-        if not np.isfinite(self.squares).all():
-            raise InputError("fields: expected finite numbers, or NaN in a dense field")
-        if all(isinstance(block, np.ndarray) for block in blocks):
-            self.features: Matrix = np.hstack(blocks)
-        else:
-            from scipy import sparse
+    def __init__(self, fields: Mapping[str, Matrix]) -> None:
+        blocks = _blocks(fields)
+        self.names, widths = list(fields), [block.shape[1] for block in blocks]
+        self.field_of = np.repeat(np.arange(len(blocks)), widths)
+        self.columns = [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
+        self._moments = [_moments(block) if isinstance(block, np.ndarray) else None for block in blocks]
+        self.features, self.squares = self._prepared(blocks)
 
-            self.features = sparse.hstack([sparse.csr_array(block) for block in blocks], "csr", np.float32)
-        if like is not None and "axes" in vars(like):
-            self.axes = like.axes
+    def revised(self, sources: NDArray, fields: Mapping[str, Matrix]) -> Self:
+        """Dense items after a few changes, quickly, since means and principal axes are kept.
+
+        Row n is this one's row `sources[n]` or, where that is -1, the next row of `fields`.
+        """
+        other, new = copy(self), sources < 0
+        other.features, other.squares = self.features[sources], self.squares[sources]
+        other.features[new], other.squares[new] = self._prepared(_blocks(fields))
+        return other
+
+    def _prepared(self, blocks: list[Matrix]) -> tuple[Matrix, Floats]:
+        """The features, and the square of each item's length in each field."""
+        parts, lengths = zip(*map(_completed, blocks, self._moments), strict=True)
+        squares = np.column_stack(lengths)
+        if not np.isfinite(squares).all():
+            raise InputError("fields: expected finite numbers, or NaN in a dense field")
+        if all(self._moments):
+            return np.hstack(parts), squares
+        from scipy import sparse
+
+        return sparse.hstack([sparse.csr_array(part) for part in parts], "csr", np.float32), squares
 
     def __len__(self) -> int:
         return len(self.squares)
@@ -68,7 +80,7 @@ class Items:
             from sklearn.decomposition import TruncatedSVD
 
             with np.errstate(invalid="ignore", divide="ignore"):  # if all items are the same
-                axes = TruncatedSVD(AXES, random_state=0).fit(sample).components_.T
+                axes = np.asarray(TruncatedSVD(AXES, random_state=0).fit(sample).components_).T
         return (axes / np.sqrt((sample @ axes).var(axis=0).sum() + 1e-6)).astype(np.float32)
 
 
@@ -132,15 +144,13 @@ class MetricLearner(Learner):
         alphas, gaps = np.zeros((2, len(items.names)), np.float32)
         # An example is measured against the others of its group, or else it would be its own best match.
         others = np.where(must & (sizes > 1), (sizes / np.maximum(sizes - 1, 1)) ** 2, np.nan)
-        tests = np.count_nonzero(others > 0) if cannot.any() else 0
-        for field in range(len(items.names)):
-            own = centroids * (items.field_of == field)[:, None]
-            apart = items.squares[rows, field, None] + (own * own).sum(axis=0) - 2 * (known @ own)
-            if tests:
-                near, far = np.nanmean(apart * others), apart[cannot].mean()
-                # The cost's minimum has this closed form. Its gamma is the field's own scale.
-                gaps[field] = max(far - near, 0)
-                alphas[field] = gaps[field] / (abs(far) + 1e-6)
+        tests = int(np.count_nonzero(others > 0)) if cannot.any() else 0
+        for field, columns in enumerate(items.columns if tests else ()):
+            own = centroids[columns]
+            apart = items.squares[rows, field, None] + (own * own).sum(axis=0) - 2 * (known[:, columns] @ own)
+            near, far = np.nanmean(apart * others), apart[cannot].mean()
+            gaps[field] = max(far - near, 0)  # the cost's minimum has this closed form...
+            alphas[field] = gaps[field] / (abs(far) + 1e-6)  # ...and its gamma is the field's own scale
         learned = tests / (tests + PRIOR_EXAMPLES) if alphas.any() else 0
         alphas = learned * alphas / (alphas.mean() + _TINY) + (1 - learned)
         shares = alphas * (gaps if learned else 1)
@@ -209,7 +219,7 @@ def _regress(inputs: Floats, positive: Floats, negative: Floats, penalty: str) -
     return best[:-1], best[-1]
 
 
-def _logistic(values: Floats) -> Floats:
+def _logistic(values: NDArray) -> NDArray:
     return 0.5 + 0.5 * np.tanh(0.5 * values)
 
 
@@ -218,18 +228,28 @@ def _halved(weights: NDArray) -> Floats:
     return (weights / (2 * weights.sum(axis=0) + _TINY)).astype(np.float32)
 
 
-def _completed(block: Matrix) -> tuple[Matrix, Floats]:
+def _blocks(fields: Mapping[str, Matrix]) -> list[Matrix]:
+    blocks = [field if hasattr(field, "tocsr") else np.asarray(field, np.float32) for field in fields.values()]
+    if any(block.ndim != 2 for block in blocks) or len({block.shape[0] for block in blocks}) != 1:
+        raise InputError("fields: expected one or more matrices, each with a row for every item")
+    return blocks
+
+
+def _moments(block: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and variance, over the values that are known."""
+    known = np.isfinite(block)
+    count = np.maximum(known.sum(axis=0), 1).astype(np.float32)
+    mean = block.sum(axis=0, where=known) / count
+    return mean, np.square(block - mean).sum(axis=0, where=known) / count
+
+
+def _completed(block: Matrix, moments: tuple[Floats, Floats] | None) -> tuple[Matrix, Floats]:
     """A field and its rows' squared lengths. An unknown value is the mean, and as far from others as values are."""
-    if not isinstance(block, np.ndarray):
+    if moments is None:
         return block, np.asarray(block.multiply(block).sum(axis=1), np.float32).ravel()
-    unknown = np.isnan(block)
-    block = np.where(unknown, np.float32(0), block)
-    seen = np.maximum(len(block) - unknown.sum(axis=0), 1).astype(np.float32)
-    with np.errstate(invalid="ignore", over="ignore"):
-        block -= block.sum(axis=0) / seen
-        block[unknown] = 0
-        squares = np.einsum("ij,ij->i", block, block)
-        return block, squares + unknown @ (np.einsum("ij,ij->j", block, block) / seen) if unknown.any() else squares
+    unknown, block = np.isnan(block), block - moments[0]
+    block[unknown] = 0
+    return block, np.einsum("ij,ij->i", block, block) + unknown @ moments[1]
 
 
 def _dense(matrix: Matrix) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..device.skeleton import Floats
 from .assisted import HybridLearner, Items
 from .sides import Mirror, sorted_apart, to_turn
-from .summaries import components
+from .summaries import BLOCKS, components
 from .vocabulary import Vocabulary
 
 MOST_EXAMPLES = 600  # the latest are learned from, but at least FEWEST_EXAMPLES of each group
@@ -20,16 +20,32 @@ PREFERENCE = 4.3  # for the best group over the next
 
 
 class Pile:
-    """Episodes' summaries as items: n rows as they were done, then n rows mirrored."""
+    """Episodes' summaries as items: a row for each of `ids` as it was done, then a row for each mirrored.
 
-    def __init__(self, vocabulary: Vocabulary, summaries: Floats, like: "Pile | None" = None) -> None:
-        self.size, self.shares = len(summaries), summaries[:, : vocabulary.size]
-        # Principal axes are slow to find, and a large pile's change slowly.
-        self._age = like._age + max(self.size - like.size, 1) if like else self.size
-        lender = like.items if like and self.size > 1000 and self._age < self.size / 5 else None
-        self._age = self._age if lender else 0
-        both = np.vstack([summaries, Mirror(vocabulary)(summaries)])
-        self.items = Items({name: both.compress(own, axis=1) for name, own in components(vocabulary).items()}, lender)
+    Rows are taken over from an `earlier` pile, until a fifth of them have changed.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, summaries: Mapping[int, bytes], earlier: "Pile | None" = None) -> None:
+        self.ids, self.size, self._summaries = sorted(summaries), len(summaries), dict(summaries)
+        self.rows = {id: row for row, id in enumerate(self.ids)}
+        sources = np.full(self.size, -1)
+        if earlier:
+            sources[:] = [earlier.rows[id] if earlier._summaries.get(id) == summaries[id] else -1 for id in self.ids]
+        kept = int((sources >= 0).sum())
+        self._changes = earlier._changes + max(self.size, earlier.size) - kept if earlier else 0
+        if self._changes >= self.size / 5:
+            earlier, sources[:], self._changes = None, -1, 0
+        packed = np.frombuffer(b"".join(summaries[self.ids[row]] for row in np.flatnonzero(sources < 0)), "<f2")
+        new = packed.reshape(-1, BLOCKS * vocabulary.size).astype(np.float32)
+        both = np.vstack([new, Mirror(vocabulary)(new)])
+        fields = {name: both.take(np.flatnonzero(own), axis=1) for name, own in components(vocabulary).items()}
+        if earlier:
+            mirrors = np.where(sources < 0, -1, sources + earlier.size)
+            self.items: Items = earlier.items.revised(np.concatenate([sources, mirrors]), fields)
+            self.shares: Floats = earlier.shares[sources]
+            self.shares[sources < 0] = new[:, : vocabulary.size]
+        else:
+            self.items, self.shares = Items(fields), new[:, : vocabulary.size].copy()
 
     def sides(self, rows: NDArray) -> tuple[Floats, Floats]:
         return self.items.features[rows], self.items.features[rows + self.size]
@@ -54,7 +70,7 @@ class Ranking:
 
     def __init__(
         self, pile: Pile, groups: Mapping[int, list[int]], rejected: Mapping[int, list[int]], aside: list[int]
-    ):
+    ) -> None:
         self.groups, size = list(groups), pile.size
         most = max(MOST_EXAMPLES // len(groups), FEWEST_EXAMPLES)
         members = [np.array(rows[-most:]) for rows in groups.values()]

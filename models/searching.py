@@ -58,7 +58,8 @@ def match(
 
 
 def _words(text: str) -> list[str]:
-    return [_SYNONYMS.get(word, word) for word in re.findall(r"\w+", text.casefold()) if word not in _FILLERS]
+    found: list[str] = re.findall(r"\w+", text.casefold())
+    return [_SYNONYMS.get(word, word) for word in found if word not in _FILLERS]
 
 
 def _fit(vocabulary: Vocabulary, words: list[str], shares: Floats) -> Floats | None:

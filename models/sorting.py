@@ -1,6 +1,5 @@
 """Suggestions and searches over a model's episodes, from their summaries."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +12,6 @@ from .describe import describe
 from .episodes import StoredEpisode
 from .ranking import Pile, Ranking
 from .searching import MATCH, match
-from .summaries import BLOCKS
 from .vocabulary import Vocabulary
 
 Card = dict[str, Any]
@@ -130,16 +128,13 @@ class Sorter:
             raise InputError(f"cluster {cluster}: its episodes are all alike; say which to split off")
         from sklearn.cluster import KMeans
 
-        second = KMeans(2, n_init=5, random_state=0).fit_predict(points) == 1
+        second = KMeans(2, n_init=5, random_state=0).fit_predict(points) == 1  # pyright: ignore[reportArgumentType]
         return [self._ids[row] for row in min(rows[second], rows[~second], key=lambda half: (len(half), -half[0]))]
 
     def _piled(self) -> Pile:
         if self._pile is None or self._pile_due:
-            self._ids = sorted(self._episodes)
-            self._rows = dict(zip(self._ids, itertools.count()))
-            packed = np.frombuffer(b"".join(self._summaries[id] for id in self._ids), "<f2")
-            summaries = packed.reshape(-1, BLOCKS * self._vocabulary.size).astype(np.float32)
-            self._pile, self._pile_due = Pile(self._vocabulary, summaries, self._pile), False
+            self._pile, self._pile_due = Pile(self._vocabulary, self._summaries, self._pile), False
+            self._ids, self._rows = self._pile.ids, self._pile.rows
         return self._pile
 
     def _ranked(self) -> Ranking | None:

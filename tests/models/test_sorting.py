@@ -11,6 +11,7 @@ from posewords.device.skeleton import mirrored
 from posewords.models import Model, Teacher, clips_of
 from posewords.models.episodes import StoredEpisode
 from posewords.models.featurizer import Featurizer
+from posewords.models.ranking import Pile
 from posewords.models.sides import Mirror
 from posewords.models.sorting import Sorter
 from posewords.models.summaries import summarize
@@ -181,6 +182,18 @@ def test_episodes_come_and_go_and_may_be_partly_unseen():
     sorter.update([], {}, [1], {7: "waving"})
     assert sorter.confident(None, 0) == {}
     assert ids(sorter.search({}, 0, 9)["episodes"]) == [3, 2]
+
+
+def test_a_few_changes_give_the_same_pile_as_a_fresh_start():
+    blobs = {id: summary_of(clip_of(kind, id)).astype("<f2").tobytes() for id, kind in enumerate(KINDS)}
+    earlier = Pile(VOCABULARY, {id: blobs[id] for id in range(23)})
+    del blobs[3]
+    blobs[7] = blobs[15]
+    revised, fresh = Pile(VOCABULARY, blobs, earlier), Pile(VOCABULARY, blobs)
+    assert not np.allclose(revised.items.features, fresh.items.features)  # it kept its means
+    assert np.array_equal(revised.shares, fresh.shares)
+    for row in range(23):
+        assert revised.distances_to(row) == pytest.approx(fresh.distances_to(row), abs=1e-3)
 
 
 def test_importing_the_sorter_loads_nothing_slow():
