@@ -100,6 +100,6 @@ def test_json_has_null_for_an_unseen_joint(capsys):
 
 
 def test_the_help_and_the_manual_list_every_command(run):
-    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8").split("\n## ")[0]
     assert re.findall(r"^  ([a-z]+) ", run().stdout.split("Options:")[1], re.MULTILINE) == list(COMMANDS)
     assert re.findall(r"^\| `([a-z]+)", manual, re.MULTILINE) == list(COMMANDS)
