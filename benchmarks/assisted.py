@@ -1,6 +1,6 @@
 """The experiment of Basu et al. on the real sets' episodes, and how often confident suggestions are right.
 
-`experiment` takes any items with known groups. Run this file to print the figures and draw docs/assisted.svg.
+`experiment` takes any items with known groups. Run this file to print the figures and draw docs/assisted.png.
 """
 
 from collections.abc import Iterator, Sequence
@@ -77,18 +77,19 @@ def report(results: dict[str, np.ndarray]) -> None:
 def plot(results: dict[str, np.ndarray], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure, counts = Figure((9, 3.8), layout="constrained"), range(1, EXAMPLES + 1)
-    panels = figure.subplots(1, len(results), sharey=True)
+    figure, counts = Figure((9, 4.4), layout="constrained"), range(1, EXAMPLES + 1)
+    panels = figure.subplots(2, len(results), sharex=True, sharey="row", height_ratios=(4, 1), squeeze=False)
     styles = (("#888888", ":"), ("#0072b2", "-"), ("#e69f00", "-"), ("#009e73", "-"), ("#000000", "--"))
-    for axes, (start, result) in zip(panels, results.items(), strict=True):
+    for (upper, lower), (start, result) in zip(panels.T, results.items(), strict=True):
         for name, values, (colour, line) in zip(METHODS, np.moveaxis(result, 2, 0), styles, strict=True):
-            axes.plot(counts, values.mean(axis=0), line, color=colour, label=name, linewidth=1.4)
-            if line == "-":
-                axes.fill_between(counts, *interval(values), color=colour, alpha=0.15, linewidth=0)
-        axes.set(title=f"{start.capitalize()} start", xlabel="examples in the group", xticks=counts, ylim=(0, 1))
-        axes.spines[["top", "right"]].set_visible(False)
-    panels[0].set_ylabel("precision at 10, with 95% intervals")
-    panels[0].legend(frameon=False, loc="center right", bbox_to_anchor=(1, 0.38))
+            axes = lower if name == "random" else upper  # far below the rest
+            axes.plot(counts, values.mean(axis=0), line, color=colour, label=name, linewidth=1.6)
+            axes.fill_between(counts, *interval(values), color=colour, alpha=0.03 if line == "--" else 0.13, lw=0)
+            axes.spines[["top", "right"]].set_visible(False)
+        upper.set_title(f"{start.capitalize()} start")
+        lower.set(xlabel="examples in the group", xticks=counts)
+    figure.supylabel("precision at 10, with 95% intervals", fontsize="medium")
+    figure.legend(handles=[*panels[0, 0].lines, *panels[1, 0].lines], loc="outside lower center", ncols=5)
     figure.savefig(path, dpi=110)
 
 

@@ -24,7 +24,7 @@ BACKGROUND = 200  # unsorted items that stand in for negative examples...
 BACKGROUND_WORTH = 5  # ...and together count as this many
 PENALTIES = {"l1": 0.002, "l2": 0.005}
 STEPS = 40  # of gradient descent
-TRUST = 0.6  # how far a perfect classifier spreads the items, beside the metric
+TRUST = 1.2  # how far a perfect classifier spreads the items, beside the metric
 _TINY = 1e-9
 
 

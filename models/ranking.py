@@ -14,7 +14,7 @@ from .vocabulary import Vocabulary
 MOST_EXAMPLES = 600  # the latest are learned from, but at least FEWEST_EXAMPLES of each group
 FEWEST_EXAMPLES = 10
 # Confidence is one half at a group's reach: REACH if the pile's mean distance from it is USUAL, and more if that is.
-REACH, USUAL, USUAL_LIMITS = 6.6, 20.0, (13.0, 25.0)
+REACH, USUAL, USUAL_LIMITS = 5.8, 20.0, (13.0, 25.0)
 STEEPNESS = 4.5
 PREFERENCE = 4.3  # for the best group over the next
 
