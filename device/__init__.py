@@ -1,6 +1,7 @@
 """Where skeletons come from. Files, sensors and the synthetic generator all yield the same frames."""
 
 from .kinect import KinectSettings
+from .labels import labelled_frames, read_labels
 from .layouts import find_layout
 from .mcap_file import Recorder
 from .plain_csv import write_csv
@@ -23,7 +24,9 @@ __all__ = [
     "Source",
     "demo_recording",
     "find_layout",
+    "labelled_frames",
     "open_source",
+    "read_labels",
     "replay",
     "save",
     "summarize",

@@ -7,25 +7,34 @@ from .episodes import Clip
 from .events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
 
 if TYPE_CHECKING:
+    from .assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
     from .clips import clips_of
+    from .evaluation import Evaluation, LabelledClip, evaluate
     from .model import Cluster, Model
     from .recognizer import Recognizer
     from .teacher import Teacher
     from .warming import warm_up
 
 __all__ = [
-    "Activity", "Clip", "Cluster", "ClusterChange", "Episode", "Event", "Model", "Novel", "Posture", "Presence",
-    "Recognizer", "Teacher", "Unusual", "clips_of", "warm_up",
+    "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
+    "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Posture", "Presence", "Recognizer",
+    "Teacher", "Unusual", "clips_of", "evaluate", "warm_up",
 ]  # fmt: skip
 
-_HOMES = {
-    "Cluster": "model", "Model": "model", "Recognizer": "recognizer", "Teacher": "teacher", "clips_of": "clips",
-    "warm_up": "warming",
-}  # fmt: skip
+_ON_FIRST_USE = {
+    "assisted": ("ClassifierLearner", "HybridLearner", "Items", "MetricLearner"),
+    "clips": ("clips_of",),
+    "evaluation": ("Evaluation", "LabelledClip", "evaluate"),
+    "model": ("Cluster", "Model"),
+    "recognizer": ("Recognizer",),
+    "teacher": ("Teacher",),
+    "warming": ("warm_up",),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Load Numba only for those who need it: a client wants the events alone."""
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    for module, names in _ON_FIRST_USE.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -136,7 +136,7 @@ class Learner(ABC):
 
 
 class MetricLearner(Learner):
-    """One weighted sum of the component distances, from an item to a group's centroid."""
+    """One weighted sum of the component distances, from an item to a group's centroid. `alphas` average 1."""
 
     def _learn(self, items: Items, rows: NDArray, must: NDArray, cannot: NDArray) -> Floats:
         known, sizes = items.features[rows], must.sum(axis=0)
@@ -153,6 +153,7 @@ class MetricLearner(Learner):
             alphas[field] = gaps[field] / (abs(far) + 1e-6)  # ...and its gamma is the field's own scale
         learned = tests / (tests + PRIOR_EXAMPLES) if alphas.any() else 0
         alphas = learned * alphas / (alphas.mean() + _TINY) + (1 - learned)
+        self.alphas = alphas
         shares = alphas * (gaps if learned else 1)
         self.weights = dict(zip(items.names, (shares / shares.sum()).tolist(), strict=True))
         weighted = centroids * alphas[items.field_of, None]

@@ -164,11 +164,20 @@ def measure(
 
 
 @inlined
-def _enter_taught(notes: F64, track: Record, roles: Roles, distances: F64) -> None:
-    """The taught activities compete as one, under their leader's slot. When it is near, it beats an unnamed twin."""
+def _enter_taught(
+    now: F32, threshold: float, track: Record, descriptors: F32, masses: F64, weights: F32, roles: Roles, notes: F64,
+    distances: F64,
+) -> None:  # fmt: skip
+    """The taught activities compete as one, under their leader's slot.
+
+    Where the lesson finds it familiar, its distance is shrunk so that it beats an unnamed cluster of the same thing.
+    """
     slot, distance, current = int(notes[TAUGHT_SLOT]), notes[TAUGHT_DISTANCE], track.current
     if 0 <= slot < len(distances) and roles[slot] == TAUGHT:
-        distances[slot] = distance * min(distance, 1.0) ** 2
+        distances[slot] = distance
+        if distance < 1:
+            plain = _nearest_phase(now, descriptors[slot], masses[slot], weights)[1] / threshold**2
+            distances[slot] = min(distance**3, 0.7 * plain)
         if current >= 0 and current != slot and roles[current] == TAUGHT:
             track.current, track.scores[slot], track.entered[slot] = slot, track.scores[current], track.ticks
 
@@ -304,7 +313,7 @@ def _tick(
     for k in range(len(distances)):
         distances[k] /= threshold * (1 + tuning.loyalty + tuning.youth * track.youth if k == before else 1)
     notes[TAUGHT_DISTANCE] /= settings[0]
-    _enter_taught(notes, track, roles, distances)
+    _enter_taught(now, threshold, track, descriptors, masses, weights, roles, notes, distances)
     best = _compete(distances, dt, track, tuning)
     learning = not frozen and track.clock - track.fell > FALL_LASTS
     _choose(best, learning, track, room, tuning, masses, roles)

@@ -39,8 +39,8 @@ class Desk:
         self.waiting: dict[Steps, tuple[Future, Future]] = {}  # for each operation: what it awaits, and its outcome
         self._wake, host = wake, Worker if wake else Inline
         make_trainer = partial(Trainer, self.model.featurizer)
-        self._quick, self._thorough = host(make_trainer), host(make_trainer)
-        self._sorter = host(partial(Sorter, self.model.featurizer.vocabulary))
+        self._quick, self._thorough = host(make_trainer, 10), host(make_trainer, 19)
+        self._sorter = host(partial(Sorter, self.model.featurizer.vocabulary), 3)
         self._touched: set[int] | None = None  # episodes of which the sorter has not heard; None for all
         self._training: dict[int, Future] = {}
 

@@ -26,7 +26,7 @@ HIDDEN = 8.0  # the length of the one extra input, which is the share of inputs 
 
 # A body's `state` between frames, and a voter's `scales`.
 CLOCK, VOTED, LEADER, DISTANCE, EDITION = range(5)
-WIDTH, RADIUS, OUTSIDE, DOUBT = range(4)
+WIDTH, RADIUS, DOUBT = range(3)
 
 
 @inlined
@@ -90,7 +90,7 @@ def poll(
         inside[k] = _dot(basis[k], inputs)
     for k in range(len(metric)):
         placed[k] = _dot(metric[k], inside)
-    outside = scales[OUTSIDE] * max(_dot(inputs, inputs) - _dot(inside, inside), 0)
+    outside = max(_dot(inputs, inputs) - _dot(inside, inside), 0)
     nearness, nearest = np.empty(len(descriptors), np.float32), np.full(len(ballots) + 1, np.inf)
     for k in range(len(descriptors)):
         squared = np.float32(0)

@@ -9,14 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from ..device.skeleton import Floats
 from . import lesson_kernels as kernels
+from .assisted import Items, MetricLearner
 from .featurizer import Featurizer
+from .summaries import components
 from .variations import RATE, Example, Samples, Variations, squared_distances
 
 METHOD = 1  # raise this when the same examples would give another lesson
 QUICK, THOROUGH = 3_000, 24_000  # the most histories to learn from
+_SAY = 0.3  # that the metric learner has in the gains
 
 
 class Recipe(NamedTuple):
@@ -28,12 +32,11 @@ class Recipe(NamedTuple):
     width: float  # of a descriptor's influence, as a share of the mean squared distance between inputs
     ridge: float
     radius: float
-    outside: float
     doubt: float
 
 
-_LIVE = Recipe(directions=112, descriptors=1200, noise=0.05, width=0.6, ridge=1e-5, radius=4.0, outside=1.0, doubt=1.0)
-_WHOLE = Recipe(directions=128, descriptors=2000, noise=0.2, width=1.0, ridge=1e-4, radius=5.0, outside=1.0, doubt=1.0)
+_LIVE = Recipe(directions=112, descriptors=1200, noise=0.05, width=0.6, ridge=1e-5, radius=3.6, doubt=1.5)
+_WHOLE = Recipe(directions=128, descriptors=2000, noise=0.2, width=1.0, ridge=1e-4, radius=3.0, doubt=1.95)
 
 
 class Voter(NamedTuple):
@@ -59,14 +62,14 @@ class Voter(NamedTuple):
         inputs = kernels.BLOCKS * size
         shapes = (inputs + 1,), (inputs,), (1, inputs + 1), (1, 1), (1, 1), (1, 1)
         *first, ballots = (np.zeros(shape, np.float32) for shape in shapes)
-        return cls._make([*first, np.zeros(1, np.int64), ballots, np.ones(4)])
+        return cls._make([*first, np.zeros(1, np.int64), ballots, np.ones(3)])
 
     def fits(self, size: int, groups: int) -> bool:
         """Whether the kernels, which check no bounds, can use these arrays."""
         inputs, inside, placed, count = kernels.BLOCKS * size, len(self.basis), len(self.metric), len(self.owners)
         shapes = (inputs + 1,), (inputs,), (inside, inputs + 1), (placed, inside), (count, placed), (count,)
         return (
-            [array.shape for array in self] == [*shapes, (groups, count), (4,)]
+            [array.shape for array in self] == [*shapes, (groups, count), (3,)]
             and [array.dtype for array in self] == [array.dtype for array in self.blank(1)]
             and set(self.owners.tolist()) <= set(range(-1, groups))
         )
@@ -99,7 +102,7 @@ class Lesson(NamedTuple):
 
 def effort_for(examples: Sequence[Example]) -> int:
     """How many histories are worth learning from."""
-    return int(np.clip(6 * RATE * sum(example.clip.times[-1] for example in examples), QUICK / 2, THOROUGH))
+    return int(np.clip(10 * RATE * sum(example.clip.times[-1] for example in examples), QUICK / 2, THOROUGH))
 
 
 def learn(featurizer: Featurizer, examples: Sequence[Example], effort: int = THOROUGH) -> Lesson:
@@ -107,8 +110,18 @@ def learn(featurizer: Featurizer, examples: Sequence[Example], effort: int = THO
     varied, effort = Variations(featurizer, examples), min(effort, effort_for(examples))
     live = _LIVE._replace(descriptors=min(effort // 12, _LIVE.descriptors))
     whole = _WHOLE._replace(descriptors=min(effort // 6, _WHOLE.descriptors))
-    gains = np.ones(varied.summaries.shape[1], np.float32)
-    return Lesson(_voter(varied.moments(effort), gains, live), _voter(varied.wholes(), gains, whole))
+    gains = _gains(varied, components(featurizer.vocabulary))
+    of_history = gains.reshape(4, -1)[[0, 0, 0, 1]].ravel()  # its averages count as a mean does, and then a spread
+    with threadpool_limits(1):  # on a busy machine, threads that wait for each other are many times slower
+        return Lesson(_voter(varied.moments(effort), of_history, live), _voter(varied.wholes(), gains, whole))
+
+
+def _gains(varied: Variations, columns: dict[str, NDArray[np.bool_]]) -> Floats:
+    """The paper's metric, in part: what has not yet told groups apart may still tell the next activity from them."""
+    items = Items({name: varied.summaries[:, own] for name, own in columns.items()})
+    groups = {group: np.flatnonzero(varied.groups == group) for group in range(varied.groups.max() + 1)}
+    alphas = MetricLearner().fit(items, groups, aside=np.flatnonzero(varied.groups < 0)).alphas
+    return np.sqrt(1 - _SAY + _SAY * alphas @ np.array(list(columns.values()))).astype(np.float32)
 
 
 def _voter(samples: Samples, gains: Floats, recipe: Recipe) -> Voter:
@@ -126,7 +139,7 @@ def _voter(samples: Samples, gains: Floats, recipe: Recipe) -> Voter:
     balance = np.sqrt(member @ (1 / member.sum(axis=0, dtype=np.float64)) / member.shape[1])[:, None]
     weighed, wanted = nearness * balance, samples.groups[:, None] == np.arange(samples.groups.max() + 1)
     ballots = np.linalg.solve(weighed.T @ weighed + stiffness, weighed.T @ (wanted * balance)).T
-    scales = np.array([width, recipe.radius, recipe.outside, recipe.doubt])
+    scales = np.array([width, recipe.radius, recipe.doubt])
     plain = [np.ascontiguousarray(a, np.float32) for a in (centre, gains, basis, metric, placed[chosen], ballots)]
     return Voter._make([*plain[:5], samples.groups[chosen].astype(np.int64), plain[5], scales])
 

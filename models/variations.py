@@ -20,7 +20,7 @@ BLEND = 0.3  # seconds from one example to the next
 PACE = 0.25  # the logarithm of the greatest change of speed
 NOISE = 0.02  # metres, at most
 # How often a turn is so varied.
-MIRRORED, NOISY, LEGLESS, DRIVEN, FROM_IDLE = 0.25, 0.15, 0.08, 0.04, 0.1
+MIRRORED, NOISY, LEGLESS, DRIVEN, FROM_IDLE = 0.25, 0.06, 0.08, 0.04, 0.1
 NO_GROUP = -1
 
 

@@ -29,7 +29,7 @@ class WorkerError(RuntimeError):
 class Inline:
     """The same interface without a process, for callers who can wait."""
 
-    def __init__(self, make: Callable[[], Any]) -> None:
+    def __init__(self, make: Callable[[], Any], niceness: int = 0) -> None:
         self._make, self._object = make, None
 
     def call(self, method: str, gather: Gather) -> Future:
@@ -45,8 +45,8 @@ class Inline:
 class Worker:
     """Calls the methods of `make()` one at a time. The process starts with the first call, and ends with ours."""
 
-    def __init__(self, make: Callable[[], Any]) -> None:
-        self._make = make
+    def __init__(self, make: Callable[[], Any], niceness: int = 0) -> None:
+        self._make, self._niceness = make, niceness
         self._pump = ThreadPoolExecutor(1, "posewords-worker")
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
@@ -67,7 +67,7 @@ class Worker:
         if self._process is None:
             command, pipe = [sys.executable, "-P", "-c", _START], subprocess.PIPE
             self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | _ONE_THREAD)
-            messages = [sys.path, self._make, request]
+            messages = [sys.path, self._niceness, self._make, request]
         assert self._process.stdin
         assert self._process.stdout
         try:
@@ -95,8 +95,8 @@ class Worker:
 def serve() -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr
-    getattr(os, "nice", int)(10)  # frames come first, where the system can say so
     with suppress(EOFError, OSError, pickle.UnpicklingError):
+        getattr(os, "nice", int)(pickle.load(requests))  # frames come first, where the system can say so
         hosted = pickle.load(requests)()
         while True:
             method, arguments = pickle.load(requests)

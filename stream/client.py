@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import zmq
 
 from ..device.skeleton import Pose
-from ..models.episodes import Clip, pieces
+from ..models.episodes import MOST_FRAMES, Clip, pieces
 from ..models.events import Activity, ClusterChange, Episode, Event
 from ..models.teaching import Reply, Teaching
 from . import protocol
@@ -106,9 +106,13 @@ class Client(Teaching):
         return protocol.build_event(Status, self.command("status"))
 
     def teach_all(self, examples: Iterable[tuple[str, Clip]]) -> Reply:
-        """As `teach`, for many pairs of a name and a clip. Each message is a step of its own for `undo`."""
-        replies = [Teaching.teach_all(self, [(name, piece)]) for name, clip in examples for piece in pieces(clip)]
-        replies = replies or [Teaching.teach_all(self, [])]
+        """As `teach`, for many. They go in messages of about 40 seconds of clips, each a step for `undo`."""
+        batches: list[list[tuple[str, Clip]]] = [[]]
+        for name, piece in ((name, piece) for name, clip in examples for piece in pieces(clip)):
+            if sum(len(clip.times) + 3 for _, clip in [*batches[-1], (name, piece)]) > 2.1 * MOST_FRAMES:
+                batches.append([])
+            batches[-1].append((name, piece))
+        replies = [Teaching.teach_all(self, batch) for batch in batches]
         return replies[-1] | {"episodes": [id for reply in replies for id in reply["episodes"]]}
 
     def freeze(self, frozen: bool = True) -> None:
