@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiling import inlined, kernel
-from .posture_kernels import GLITCH, HIPS_DESCENT, POINTS, SHOULDERS_DESCENT, TAUGHT_DISTANCE, TAUGHT_SLOT, UPRIGHT
+from .posture_kernels import FALL, FALL_LASTS, FALLEN, GLITCH, POINTS, TAUGHT_DISTANCE, TAUGHT_SLOT
 
 F32 = NDArray[np.float32]
 F64 = NDArray[np.float64]
@@ -33,7 +33,6 @@ NO_CLUSTER_YET = 100.0
 USUAL_SPREAD, LEAST_SPREAD, SPREAD_MEMORY = 4.0, 2.2, 3600.0
 EPISODE_BEGINS, EPISODE_LAPSES = 0.25, 1.0
 ODD_DISTANCE, ODD_SECONDS = 1.5, 0.15
-FALL_LASTS = 2.0
 RESERVED = 1e-9  # the mass of a cluster that holds its slot but has no descriptor yet
 
 # A slot's role: it learns from what it is given; or it has a name, and stays as it is; or the lesson speaks for it.
@@ -50,7 +49,7 @@ TRACK = np.dtype(
         for name in ("ticks", "learned", "taped", "current", "episode", "settled", "new_since", "happened", "label")
     ]
     + [(name, "f8") for name in ("clock", "judged", "restless", "youth", "new_score", "distance", "crest", "novelty")]
-    + [(name, "f8") for name in ("since", "fitted", "held", "misfit", "odd", "fell", "plunged")]
+    + [(name, "f8") for name in ("since", "fitted", "held", "misfit", "odd", "fell")]
     + [("times", "f8", (HISTORY,)), ("steps", "f8", (HISTORY,)), ("thresholds", "f8", (HISTORY,))]
     + [("scores", "f8", (MAX_CLUSTERS,)), ("entered", "i8", (MAX_CLUSTERS,))]
 )
@@ -254,21 +253,6 @@ def _learn(
 
 
 @inlined
-def _watch_for_fall(notes: F64, track: Record) -> None:
-    """A fall is a fast descent of shoulders and hips as the trunk goes over, or one during which tracking is lost."""
-    shoulders, hips, upright = notes[SHOULDERS_DESCENT], notes[HIPS_DESCENT], notes[UPRIGHT]
-    falling = upright < 0.85 and hips > 0.7 and shoulders > 1.3 + 0.5 * max(upright, 0.0)
-    if upright < 0.92 and hips > 0.35 and shoulders > 0.6:
-        track.plunged = track.clock
-    vanished = math.isnan(upright) and 0.15 < track.clock - track.plunged < 0.5
-    if not math.isnan(upright) and track.plunged < track.clock:
-        track.plunged = -np.inf
-    if (falling or vanished) and track.clock - track.fell > FALL_LASTS:
-        track.fell = track.clock
-        track.happened |= FELL
-
-
-@inlined
 def _watch_for_oddity(dt: float, track: Record) -> None:
     """An odd motion leaves an activity for somewhere far from all that is known, and soon comes back to it."""
     if track.novelty > 1 and track.distance > ODD_DISTANCE:
@@ -357,8 +341,9 @@ def judge(
     for n in range(len(times)):
         dt = max(times[n] - track.clock, 0.0)
         track.clock, track.happened = max(times[n], track.clock), 0
+        if notes[n, FALL] == FALLEN:
+            track.fell, track.happened = track.clock, FELL
         if not notes[n, GLITCH]:
-            _watch_for_fall(notes[n], track)
             if _smooth(shares[n], dt, tuning, moments[HISTORY], moments[HISTORY + 1]):
                 _record(notes[n], track, tape)
                 if track.clock - track.judged >= TICK:

@@ -49,7 +49,8 @@ SIGNALS = 20
 CENTRE, FACING, BOW, HIPS, DISPROPORTION = 12, 15, 17, 18, 19
 LAST, RATE, SMOOTH_RATE = 0, SIGNALS, 2 * SIGNALS
 CLOCK, RIGHT_X, RIGHT_Z = 3 * SIGNALS, 3 * SIGNALS + 1, 3 * SIGNALS + 2
-MEMORY = 3 * SIGNALS + 3
+FELL_AT, PLUNGED_AT = 3 * SIGNALS + 3, 3 * SIGNALS + 4
+MEMORY = 3 * SIGNALS + 5
 RATE_SECONDS = 0.07
 GAP_SECONDS = 1.5  # a longer step of the clock, either way, starts motion afresh
 GLITCH_SECONDS = 0.25  # an impossible jump is ignored for this long, then believed
@@ -58,8 +59,10 @@ FARTHEST = 1e4  # metres
 
 # What else is noted of each frame: the position in the sensor's axes, signs of a fall, the leading taught activity
 # (which lesson_kernels fills in), and the joints in the world.
-X, Y, Z, SHOULDERS_DESCENT, HIPS_DESCENT, UPRIGHT, GLITCH, TAUGHT_SLOT, TAUGHT_DISTANCE, POINTS = range(10)
+X, Y, Z, FALL, GLITCH, TAUGHT_SLOT, TAUGHT_DISTANCE, POINTS = range(8)
 NOTES = POINTS + 45
+STEADY, PLUNGING, FALLEN = range(3)  # a body that is lost while PLUNGING has fallen; one frame of a fall is FALLEN
+FALL_LASTS = 2.0
 
 
 @inlined
@@ -268,6 +271,21 @@ def _locate(joints: F32, hips_seen: bool, notes: F64) -> None:
         notes[X + axis] = top / 2 + (np.float64(joints[9, axis]) + joints[12, axis]) / 4 if hips_seen else top
 
 
+@inlined
+def _watch_for_fall(upright: float, size: float, memory: F64) -> int:
+    """A fall is a fast descent of shoulders and hips as the trunk goes over, or one during which tracking is lost."""
+    shoulders, hips, clock = -memory[SMOOTH_RATE + CENTRE + 1] / size, -memory[SMOOTH_RATE + HIPS] / size, memory[CLOCK]
+    if abs(clock - memory[FELL_AT]) <= FALL_LASTS:
+        return STEADY
+    if not math.isnan(upright):
+        memory[PLUNGED_AT] = clock if upright < 0.92 and hips > 0.35 and shoulders > 0.6 else math.nan
+    falling = upright < 0.85 and hips > 0.7 and shoulders > 1.3 + 0.5 * max(upright, 0.0)
+    if falling or 0.15 < clock - memory[PLUNGED_AT] < 0.5:
+        memory[FELL_AT], memory[PLUNGED_AT] = clock, math.nan
+        return FALLEN
+    return PLUNGING if clock - memory[PLUNGED_AT] < 0.5 else STEADY
+
+
 @kernel
 def featurize(
     trig: F32, cuts: F32, memory: F64, times: F64, joints: F32, view: F64, cells: NDArray, shares: F32, notes: F64
@@ -299,8 +317,8 @@ def featurize(
         _shares(m, v, cuts, shares[n])
         _locate(joints[n], not math.isnan(points[2, 0]), notes[n])
         notes[n, X] += points[1, 0] * 0  # no position without shoulders
-        notes[n, SHOULDERS_DESCENT], notes[n, HIPS_DESCENT] = -v[2 * SIDE_MOTIONS], -memory[SMOOTH_RATE + HIPS] / size
-        notes[n, UPRIGHT], notes[n, GLITCH], notes[n, TAUGHT_SLOT] = bones[0, 1], glitch, -1
+        notes[n, FALL] = STEADY if glitch else _watch_for_fall(bones[0, 1], size, memory)
+        notes[n, GLITCH], notes[n, TAUGHT_SLOT] = glitch, -1
 
 
 @shared_kernel

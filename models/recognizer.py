@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..device.skeleton import JOINTS, Body, BodyId, Frame, InputError
 from . import capture
-from .cluster_kernels import ENDED, FALL_LASTS, FELL, MAX_CLUSTERS, ODD, SPAWNED, STARTED
+from .cluster_kernels import ENDED, FELL, MAX_CLUSTERS, ODD, SPAWNED, STARTED
 from .clusters import ClusterEntry
 from .episodes import StoredEpisode
 from .events import Activity, Event, Reason
@@ -298,8 +298,8 @@ class Recognizer:
         return events
 
     def _drop(self, track: Track, reason: Reason, events: list[Event]) -> None:
-        state, time = track.state, track.last_seen
-        if time - state["plunged"] < 0.1 and time - state["fell"] > FALL_LASTS:
+        time = track.last_seen
+        if track.plunging():
             events.append(self._narrator.unusual(track, time, "fall"))
         if track.capture:
             capture.finish(track, lost=True)

@@ -49,7 +49,7 @@ class Track:
         state["current"] = state["episode"] = state["settled"] = state["label"] = -1
         state["clock"] = state["since"] = state["fitted"] = time
         state["judged"] = time - 1.01 * cluster_kernels.TICK
-        state["fell"] = state["plunged"] = -np.inf
+        state["fell"] = -np.inf
         state["scores"] = np.inf
         self.moments = np.full((cluster_kernels.HISTORY + 2, 2 * table.size), np.nan, np.float32)
         self.moments[-1] = 0
@@ -89,6 +89,10 @@ class Track:
             return None
         self.last_position = (x, y, z)
         return self.last_position
+
+    def plunging(self) -> bool:
+        """Whether the body was last seen at what may be the start of a fall."""
+        return self.posture.notes[0, posture_kernels.FALL] == posture_kernels.PLUNGING
 
     def shares(self) -> Floats:
         """The quick average of the body's feature shares, as of the last time that enough of it was seen."""
