@@ -5,7 +5,7 @@ from acting import LEGS, about, arrays, frames_of, turned, usual
 from hypothesis import given
 from hypothesis import strategies as st
 
-from posewords.device import Body, Frame, InputError, synthesize, together
+from posewords.device import Frame, InputError, synthesize, together
 from posewords.models import Model, Recognizer, cluster_kernels, recognizer
 
 SCRIPT = [("stand", 5), ("wave", 5), ("sit", 5), ("stand", 5), ("wave", 5), ("clap", 5), ("sit", 5)]
