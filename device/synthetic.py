@@ -75,7 +75,18 @@ def _fall(t: _Array) -> _Controls:
     return _lie(t) | _legs(93 + 30 * flung, 87 - 40 * flung) | _arms((0.4 + flung, flung - 1, flung), (0.2, -1, flung))
 
 
-_STAND = {"lean": 0, "speed": 0} | _legs(2, -2) | _arms((0.12, -1, 0), (0.04, -1, 0.2))
+def _trip(t: _Array) -> _Controls:
+    """Forwards, with the arms thrown out to break the fall; then lying face down."""
+    return {"lean": 89} | _legs(-80, -92) | _arms((0.5, 0.6, 0.1), (0, 1, 0.1))
+
+
+def _topple(t: _Array) -> _Controls:
+    """To the left, as the knees give; then lying on that side."""
+    return {"lean": 15, "tip": 88} | _legs(40, -30) | _arms((0.05, -0.5, 1), (-0.1, 0.3, 1))
+
+
+_FALLS = {"fall": _fall, "trip": _trip, "topple": _topple}
+_STAND = {"lean": 0, "tip": 0, "speed": 0} | _legs(2, -2) | _arms((0.12, -1, 0), (0.04, -1, 0.2))
 
 # Each gives the controls that differ from standing, for seconds since it began.
 ACTIVITIES: dict[str, Callable[[_Array], _Controls]] = {
@@ -88,7 +99,7 @@ ACTIVITIES: dict[str, Callable[[_Array], _Controls]] = {
     "squat": _squat,
     "reach": lambda t: {"lean": 3} | _arms((0.15, 1, 0.4), (0, 1, 0.2 + 0.08 * _cycle(t, 0.6))),
     "point": lambda t: _arm("right", (0.25, 0, 1), (0.2, 0.1, 1)),
-    "fall": _fall,
+    **_FALLS,
     "lie": _lie,
 }
 
@@ -168,7 +179,7 @@ def _perform(script: Sequence[tuple[str, float]], times: _Array, random: np.rand
             controls[name][span] += share * (value - controls[name][span])
         start, previous = start + seconds, activity
     for name, values in controls.items():
-        if name != "speed":
+        if name not in ("tip", "speed"):
             in_degrees = name.endswith(("lean", "thigh", "shin"))
             values += (0.8 if in_degrees else 0.02) * _drift(times, random)
     return controls
@@ -176,11 +187,11 @@ def _perform(script: Sequence[tuple[str, float]], times: _Array, random: np.rand
 
 def _transition(previous: str | None, activity: str, elapsed: _Array) -> _Array:
     """How far the body has gone from one activity to the next, from 0 to 1."""
-    if activity == "fall":
+    if activity in _FALLS:
         return np.minimum(elapsed / _FALL, 1) ** 2  # it gathers speed until the floor stops it
     if previous is None:
         return np.ones_like(elapsed)
-    progress = np.minimum(elapsed / (_LIE_DOWN if {previous, activity} & {"lie", "fall"} else _CHANGE), 1)
+    progress = np.minimum(elapsed / (_LIE_DOWN if {previous, activity} & {"lie", *_FALLS} else _CHANGE), 1)
     return progress**2 * (3 - 2 * progress)
 
 
@@ -207,9 +218,15 @@ def _figure(controls: dict[str, _Array], sway: _Array) -> _Array:
     # Feet stay planted, except in walking, where it is the hips that move evenly.
     planted = 1 - np.minimum(controls["speed"], 1)
     joints[..., 2] -= (planted * (legs[2] + legs[5])[:, 2] / 2)[:, None]
+    joints = _rolled(joints, -np.radians(controls["tip"]))
+    joints[..., 0] -= (joints[:, 11, 0] + joints[:, 14, 0])[:, None] / 2
     joints[..., 1] -= joints[..., 1].min(axis=1, keepdims=True) - _CLEARANCE
-    roll = 0.008 * sway[:, None]
-    x, y = joints[..., 0], joints[..., 1]
+    return _rolled(joints, 0.008 * sway)
+
+
+def _rolled(joints: _Array, radians: _Array) -> _Array:
+    """Tipped to the figure's right."""
+    x, y, roll = joints[..., 0], joints[..., 1], radians[:, None]
     return np.stack([x * np.cos(roll) + y * np.sin(roll), y * np.cos(roll) - x * np.sin(roll), joints[..., 2]], axis=2)
 
 
