@@ -20,6 +20,7 @@ from .variations import RATE, Example, Samples, Variations, squared_distances
 
 METHOD = 1  # raise this when the same examples would give another lesson
 QUICK, THOROUGH = 3_000, 24_000  # the most histories to learn from
+_MOTION = 1.8  # the gain of motion in a history, which tells what is beginning before the pose does
 _SAY = 0.3  # that the metric learner has in the gains
 
 
@@ -35,7 +36,7 @@ class Recipe(NamedTuple):
     doubt: float
 
 
-_LIVE = Recipe(directions=112, descriptors=1200, noise=0.05, width=0.6, ridge=1e-5, radius=3.6, doubt=1.5)
+_LIVE = Recipe(directions=112, descriptors=1200, noise=0.14, width=0.6, ridge=1e-5, radius=4.1, doubt=1.5)
 _WHOLE = Recipe(directions=128, descriptors=2000, noise=0.2, width=1.0, ridge=1e-4, radius=3.0, doubt=1.95)
 
 
@@ -112,6 +113,9 @@ def learn(featurizer: Featurizer, examples: Sequence[Example], effort: int = THO
     whole = _WHOLE._replace(descriptors=min(effort // 6, _WHOLE.descriptors))
     gains = _gains(varied, components(featurizer.vocabulary))
     of_history = gains.reshape(4, -1)[[0, 0, 0, 1]].ravel()  # its averages count as a mean does, and then a spread
+    of_history *= np.tile(
+        featurizer.vocabulary.per_share(_MOTION if g.motion else 1 for g in featurizer.vocabulary.groups), 4
+    )
     with threadpool_limits(1):  # on a busy machine, threads that wait for each other are many times slower
         return Lesson(_voter(varied.moments(effort), of_history, live), _voter(varied.wholes(), gains, whole))
 

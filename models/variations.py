@@ -17,7 +17,7 @@ from .summaries import summarize
 RATE = 15  # frames a second in a varied stream
 LONGEST_TURN = 6.0  # seconds of one example at a time
 BLEND = 0.3  # seconds from one example to the next
-PACE = 0.25  # the logarithm of the greatest change of speed
+PACE = 0.42  # the logarithm of the greatest change of speed
 NOISE = 0.02  # metres, at most
 # How often a turn is so varied.
 MIRRORED, NOISY, LEGLESS, DRIVEN, FROM_IDLE = 0.25, 0.06, 0.08, 0.04, 0.1
