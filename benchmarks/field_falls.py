@@ -18,8 +18,9 @@ BEFORE, FALL = 2.0, 0.8  # seconds before a synthetic fall, and until it reaches
 
 
 def falls() -> None:
-    rows = [_noticed(title, [how], lost=False) for title, how in DIRECTIONS.items()]
-    rows.append(_noticed("any, lost 0.1 s before the floor", list(DIRECTIONS.values()), lost=True))
+    rows = [_noticed(title, [how], ["stand", "walk", "sit"], lost=False) for title, how in DIRECTIONS.items()]
+    for title, stances in (("from the feet", ["stand", "walk"]), ("from a chair", ["sit"])):
+        rows.append(_noticed(f"{title}, lost 0.1 s before the floor", list(DIRECTIONS.values()), stances, lost=True))
     table("Falls (synthetic)", ["Fall", "Noticed", "Median s after reaching the floor", "Latest"], rows)
     real = {TITLES[name]: [(take.activity, take.clip) for take in load(name)] for name in sets.NAMES}
     real["CAD-60"] += [(take.activity, take.clip) for take in sets.cad60_random()]
@@ -39,8 +40,8 @@ def _falls(frames: Iterable[Frame]) -> list[float]:
     return [event.time for event in events if isinstance(event, Unusual) and event.kind == "fall"]
 
 
-def _noticed(title: str, activities: list[str], lost: bool) -> list[object]:
-    delays, trials = [], list(product(activities, ("stand", "walk", "sit"), (0.6, 0.8, 1.2, 1.6), (10, 15, 30)))
+def _noticed(title: str, activities: list[str], stances: list[str], lost: bool) -> list[object]:
+    delays, trials = [], list(product(activities, stances, (0.6, 0.8, 1.2, 1.6), (10, 15, 30)))
     for seed, (how, before, seconds, fps) in enumerate(trials):
         slowed = seconds / FALL
         floor = (BEFORE + FALL) * slowed

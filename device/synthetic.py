@@ -218,10 +218,10 @@ def _figure(controls: dict[str, _Array], sway: _Array) -> _Array:
     # Feet stay planted, except in walking, where it is the hips that move evenly.
     planted = 1 - np.minimum(controls["speed"], 1)
     joints[..., 2] -= (planted * (legs[2] + legs[5])[:, 2] / 2)[:, None]
-    joints = _rolled(joints, -np.radians(controls["tip"]))
-    joints[..., 0] -= (joints[:, 11, 0] + joints[:, 14, 0])[:, None] / 2
+    tip = np.radians(controls["tip"])
+    joints = _rolled(joints, -tip)
     joints[..., 1] -= joints[..., 1].min(axis=1, keepdims=True) - _CLEARANCE
-    return _rolled(joints, 0.008 * sway)
+    return _rolled(joints, 0.008 * sway * np.cos(tip))
 
 
 def _rolled(joints: _Array, radians: _Array) -> _Array:

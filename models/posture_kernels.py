@@ -58,7 +58,7 @@ FASTEST = 10.0  # metres a second
 FARTHEST = 1e4  # metres
 
 # What else is noted of each frame: the position in the sensor's axes, signs of a fall, the leading taught activity
-# (which lesson_kernels fills in), and the joints in the world.
+# (which lesson_kernels fills in), and the joints in the world. Other files' cached kernels keep these numbers.
 X, Y, Z, FALL, GLITCH, TAUGHT_SLOT, TAUGHT_DISTANCE, POINTS = range(8)
 NOTES = POINTS + 45
 STEADY, PLUNGING, FALLEN = range(3)  # a body that is lost while PLUNGING has fallen; one frame of a fall is FALLEN
@@ -273,13 +273,16 @@ def _locate(joints: F32, hips_seen: bool, notes: F64) -> None:
 
 @inlined
 def _watch_for_fall(upright: float, size: float, memory: F64) -> int:
-    """A fall is a fast descent of shoulders and hips as the trunk goes over, or one during which tracking is lost."""
+    """A fall is a fast descent of shoulders and hips as the trunk goes over, or one during which tracking is lost.
+
+    `upright` is the cosine of the trunk's lean. In a quick squat it stays above 0.75; in a bend the hips stay up.
+    """
     shoulders, hips, clock = -memory[SMOOTH_RATE + CENTRE + 1] / size, -memory[SMOOTH_RATE + HIPS] / size, memory[CLOCK]
     if abs(clock - memory[FELL_AT]) <= FALL_LASTS:
         return STEADY
     if not math.isnan(upright):
-        memory[PLUNGED_AT] = clock if upright < 0.92 and hips > 0.35 and shoulders > 0.6 else math.nan
-    falling = upright < 0.85 and hips > 0.7 and shoulders > 1.3 + 0.5 * max(upright, 0.0)
+        memory[PLUNGED_AT] = clock if upright < 0.85 and hips > 0.35 and shoulders > 0.6 else math.nan
+    falling = upright < 0.6 and hips > 0.5 and shoulders > 1.2 + max(upright, 0.0)
     if falling or 0.15 < clock - memory[PLUNGED_AT] < 0.5:
         memory[FELL_AT], memory[PLUNGED_AT] = clock, math.nan
         return FALLEN

@@ -1,13 +1,20 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from acting import about
 
-from posewords.device import Body, Frame, synthesize
+from posewords.device import Body, Frame, open_source, synthesize
 from posewords.models import Model, Recognizer
 
 
 def run(frames, model=None, **options):
     return list(Recognizer(model, **options).run(frames))
+
+
+def fall_times(frames):
+    return [event.time for event in about(run(frames), "unusual") if event.kind == "fall"]
 
 
 def learned(*activities):
@@ -21,7 +28,7 @@ def test_every_fall_is_unusual_and_spawns_nothing(frozen):
     script = [("stand", 6), ("fall", 1.2), ("stand", 6)] * 3
     events = run(synthesize(script, seed=3), learned("stand"), frozen=frozen)
     falls = [event.time for event in about(events, "unusual") if event.kind == "fall"]
-    assert falls == pytest.approx([6.55, 19.75, 32.95], abs=0.15)  # before the body reaches the floor, at 0.8 s
+    assert falls == pytest.approx([6.68, 19.88, 33.08], abs=0.1)  # before the body reaches the floor, at 0.8 s
     assert not about(events, "novel")
 
 
@@ -37,4 +44,20 @@ def test_a_fall_during_which_tracking_is_lost_is_unusual(then):
 
 def test_sitting_squatting_and_lying_down_are_not_falls():
     script = [(activity, 4) for activity in ("stand", "sit", "stand", "squat", "stand", "lie")]
-    assert not [event for event in about(run(synthesize(script)), "unusual") if event.kind == "fall"]
+    assert not fall_times(synthesize(script))
+
+
+@pytest.mark.parametrize("how", ["fall", "trip", "topple"])
+@pytest.mark.parametrize("before", ["stand", "walk", "sit"])
+@pytest.mark.parametrize(("slowed", "fps"), [(0.75, 10), (1, 15), (2, 10), (2, 30)])
+def test_a_fall_in_any_direction_is_reported_once_as_it_reaches_the_floor(how, before, slowed, fps):
+    frames = synthesize([(before, 2), (how, 4)], fps=fps * slowed, facing=1)
+    times = fall_times(Frame(frame.sensor, frame.time * slowed, frame.bodies) for frame in frames)
+    assert times == pytest.approx([2.8 * slowed], abs=0.4)
+
+
+def test_quick_squats_of_a_real_person_are_not_falls():
+    path = Path(os.environ.get("POSEWORDS_DATA", "")) / "samples" / "azure" / "bodyweight_squat_side_view.csv"
+    if not path.is_file():
+        pytest.skip("POSEWORDS_DATA does not hold the real samples")
+    assert not fall_times(open_source(path))
