@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..models.teaching import Reply, Which
+from ..models.teaching.interface import Reply, Which
 from ..stream import Client
 from . import options
 from .story import count, label

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ..device import InputError
-from ..models.arguments import checked_name
+from ..models.teaching.arguments import checked_name
 from . import options
 from .story import cluster_table, count, label
 from .subject import Subject, chosen, which

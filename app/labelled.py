@@ -21,8 +21,8 @@ def labelled_clips(table: Path, mounting: dict[str, Any], reading: dict[str, Any
     """A clip for every row of a label table, or an error that names the first row which cannot be taught."""
     labels = read_labels(table)
     from ..models import Model, clips_of
-    from ..models.arguments import checked_name
     from ..models.episodes import pieces
+    from ..models.teaching.arguments import checked_name
 
     compile_first()
     judge, clips = Model(), []

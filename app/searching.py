@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..device import Body, Frame, InputError, save
-from ..models.teaching import Reply, Teaching, Which
+from ..models.teaching.interface import Reply, Teaching, Which
 from . import options
 from .moments import Moment
 from .story import count, label

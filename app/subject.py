@@ -9,7 +9,7 @@ from typing import Literal
 import click
 
 from ..device import InputError
-from ..models.teaching import Reply, Teaching, Which
+from ..models.teaching.interface import Reply, Teaching, Which
 from ..stream import Client
 from . import options
 from .terminal import compile_first, note

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import sets
 
-from posewords.models.assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
 from posewords.models.episodes import StoredEpisode
-from posewords.models.featurizer import Featurizer
-from posewords.models.sorting import Sorter
-from posewords.models.summaries import components, summarize
-from posewords.models.vocabulary import VOCABULARY
+from posewords.models.postures.featurizer import Featurizer
+from posewords.models.postures.summaries import components, summarize
+from posewords.models.postures.vocabulary import VOCABULARY
+from posewords.models.sorting.assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
+from posewords.models.sorting.sorter import Sorter
 
 METHODS = ("random", "metric", "classifier", "hybrid", "best individual")
 STARTS = {"cold": 0, "warm": 50}  # items that are in other groups beforehand

@@ -7,13 +7,13 @@ from .episodes import Clip
 from .events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
 
 if TYPE_CHECKING:
-    from .assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
-    from .clips import clips_of
     from .evaluation import Evaluation, LabelledClip, evaluate
     from .model import Cluster, Model
-    from .recognizer import Recognizer
-    from .teacher import Teacher
-    from .warming import warm_up
+    from .online.recognizer import Recognizer
+    from .online.warming import warm_up
+    from .postures.clips import clips_of
+    from .sorting.assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
+    from .teaching.teacher import Teacher
 
 __all__ = [
     "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
@@ -22,13 +22,13 @@ __all__ = [
 ]  # fmt: skip
 
 _ON_FIRST_USE = {
-    "assisted": ("ClassifierLearner", "HybridLearner", "Items", "MetricLearner"),
-    "clips": ("clips_of",),
+    "sorting.assisted": ("ClassifierLearner", "HybridLearner", "Items", "MetricLearner"),
+    "postures.clips": ("clips_of",),
     "evaluation": ("Evaluation", "LabelledClip", "evaluate"),
     "model": ("Cluster", "Model"),
-    "recognizer": ("Recognizer",),
-    "teacher": ("Teacher",),
-    "warming": ("warm_up",),
+    "online.recognizer": ("Recognizer",),
+    "teaching.teacher": ("Teacher",),
+    "online.warming": ("warm_up",),
 }
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..device.skeleton import Floats, InputError
-from .arguments import checked_name, within
 from .episodes import Clip
 from .model import Model
-from .recognizer import Recognizer
-from .teacher import Teacher
+from .online.recognizer import Recognizer
+from .teaching.arguments import checked_name, within
+from .teaching.teacher import Teacher
 
 FOLDS = 4
 _BRIDGE = np.linspace(0, 1, 16)[1:-1]  # how far each made-up frame has come from one clip to the next

@@ -15,19 +15,19 @@ from weakref import WeakKeyDictionary, WeakSet
 import numpy as np
 
 from ..device.skeleton import InputError
-from .arguments import checked_name
-from .cluster_kernels import FEWEST_SEEN
-from .clusters import ClusterEntry, ClusterTable, Rows
-from .describe import contrast, telling
 from .episodes import Clip, StoredEpisode, pack, unpack
 from .events import ClusterChange
-from .featurizer import GRANULARITY, Featurizer
-from .lessons import THOROUGH, Lesson
-from .model_file import ModelFile
-from .store import Store
-from .summaries import summarize
-from .training import Syllabus, Trainer
-from .tuning import TUNING
+from .lessons.lesson import THOROUGH, Lesson
+from .lessons.training import Syllabus, Trainer
+from .online.clusters import ClusterEntry, ClusterTable, Rows
+from .online.kernels import FEWEST_SEEN
+from .online.tuning import TUNING
+from .postures.describe import contrast, telling
+from .postures.featurizer import GRANULARITY, Featurizer
+from .postures.summaries import summarize
+from .storage.model_file import ModelFile
+from .storage.store import Store
+from .teaching.arguments import checked_name
 
 MAX_EPISODES = 20_000  # about which no person has said anything
 MAX_UNSAVED_EPISODES = 1_000

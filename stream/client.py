@@ -12,7 +12,7 @@ import zmq
 from ..device.skeleton import Pose
 from ..models.episodes import MOST_FRAMES, Clip, pieces
 from ..models.events import Activity, ClusterChange, Episode, Event
-from ..models.teaching import Reply, Teaching
+from ..models.teaching.interface import Reply, Teaching
 from . import protocol
 from .connection import ServiceError, ServiceTimeout, connect
 from .events import End, Gap, Restart, Status

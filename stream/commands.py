@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..device.skeleton import InputError
-from ..models import operations
+from ..models.teaching import operations
 from . import protocol
 from .protocol import Message
 

@@ -12,8 +12,8 @@ import zmq
 from ..device import Frame, InputError, Source
 from ..device.mcap_file import Recorder
 from ..models import Recognizer, warm_up
-from ..models.desk import Desk
 from ..models.events import Event
+from ..models.teaching.desk import Desk
 from .bell import Bell
 from .commands import Commands
 from .connection import listen

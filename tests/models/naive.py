@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from posewords.models.posture_kernels import HALF_SHOULDERS, LENGTH
+from posewords.models.postures.kernels import HALF_SHOULDERS, LENGTH
 
 
 def sampled_measures(cells, granularity, rng, count=4000):
@@ -50,6 +50,7 @@ def sampled_measures(cells, granularity, rng, count=4000):
     }
 
 
-def cluster_distance(moment, descriptors, weights, mean_weight):
+def cluster_distance(moment, descriptors, weights, seconds, tuning):
     squared = np.nansum(weights * (descriptors - moment) ** 2, axis=1)
-    return np.sqrt((squared[1:].min() + mean_weight * squared[0]) / (1 + mean_weight))
+    handicap = ((len(descriptors) - 1) / 5) ** tuning.breadth_power * ((seconds + 1) / 6) ** tuning.age_power
+    return handicap * np.sqrt((squared[1:].min() + tuning.mean_weight * squared[0]) / (1 + tuning.mean_weight))

@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from posewords.device import InputError
-from posewords.models import assisted
-from posewords.models.assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
+from posewords.models.sorting import assisted
+from posewords.models.sorting.assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
 
 LEARNERS = {
     "metric": MetricLearner,

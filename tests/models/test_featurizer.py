@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from posewords.device import Body, Frame, InputError, Pose, synthesize
 from posewords.device.skeleton import mirrored
 from posewords.models import Recognizer
-from posewords.models.featurizer import Featurizer, view_of, words
-from posewords.models.vocabulary import VOCABULARY
+from posewords.models.postures.featurizer import Featurizer, view_of, words
+from posewords.models.postures.vocabulary import VOCABULARY
 
 SCRIPT = [("wave", 2), ("squat", 3), ("walk", 3), ("drink", 2), ("sit", 2)]
 TIMES, JOINTS = arrays(synthesize(SCRIPT, noise=0))

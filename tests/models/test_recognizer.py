@@ -6,7 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from posewords.device import Frame, InputError, synthesize, together
-from posewords.models import Model, Recognizer, cluster_kernels, recognizer
+from posewords.models import Model, Recognizer
+from posewords.models.online import kernels as cluster_kernels
+from posewords.models.online import recognizer
+from posewords.models.online.tuning import TUNING
 
 SCRIPT = [("stand", 5), ("wave", 5), ("sit", 5), ("stand", 5), ("wave", 5), ("clap", 5), ("sit", 5)]
 
@@ -188,8 +191,8 @@ def test_the_compiled_distance_matches_the_obvious_one():
     descriptors[rng.random(descriptors.shape) < 0.05] = np.nan
     masses = (np.arange(13) < np.array([2, 13, 0, 4, 7])[:, None]).astype(float)
     moment, weights, found = rng.random(40, np.float32), rng.random(40, np.float32), np.empty(5)
-    cluster_kernels.measure(moment, -1, 0.3, descriptors, masses, weights, np.zeros(5, np.int8), found)
-    expected = [naive.cluster_distance(moment, d[m > 0], weights, 0.3) if m[0] else np.inf
+    cluster_kernels.measure(moment, -1, TUNING.record()[0], descriptors, masses, weights, np.zeros(5, np.int8), found)
+    expected = [naive.cluster_distance(moment, d[m > 0], weights, m[0], TUNING) if m[0] else np.inf
                 for d, m in zip(descriptors, masses, strict=True)]  # fmt: skip
     assert found == pytest.approx(expected, rel=1e-5)
 

@@ -10,12 +10,12 @@ from posewords.device import InputError, synthesize
 from posewords.device.skeleton import mirrored
 from posewords.models import Model, Teacher, clips_of
 from posewords.models.episodes import StoredEpisode
-from posewords.models.featurizer import Featurizer
-from posewords.models.ranking import Pile
-from posewords.models.sides import Mirror
-from posewords.models.sorting import Sorter
-from posewords.models.summaries import summarize
-from posewords.models.vocabulary import VOCABULARY
+from posewords.models.postures.featurizer import Featurizer
+from posewords.models.postures.summaries import summarize
+from posewords.models.postures.vocabulary import VOCABULARY
+from posewords.models.sorting.ranking import Pile
+from posewords.models.sorting.sides import Mirror
+from posewords.models.sorting.sorter import Sorter
 
 # Episodes 1 to 4 are waves, and so on.
 KINDS = [kind for kind in ("wave", "drink", "sit", "clap", "point", "left point") for _ in range(4)]
@@ -197,7 +197,7 @@ def test_a_few_changes_give_the_same_pile_as_a_fresh_start():
 
 
 def test_importing_the_sorter_loads_nothing_slow():
-    code = "import sys, posewords.models.sorting; print(*sys.modules)"
+    code = "import sys, posewords.models.sorting.sorter; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "numpy" in loaded
     assert not {"numba", "sklearn", "scipy"}.intersection(loaded)

@@ -12,7 +12,7 @@ from posewords.device import InputError, synthesize, together
 from posewords.device.skeleton import mirrored
 from posewords.models import Clip, Model, Recognizer, Teacher
 from posewords.models import model as model_module
-from posewords.models.operations import OPERATIONS
+from posewords.models.teaching.operations import OPERATIONS
 
 ROUTINE = [("stand", 4), ("wave", 5), ("sit", 5), ("wave", 5), ("clap", 5), ("sit", 4)]
 

@@ -1,0 +1,1 @@
+"""What a person's examples teach the live recognizer."""

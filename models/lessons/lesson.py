@@ -1,0 +1,193 @@
+"""What taught examples teach the recognizer: a learned distance, and a classifier for each group on top of it.
+
+This is the hybrid of Basu et al., shaped for single frames. docs/teaching.md says where it departs from the paper.
+"""
+
+import io
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from ...device.skeleton import Floats
+from ..postures.featurizer import Featurizer
+from ..postures.summaries import components
+from ..sorting.assisted import Items, MetricLearner
+from . import kernels
+from .variations import RATE, Example, Samples, Variations, squared_distances
+
+METHOD = 1  # raise this when the same examples would give another lesson
+QUICK, THOROUGH = 3_000, 24_000  # the most histories to learn from
+_MOTION = 1.8  # the gain of motion in a history, which tells what is beginning before the pose does
+_SAY = 0.3  # that the metric learner has in the gains
+
+
+class Recipe(NamedTuple):
+    """How to learn a voter. Variances and squared distances are in shares."""
+
+    directions: int
+    descriptors: int
+    noise: float  # the variance within a group below which a direction is not stressed further
+    width: float  # of a descriptor's influence, as a share of the mean squared distance between inputs
+    ridge: float
+    radius: float
+    doubt: float
+    least: float = 1.0  # the share of the radius that is left where the examples of each group are much alike
+
+
+_LIVE = Recipe(directions=112, descriptors=1200, noise=0.14, width=0.6, ridge=1e-5, radius=4.1, doubt=1.5, least=0.5)
+_WHOLE = Recipe(directions=128, descriptors=2000, noise=0.2, width=1.0, ridge=1e-4, radius=3.0, doubt=1.95)
+
+
+class Voter(NamedTuple):
+    """Tells the group of an input.
+
+    The input less `centre`, times `gains`, is projected on `basis`. `metric` then shrinks the directions in which the
+    examples of one group differ. Each of the `descriptors` near the result casts its `ballots`. The distance to the
+    winner grows with that to the nearest descriptor that it `owns`, with what the projection left out, and with doubt.
+    """
+
+    centre: Floats
+    gains: Floats
+    basis: Floats
+    metric: Floats
+    descriptors: Floats
+    owners: NDArray[np.int64]
+    ballots: Floats
+    scales: NDArray[np.float64]
+
+    @classmethod
+    def blank(cls, size: int) -> "Voter":
+        """One that knows nothing, for a vocabulary of this size."""
+        inputs = kernels.BLOCKS * size
+        shapes = (inputs + 1,), (inputs,), (1, inputs + 1), (1, 1), (1, 1), (1, 1)
+        *first, ballots = (np.zeros(shape, np.float32) for shape in shapes)
+        return cls._make([*first, np.zeros(1, np.int64), ballots, np.ones(3)])
+
+    def fits(self, size: int, groups: int) -> bool:
+        """Whether the kernels, which check no bounds, can use these arrays."""
+        inputs, inside, placed, count = kernels.BLOCKS * size, len(self.basis), len(self.metric), len(self.owners)
+        shapes = (inputs + 1,), (inputs,), (inside, inputs + 1), (placed, inside), (count, placed), (count,)
+        return (
+            [array.shape for array in self] == [*shapes, (groups, count), (3,)]
+            and [array.dtype for array in self] == [array.dtype for array in self.blank(1)]
+            and set(self.owners.tolist()) <= set(range(-1, groups))
+        )
+
+    def __call__(self, given: Floats) -> tuple[int, float]:
+        """The group, and the distance to it in thresholds."""
+        return kernels.poll(given, -1, *self)
+
+
+class Lesson(NamedTuple):
+    """A voter for the history at one frame, and one for the summary of a whole clip."""
+
+    live: Voter
+    whole: Voter
+
+    def pack(self) -> bytes:
+        buffer = io.BytesIO()
+        for array in (*self.live, *self.whole):
+            np.save(buffer, array, allow_pickle=False)
+        return buffer.getvalue()
+
+    @classmethod
+    def unpack(cls, blob: bytes, size: int, groups: int) -> "Lesson":
+        buffer = io.BytesIO(blob)
+        lesson = cls(*(Voter(*(np.load(buffer, allow_pickle=False) for _ in Voter._fields)) for _ in cls._fields))
+        if not all(voter.fits(size, groups) for voter in lesson):
+            raise ValueError("the lesson's arrays do not fit together")
+        return lesson
+
+
+def effort_for(examples: Sequence[Example]) -> int:
+    """How many histories are worth learning from."""
+    return int(np.clip(10 * RATE * sum(example.clip.times[-1] for example in examples), QUICK / 2, THOROUGH))
+
+
+def learn(featurizer: Featurizer, examples: Sequence[Example], effort: int = THOROUGH) -> Lesson:
+    """Groups count from 0, and each has an example."""
+    varied, effort = Variations(featurizer, examples), min(effort, effort_for(examples))
+    live = _LIVE._replace(descriptors=min(effort // 12, _LIVE.descriptors))
+    whole = _WHOLE._replace(descriptors=min(effort // 6, _WHOLE.descriptors))
+    gains = _gains(varied, components(featurizer.vocabulary))
+    of_history = gains.reshape(4, -1)[[0, 0, 0, 1]].ravel()  # its averages count as a mean does, and then a spread
+    of_history *= np.tile(
+        featurizer.vocabulary.per_share(_MOTION if g.motion else 1 for g in featurizer.vocabulary.groups), 4
+    )
+    with threadpool_limits(1):  # on a busy machine, threads that wait for each other are many times slower
+        return Lesson(_voter(varied.moments(effort), of_history, live), _voter(varied.wholes(), gains, whole))
+
+
+def _gains(varied: Variations, columns: dict[str, NDArray[np.bool_]]) -> Floats:
+    """The paper's metric, in part: what has not yet told groups apart may still tell the next activity from them."""
+    items = Items({name: varied.summaries[:, own] for name, own in columns.items()})
+    groups = {group: np.flatnonzero(varied.groups == group) for group in range(varied.groups.max() + 1)}
+    alphas = MetricLearner().fit(items, groups, aside=np.flatnonzero(varied.groups < 0)).alphas
+    return np.sqrt(1 - _SAY + _SAY * alphas @ np.array(list(columns.values()))).astype(np.float32)
+
+
+def _voter(samples: Samples, gains: Floats, recipe: Recipe) -> Voter:
+    centre, inputs = _centred(samples.inputs, gains)
+    basis = _principal(inputs, recipe.directions + 32)
+    inside = inputs @ basis.T
+    member = (samples.groups[:, None] == np.unique(samples.groups)).astype(np.float32)
+    metric = _metric(inside, member, recipe)
+    placed = inside @ metric.T
+    chosen = _spread_over_groups(samples.groups, recipe.descriptors)
+    squared = squared_distances(placed, placed[chosen])
+    width = recipe.width * (float(squared.mean()) + 1)
+    nearness = np.exp(-squared / np.float32(width))
+    stiffness = recipe.ridge * nearness[chosen] + 1e-9 * np.eye(len(chosen))
+    balance = np.sqrt(member @ (1 / member.sum(axis=0, dtype=np.float64)) / member.shape[1])[:, None]
+    weighed, wanted = nearness * balance, samples.groups[:, None] == np.arange(samples.groups.max() + 1)
+    ballots = np.linalg.solve(weighed.T @ weighed + stiffness, weighed.T @ (wanted * balance)).T
+    # The radius follows how far a sample usually is from the other examples of its group.
+    kin = (samples.groups[:, None] == samples.groups[chosen]) & (samples.sources[:, None] != samples.sources[chosen])
+    outside = (inputs**2).sum(axis=1) - (inside**2).sum(axis=1)
+    usual = np.sqrt(np.quantile(np.where(kin, squared, recipe.radius**2).min(axis=1) + outside, 0.75))
+    scales = np.array([width, np.clip(1.9 * usual, recipe.least * recipe.radius, recipe.radius), recipe.doubt])
+    plain = [np.ascontiguousarray(a, np.float32) for a in (centre, gains, basis, metric, placed[chosen], ballots)]
+    return Voter._make([*plain[:5], samples.groups[chosen].astype(np.int64), plain[5], scales])
+
+
+def _centred(given: Floats, gains: Floats) -> tuple[Floats, Floats]:
+    """As `poll` does it. An input that no example showed has no centre, so it counts for nothing."""
+    unseen = np.isnan(given)
+    inputs = np.column_stack([np.where(unseen, 0, given), kernels.HIDDEN * unseen.mean(axis=1, dtype=np.float32)])
+    with np.errstate(invalid="ignore"):
+        centre = inputs.sum(axis=0) / (len(given) - np.append(unseen.sum(axis=0), 0)).astype(np.float32)
+    inputs -= centre
+    inputs[:, :-1] *= gains
+    inputs[:, :-1][unseen] = 0
+    return centre, inputs
+
+
+def _principal(inputs: Floats, count: int) -> Floats:
+    """The directions in which the inputs vary most, as orthonormal rows."""
+    variances, directions = np.linalg.eigh(inputs.T @ inputs / len(inputs))
+    return directions[:, -min(count, max(np.count_nonzero(variances > 1e-4), 1)) :].T
+
+
+def _metric(inside: NDArray, member: NDArray, recipe: Recipe) -> NDArray:
+    """Whiten what varies within groups, and favour the directions that tell groups apart."""
+    means = member.T @ inside / member.sum(axis=0)[:, None]
+    offsets, apart = inside - member @ means, means - means.mean(axis=0)
+    within, between = offsets.T @ offsets / len(inside), apart.T @ apart / len(means)
+    variances, directions = np.linalg.eigh(within)
+    whiten = directions / np.sqrt(1 + variances.clip(0) / recipe.noise)
+    worth, directions = np.linalg.eigh(whiten.T @ (between + 0.5 * within) @ whiten / recipe.noise)
+    worth = worth.clip(0)
+    return (whiten @ directions * np.sqrt(worth / (worth + 0.3)))[:, -recipe.directions :].T
+
+
+def _spread_over_groups(groups: NDArray[np.int64], count: int) -> NDArray[np.intp]:
+    """A random choice of samples, with as many of each group as it allows."""
+    order = np.random.default_rng(0).permutation(len(groups))
+    rank = np.empty(len(groups))
+    for group in np.unique(groups):
+        own = groups[order] == group
+        rank[own] = np.arange(np.count_nonzero(own))
+    return order[np.argsort(rank, kind="stable")[: max(count, 4 * (groups.max() + 2))]]

@@ -1,0 +1,138 @@
+"""Varies a few examples into many: mirrored, faster or slower, noisy, partly hidden, and following one another."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...device.skeleton import Floats, mirrored
+from ..episodes import Clip
+from ..postures.featurizer import Featurizer
+from ..postures.kernels import GAP_SECONDS
+from ..postures.summaries import summarize
+from .kernels import histories
+
+RATE = 15  # frames a second in a varied stream
+LONGEST_TURN = 6.0  # seconds of one example at a time
+BLEND = 0.3  # seconds from one example to the next
+PACE = 0.42  # the logarithm of the greatest change of speed
+NOISE = 0.02  # metres, at most
+# How often a turn is so varied.
+MIRRORED, NOISY, LEGLESS, DRIVEN, FROM_IDLE = 0.25, 0.06, 0.14, 0.1, 0.1
+NO_GROUP = -1
+
+
+class Example(NamedTuple):
+    """A clip that belongs to a group, counted from 0, or to NO_GROUP."""
+
+    group: int
+    clip: Clip
+
+
+class Samples(NamedTuple):
+    """Inputs to learn from, with the group of each and the index of the example that it came from."""
+
+    inputs: Floats
+    groups: NDArray[np.int64]
+    sources: NDArray[np.int64]
+
+
+class Variations:
+    """The same examples always give the same samples."""
+
+    def __init__(self, featurizer: Featurizer, examples: Sequence[Example]) -> None:
+        self._featurizer, self._examples = featurizer, examples
+        self._random = np.random.default_rng(0)
+        vocabulary = featurizer.vocabulary
+        self._legs = vocabulary.per_share(group.part == "legs" for group in vocabulary.groups)
+        self._travel = vocabulary.per_share(group.of_whole_body for group in vocabulary.groups)
+        self._idle = vocabulary.idle()
+        self.groups = np.array([example.group for example in examples])
+        self._shares = [self._featurize(example, example.clip.joints) for example in examples]
+        self._mirrored = [self._featurize(example, mirrored(example.clip.joints)) for example in examples]
+        self.summaries = self._summarize(self._shares)
+        self._one_sided = self._taught_apart(self._summarize(self._mirrored))
+
+    def wholes(self) -> Samples:
+        """Summaries of each example: whole, begun late and ended early, on both sides, and under harder conditions."""
+        found = []
+        for index, example in enumerate(self._examples):
+            times, cut = example.clip.times, len(example.clip.times) // 5
+            sides = [self._shares[index], *([] if self._one_sided[index] else [self._mirrored[index]])]
+            for shares in sides:
+                found += [(summarize(times[part], shares[part]), index) for part in np.s_[:, cut:, : len(times) - cut]]
+            noisy = self._featurize(example, self._noisy(example.clip.joints, NOISE))
+            hidden = np.where(self._legs | self._travel if index % 2 else self._legs, np.nan, sides[0])
+            found += [(summarize(times, shares), index) for shares in (noisy, hidden)]
+        inputs, sources = map(np.array, zip(*found, strict=True))
+        return Samples(inputs, self.groups[sources], sources)
+
+    def moments(self, count: int) -> Samples:
+        """About `count` histories from a stream in which the examples keep following one another."""
+        times, joints, turns, frames, clock = [], [], [], 0, 0.0
+        for index in self._order():
+            turn = self._varied(index)
+            afresh = not joints or self._random.random() < FROM_IDLE
+            if afresh:
+                lead, clock = turn[:1].repeat(round(BLEND * RATE), axis=0), clock + 2 * GAP_SECONDS
+            else:
+                turn += np.nan_to_num(joints[-1][-1, 2] - turn[0, 2]) * [1, 0, 1]
+                lead = np.linspace(joints[-1][-1], turn[0], round(BLEND * RATE) + 2)[1:-1]
+            joints.append(np.concatenate([lead, turn]))
+            times.append(clock + np.arange(1, len(joints[-1]) + 1) / RATE)
+            turns.append((index, afresh, frames, frames + len(lead), frames + len(joints[-1])))
+            frames, clock = frames + len(joints[-1]), times[-1][-1]
+            if frames > 2.2 * count and len(turns) > 2 * self.groups.max() + 4:
+                break
+        stream = np.concatenate(times)
+        shares, sources = self._featurizer(stream, np.concatenate(joints)).shares, np.full(frames, -1)
+        for index, afresh, first, begun, last in turns:
+            sources[begun:last] = index
+            if afresh and self._random.random() < 0.7:
+                shares[first] += self._idle - np.nan_to_num(shares[first])
+            if self._random.random() < LEGLESS:
+                shares[first:last, self._legs] = np.nan
+            if self._random.random() < DRIVEN or self._examples[index].clip.moving:
+                shares[first:last, self._travel] = np.nan
+        wanted = (sources >= 0) & (self._random.random(frames) < count / np.count_nonzero(sources >= 0))
+        return Samples(histories(stream, shares, wanted), self.groups[sources[wanted]], sources[wanted])
+
+    def _featurize(self, example: Example, joints: Floats) -> Floats:
+        return self._featurizer.shares(example.clip._replace(joints=joints))
+
+    def _summarize(self, shares: list[Floats]) -> Floats:
+        return np.array([summarize(e.clip.times, own) for e, own in zip(self._examples, shares, strict=True)])
+
+    def _taught_apart(self, mirrors: Floats) -> NDArray[np.bool_]:
+        """For each example, whether its group's mirror images mostly look like another group, as left does right."""
+        apart = squared_distances(np.nan_to_num(mirrors), np.nan_to_num(self.summaries))
+        same = self.groups[:, None] == self.groups
+        twinned = np.where(same, np.inf, apart).min(axis=1) < 0.4 * np.where(same, apart, np.inf).min(axis=1)
+        return same @ twinned.astype(float) > 0.5 * same.sum(axis=1)
+
+    def _order(self) -> Iterator[int]:
+        """Every group equally often, and within a group every example."""
+        members = [self._random.permutation(np.flatnonzero(self.groups == group)) for group in np.unique(self.groups)]
+        for lap in itertools.count(step=2):
+            yield from self._random.permutation([own[n % len(own)] for own in members for n in (lap, lap + 1)]).tolist()
+
+    def _varied(self, index: int) -> NDArray:
+        times, joints, _ = self._examples[index].clip
+        step = np.exp(self._random.uniform(-PACE, PACE)) / RATE
+        start = self._random.uniform(0, max(times[-1] - LONGEST_TURN, 0))
+        at = np.interp(np.arange(start, min(start + LONGEST_TURN, times[-1]) + 1e-6, step), times, range(len(times)))
+        before, share = at.astype(int), (at % 1).astype(np.float32)[:, None, None]
+        turn = joints[before] * (1 - share) + joints[np.minimum(before + 1, len(joints) - 1)] * share
+        if self._random.random() < MIRRORED and not self._one_sided[index]:
+            turn = mirrored(turn)
+        return self._noisy(turn, self._random.uniform(0, 1.5 * NOISE)) if self._random.random() < NOISY else turn
+
+    def _noisy(self, joints: NDArray, metres: float) -> NDArray:
+        return joints + np.float32(metres) * self._random.standard_normal(joints.shape, np.float32)
+
+
+def squared_distances(a: NDArray, b: NDArray) -> NDArray:
+    """From each row of `a` to each row of `b`."""
+    return np.maximum((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T, 0)

@@ -1,0 +1,1 @@
+"""The live recognizer: assigns each frame to a cluster, and spawns clusters for what is new."""

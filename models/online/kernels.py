@@ -1,0 +1,381 @@
+"""Compiled online assignment and spawning (Freedman and Zilberstein, section 4.1).
+
+A body's *moment* is two recent averages of its feature shares, a quick one and a slow one. A cluster holds the mean of
+its moments (descriptor 0) and a descriptor for each phase of its activity. Clusters compete on accumulated distance,
+as in Viterbi's algorithm, with one more rival, "something new", whose distance is always the threshold.
+
+The kernels share a file because Numba's cache misses changes elsewhere. NaN means unseen, and drops out of a distance.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiling import inlined, kernel
+from ..postures.kernels import FALL, FALL_LASTS, FALLEN, GLITCH, POINTS, TAUGHT_DISTANCE, TAUGHT_SLOT
+
+F32 = NDArray[np.float32]
+F64 = NDArray[np.float64]
+Roles = NDArray[np.int8]
+Record = Any  # one element of a structured array
+
+MAX_CLUSTERS = 1024
+MAX_PHASES = 12
+CONTENDERS = 6  # only the clusters with the nearest means have their phases compared
+HISTORY = 64  # moments kept for each body
+TICK = 0.06  # seconds between judgements, so that neither cost nor result grows with the frame rate
+TAPE_TICK = 1 / 35
+FEWEST_SEEN = 0.33  # of the shares; one arm with both shoulders is just enough
+FORGET_UNSEEN = 0.3
+NO_CLUSTER_YET = 100.0
+USUAL_SPREAD, LEAST_SPREAD, SPREAD_MEMORY = 4.0, 2.8, 3600.0
+USUAL_SECONDS, USUAL_PHASES = 6.0, 5.0
+EPISODE_BEGINS, EPISODE_LAPSES = 0.25, 1.0
+ODD_DISTANCE, ODD_SECONDS = 1.5, 0.15
+RESERVED = 1e-9  # the mass of a cluster that holds its slot but has no descriptor yet
+
+# A slot's role: it learns from what it is given; or it has a name, and stays as it is; or the lesson speaks for it.
+LEARNING, FIXED, TAUGHT = range(3)
+
+# What needs the caller's attention, as bits of a track's `happened`.
+SPAWNED, ENDED, STARTED, FELL, ODD = 1, 2, 4, 8, 16
+
+ROOM = np.dtype([("slots", "i8"), ("spread", "f8"), ("watched", "f8")])
+TAPE = np.dtype([("time", "f8"), ("joints", "f4", (45,))], align=True)
+TRACK = np.dtype(
+    [
+        (name, "i8")
+        for name in ("ticks", "learned", "taped", "current", "episode", "settled", "new_since", "happened", "label")
+    ]
+    + [(name, "f8") for name in ("clock", "judged", "restless", "youth", "new_score", "distance", "crest", "novelty")]
+    + [(name, "f8") for name in ("since", "fitted", "held", "misfit", "odd", "fell")]
+    + [("times", "f8", (HISTORY,)), ("steps", "f8", (HISTORY,)), ("thresholds", "f8", (HISTORY,))]
+    + [("scores", "f8", (MAX_CLUSTERS,)), ("entered", "i8", (MAX_CLUSTERS,))]
+)
+
+
+@inlined
+def _squared(a: F32, b: F32, weights: F32) -> float:
+    total = np.float32(0)
+    for i in range(len(a)):
+        total += weights[i] * (a[i] - b[i]) * (a[i] - b[i])
+    if math.isnan(total):
+        total = np.float32(0)
+        for i in range(len(a)):
+            term = weights[i] * (a[i] - b[i]) * (a[i] - b[i])
+            total += term if term >= 0 else np.float32(0)
+    return float(total)
+
+
+@inlined
+def _approach(average: F32, target: F32, rate: float) -> None:
+    """Move an average toward a target. What the target lacks is left alone, and what the average lacks is taken."""
+    step = np.float32(rate)
+    for i in range(len(average)):
+        old, new = average[i], target[i]
+        moved = old + step * (new - old)
+        average[i] = old if math.isnan(new) else new if math.isnan(old) else moved
+
+
+@inlined
+def _smooth(shares: F32, dt: float, tuning: Record, now: F32, unseen: F32) -> bool:
+    """Bring the moment `now` up to date. Returns whether enough of the body is seen in this frame to judge it."""
+    size = len(shares)
+    _approach(now[:size], shares, 1 - math.exp(-dt / tuning.quick))
+    _approach(now[size:], shares, 1 - math.exp(-dt / tuning.slow))
+    missing = 0
+    for i in range(size):
+        unseen[i] = unseen[i] + np.float32(dt) if math.isnan(shares[i]) else np.float32(0)
+        missing += math.isnan(shares[i])
+    if missing:
+        for i in range(size):
+            if unseen[i] > FORGET_UNSEEN:
+                now[i] = now[size + i] = np.nan
+    return size - missing >= FEWEST_SEEN * size
+
+
+@inlined
+def _nearest_phase(moment: F32, descriptors: F32, masses: F64, weights: F32) -> tuple[int, float, int]:
+    """The nearest of one cluster's phases, its squared distance, and the first free row."""
+    nearest, least, row = 0, math.inf, 1
+    while row <= MAX_PHASES and masses[row] > 0:
+        squared = _squared(moment, descriptors[row], weights)
+        if squared < least:
+            nearest, least = row, squared
+        row += 1
+    return nearest, least, row
+
+
+@kernel
+def absorb(
+    moment: F32, seconds: float, radius: float, memory: float, descriptors: F32, masses: F64, weights: F32
+) -> None:
+    """Teach one cluster a moment: it joins the nearest phase, or starts one if all are over `radius` away."""
+    row, squared, free = _nearest_phase(moment, descriptors, masses, weights)
+    if squared > radius * radius and free <= MAX_PHASES:
+        row = free
+    for target, horizon in ((0, SPREAD_MEMORY), (row, memory)):
+        if masses[target] <= RESERVED:
+            descriptors[target] = np.nan
+        masses[target] += seconds
+        _approach(descriptors[target], moment, seconds / min(masses[target], horizon + seconds))
+
+
+@kernel
+def calm_threshold(spread: float, usual: float, power: float) -> float:
+    return usual * (max(spread, LEAST_SPREAD) / USUAL_SPREAD) ** power
+
+
+@inlined
+def _threshold(
+    now: F32, dt: float, frozen: bool, track: Record, room: Record, tuning: Record, overall: F32, weights: F32
+) -> float:
+    """The threshold partly follows how varied all activity has been, and how restless this body is."""
+    size = len(now) // 2
+    change = _squared(now[:size], now[size:], weights)
+    track.restless += (1 - math.exp(-dt / tuning.restless_memory)) * (change - track.restless)
+    if not frozen:
+        room.watched = min(room.watched + dt, SPREAD_MEMORY)
+        _approach(overall, now, dt / room.watched)
+        room.spread += dt / (room.watched + 5) * (math.sqrt(_squared(now, overall, weights)) - room.spread)
+    calm = calm_threshold(room.spread, tuning.threshold, tuning.spread_power)
+    return calm * math.sqrt(1 + tuning.restless_gain * track.restless)
+
+
+@kernel
+def measure(
+    now: F32, current: int, tuning: Record, descriptors: F32, masses: F64, weights: F32, roles: Roles, out: F64
+) -> None:
+    """The distance from a moment to each of the first len(out) slots; infinite for an empty or a taught one.
+
+    A cluster with many phases or many seconds is near to more things by chance, so its distance counts for more.
+    """
+    nearest = np.full(CONTENDERS, np.inf)
+    for k in range(len(out)):
+        squared = out[k] = (
+            _squared(now, descriptors[k, 0], weights) if masses[k, 1] > 0 and roles[k] != TAUGHT else np.inf
+        )
+        for rank in range(CONTENDERS):
+            nearest[rank], squared = min(nearest[rank], squared), max(nearest[rank], squared)
+    for k in range(len(out)):
+        if out[k] < np.inf and (out[k] <= nearest[-1] or k == current):
+            _, phase, free = _nearest_phase(now, descriptors[k], masses[k], weights)
+            age, breadth = (min(masses[k, 0], tuning.grown) + 1) / USUAL_SECONDS, (free - 1) / USUAL_PHASES
+            handicap = math.exp(2 * (tuning.age_power * math.log(age) + tuning.breadth_power * math.log(breadth)))
+            out[k] = handicap * (phase + tuning.mean_weight * out[k]) / (1 + tuning.mean_weight)
+        out[k] = math.sqrt(out[k])
+
+
+@inlined
+def _enter_taught(
+    now: F32, threshold: float, track: Record, descriptors: F32, masses: F64, weights: F32, roles: Roles, notes: F64,
+    distances: F64,
+) -> None:  # fmt: skip
+    """The taught activities compete as one, under their leader's slot.
+
+    Where the lesson finds it familiar, its distance is shrunk so that it beats an unnamed cluster of the same thing.
+    """
+    slot, distance, current = int(notes[TAUGHT_SLOT]), notes[TAUGHT_DISTANCE], track.current
+    if 0 <= slot < len(distances) and roles[slot] == TAUGHT:
+        distances[slot] = distance
+        if distance < 1:
+            plain = _nearest_phase(now, descriptors[slot], masses[slot], weights)[1] / threshold**2
+            distances[slot] = min(distance**3, 0.7 * plain)
+        if current >= 0 and current != slot and roles[current] == TAUGHT:
+            track.current, track.scores[slot], track.entered[slot] = slot, track.scores[current], track.ticks
+
+
+@inlined
+def _compete(distances: F64, dt: float, track: Record, tuning: Record) -> int:
+    """Add this tick to every rival's score, which is its accumulated distance behind the leader. Returns the best."""
+    scores, best, least, nearest = track.scores, -1, math.inf, NO_CLUSTER_YET
+    if track.new_score > tuning.spawn_evidence:
+        track.new_score, track.new_since = tuning.spawn_evidence, track.ticks
+    track.new_score += dt
+    for k in range(len(distances)):
+        if scores[k] > tuning.switch_evidence:
+            scores[k], track.entered[k] = tuning.switch_evidence, track.ticks
+        scores[k] += dt * min(distances[k], tuning.cap + 0.05 * (distances[k] - tuning.cap))
+        nearest = min(nearest, distances[k])
+        if scores[k] < least:
+            best, least = k, scores[k]
+    # The threshold has a margin for a body that was familiar, which wears off as evidence of something new builds up.
+    patience = min(max(track.new_score - least, 0.0) / tuning.spawn_evidence, 1.0)
+    track.crest = max(track.crest, nearest) if track.new_since < track.ticks else nearest
+    track.distance, track.novelty = nearest, nearest / (1 + tuning.patience * patience)
+    leader = min(least, track.new_score)
+    track.new_score -= leader
+    for k in range(len(distances)):
+        scores[k] -= leader
+    return best
+
+
+@inlined
+def _time_of(tick: int, track: Record) -> float:
+    return track.times[max(tick, track.ticks - HISTORY + 1) % HISTORY]
+
+
+@inlined
+def _choose(best: int, may_spawn: bool, track: Record, room: Record, tuning: Record, masses: F64, roles: Roles) -> None:
+    """Spawn, switch or stay."""
+    new_wins = best < 0 or track.new_score + tuning.spawn_margin < track.scores[best]
+    waning = track.distance < tuning.waning * track.crest  # as on the way from one known activity to another
+    dwell = (tuning.waning_dwell if waning else tuning.spawn_dwell) / min(max(track.distance, 1.0), 3.0) ** tuning.haste
+    dwelt = track.clock - _time_of(track.new_since, track) >= dwell
+    forming = best >= 0 and roles[best] == LEARNING and masses[best, 0] < tuning.infancy and track.distance < tuning.cap
+    if may_spawn and new_wins and dwelt and not forming and track.novelty > 1:
+        slot = np.argmin(masses[: room.slots + 1, 0])
+        if masses[slot, 0] == 0:
+            room.slots = max(room.slots, slot + 1)
+            track.scores[slot], track.entered[slot], track.new_score = 0.0, track.new_since, np.inf
+            track.current, track.youth = slot, 1.0
+            track.happened |= SPAWNED
+    elif best >= 0 and (track.current < 0 or track.scores[best] + tuning.switch_margin < track.scores[track.current]):
+        track.current, track.youth = best, 0.0
+
+
+@inlined
+def _learn(
+    before: int, track: Record, tuning: Record, moments: F32, descriptors: F32, masses: F64, weights: F32, roles: Roles
+) -> None:
+    """Give each past moment to the cluster that it belonged to with hindsight. Those still in doubt wait."""
+    current = track.current
+    eager = track.happened & SPAWNED or (track.youth > 0 and masses[current, 0] < tuning.infancy)
+    track.learned = max(track.learned, track.ticks - HISTORY + 1)
+    while current >= 0 and track.learned <= track.ticks:
+        row = track.learned % HISTORY
+        earlier = current != before and track.learned < track.entered[current]
+        doubted = track.learned >= track.new_since and track.new_score < track.scores[current]
+        if not (earlier or eager) and (doubted or track.clock - track.times[row] < tuning.hindsight):
+            break
+        slot = before if earlier else current
+        if slot >= 0 and roles[slot] == LEARNING:
+            radius = tuning.phase_radius * track.thresholds[row]
+            absorb(
+                moments[row], track.steps[row], radius, tuning.phase_memory, descriptors[slot], masses[slot], weights
+            )
+        track.learned += 1
+
+
+@inlined
+def _watch_for_oddity(dt: float, track: Record) -> None:
+    """An odd motion leaves an activity for somewhere far from all that is known, and soon comes back to it."""
+    if track.novelty > 1 and track.distance > ODD_DISTANCE:
+        track.odd += dt
+    elif track.held >= EPISODE_BEGINS:
+        back = track.current == track.settled and track.clock - track.fell > 2 * FALL_LASTS
+        if back and ODD_SECONDS < track.odd < FALL_LASTS:
+            track.happened |= ODD
+        track.settled, track.odd = track.current, 0.0
+
+
+@inlined
+def _follow_episode(fits: bool, sureness: float, dt: float, track: Record) -> None:
+    """An episode starts once a label has held while familiar, and ends with the next one, or after a long misfit."""
+    if fits:
+        track.held, track.misfit, track.fitted = track.held + sureness * dt, 0.0, track.clock
+    else:
+        track.held, track.misfit = 0.0, track.misfit + dt
+    if track.current != track.episode and (track.held >= EPISODE_BEGINS or track.happened & SPAWNED):
+        track.happened |= STARTED | (ENDED if track.episode >= 0 else 0)
+        track.episode = track.current
+    elif track.episode >= 0 and track.misfit > EPISODE_LAPSES:
+        track.happened |= ENDED
+        track.episode = -1
+    if track.episode < 0 and not fits and track.misfit > EPISODE_LAPSES:
+        track.since = track.clock
+
+
+@kernel
+def _tick(
+    dt: float, settings: F64, track: Record, room: Record, tuning: Record, moments: F32, overall: F32,
+    descriptors: F32, masses: F64, weights: F32, roles: Roles, notes: F64, distances: F64,
+) -> None:  # fmt: skip
+    now, row, before = moments[HISTORY], track.ticks % HISTORY, track.current
+    frozen = settings[1] != 0
+    threshold = settings[0] * _threshold(now, dt, frozen, track, room, tuning, overall, weights)
+    track.times[row], track.steps[row], track.thresholds[row] = track.clock, dt, threshold
+    for i in range(len(now)):
+        moments[row, i] = now[i]
+    track.youth *= math.exp(-dt / tuning.youth_lasts)
+    measure(now, before, tuning, descriptors, masses, weights, roles, distances)
+    for k in range(len(distances)):
+        distances[k] /= threshold * (1 + tuning.loyalty + tuning.youth * track.youth if k == before else 1)
+    notes[TAUGHT_DISTANCE] /= settings[0]
+    _enter_taught(now, threshold, track, descriptors, masses, weights, roles, notes, distances)
+    best = _compete(distances, dt, track, tuning)
+    learning = not frozen and track.clock - track.fell > FALL_LASTS
+    _choose(best, learning, track, room, tuning, masses, roles)
+    if learning:
+        _learn(before, track, tuning, moments, descriptors, masses, weights, roles)
+    else:
+        track.learned = track.new_since = track.ticks + 1
+    if track.current != before:
+        track.since, track.held = _time_of(track.entered[track.current], track), 0.0
+    if track.happened & SPAWNED:
+        track.novelty = 0.0
+    track.label = track.current if frozen or track.novelty <= 1 else -1
+    taught = track.current >= 0 and roles[track.current] == TAUGHT
+    sureness = min(max(2.5 * (1 - notes[TAUGHT_DISTANCE]), 0.1), 1.0) if taught else 1.0  # a doubtful name waits
+    _follow_episode(track.current >= 0 and track.novelty <= 1, sureness, dt, track)
+    _watch_for_oddity(dt, track)
+    track.ticks += 1
+
+
+@inlined
+def _record(notes: F64, track: Record, tape: NDArray) -> None:
+    if track.taped == 0 or track.clock - tape[(track.taped - 1) % len(tape)]["time"] >= TAPE_TICK:
+        entry = tape[track.taped % len(tape)]
+        entry.time = track.clock
+        for i in range(45):
+            entry.joints[i] = notes[POINTS + i]
+        track.taped += 1
+
+
+@kernel
+def judge(
+    tracks: NDArray, moments: F32, tape: NDArray, settings: F64, rooms: NDArray, tunings: NDArray, overall: F32,
+    descriptors: F32, masses: F64, weights: F32, roles: Roles, times: F64, shares: F32, notes: F64, answers: F64,
+) -> int:  # fmt: skip
+    """Label one body's next frames, until something happens that the caller must see to.
+
+    A row of `answers` is the slot (-1 for none), the novelty and what happened. Returns how many rows were filled.
+    `moments` holds the history, then the present moment, then how long each share has been unseen.
+    `settings` is the threshold's multiplier, and whether learning is frozen.
+    """
+    track, room, tuning = tracks[0], rooms[0], tunings[0]
+    distances = np.empty(room.slots)
+    for n in range(len(times)):
+        dt = max(times[n] - track.clock, 0.0)
+        track.clock, track.happened = max(times[n], track.clock), 0
+        if notes[n, FALL] == FALLEN:
+            track.fell, track.happened = track.clock, FELL
+        if not notes[n, GLITCH]:
+            if _smooth(shares[n], dt, tuning, moments[HISTORY], moments[HISTORY + 1]):
+                _record(notes[n], track, tape)
+                if track.clock - track.judged >= TICK:
+                    step = min(max(track.clock - track.judged, TICK), FORGET_UNSEEN)
+                    _tick(step, settings, track, room, tuning, moments, overall, descriptors, masses, weights, roles,
+                          notes[n], distances)  # fmt: skip
+                    track.judged = track.clock
+            else:
+                track.label, track.novelty, track.judged = -1, 0.0, track.clock - TICK * 1.01
+                _follow_episode(False, 0.0, dt, track)
+        answers[n, 0], answers[n, 1], answers[n, 2] = track.label, track.novelty, track.happened
+        if track.happened:
+            return n + 1
+    return len(times)
+
+
+@kernel
+def moments_of(times: F64, shares: F32, tunings: NDArray) -> F32:
+    """The moment at each frame of a recording; NaN where too little is seen."""
+    out = np.full((len(times), 2 * shares.shape[1]), np.nan, np.float32)
+    now, unseen = out[0].copy(), np.zeros(shares.shape[1], np.float32)
+    for n in range(len(times)):
+        if _smooth(shares[n], times[n] - times[max(n - 1, 0)], tunings[0], now, unseen):
+            for i in range(len(now)):
+                out[n, i] = now[i]
+    return out

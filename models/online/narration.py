@@ -1,0 +1,47 @@
+"""Puts what happened to a body into events, with words."""
+
+import time as host
+from typing import Literal
+
+from ..events import Episode, Novel, Posture, Presence, Reason, Unusual
+from ..postures.describe import contrast, describe
+from ..postures.featurizer import words
+from .clusters import ClusterEntry, ClusterTable
+from .track import OpenEpisode, Track
+
+
+class Narrator:
+    def __init__(self, table: ClusterTable) -> None:
+        self._table, self._vocabulary = table, table.featurizer.vocabulary
+
+    def presence(self, track: Track, time: float, state: Literal["appeared", "lost"]) -> Presence:
+        return Presence(track.sensor, time, track.body, state, self._describe(track), track.last_position)
+
+    def episode(self, track: Track, episode: OpenEpisode, time: float, reason: Reason | None) -> Episode:
+        """It has started, or with a reason, ended."""
+        entry, state = episode.cluster, "ended" if reason else "started"
+        if episode.description is None or entry.id in self._table.by_id:
+            episode.description = self._table.describe(entry)
+        return Episode(track.sensor, time, track.body, episode.id, state, entry.id, episode.name, episode.description,
+                       episode.start, host.time(), reason)  # fmt: skip
+
+    def novel(self, track: Track, time: float, entry: ClusterEntry) -> Novel:
+        table, vocabulary = self._table, self._vocabulary
+        nearest, shares = table.nearest(entry), track.posture.shares[0]  # an average still holds the way there
+        difference = nearest and contrast(vocabulary, shares, table.shares(nearest))
+        description = describe(vocabulary, shares, table.background())
+        return Novel(track.sensor, time, track.body, entry.id, description, nearest and nearest.id, difference)
+
+    def unusual(self, track: Track, time: float, kind: Literal["fall", "motion"]) -> Unusual:
+        description = "dropping fast, trunk going horizontal" if kind == "fall" else self._describe(track)
+        return Unusual(track.sensor, time, track.body, kind, description, track.last_position)
+
+    def posture(self, track: Track, time: float) -> Posture:
+        vocabulary, shares = self._vocabulary, track.posture.shares[0]
+        values = vocabulary.relevances(shares).astype(float).round(3).tolist()
+        seen = {name: value for name, value in zip(vocabulary.features, values, strict=True) if value == value}
+        found = words(track.posture.cells[0])
+        return Posture(track.sensor, time, track.body, found, seen, describe(vocabulary, shares))
+
+    def _describe(self, track: Track) -> str:
+        return describe(self._vocabulary, track.shares())

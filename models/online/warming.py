@@ -1,0 +1,38 @@
+"""Loads the compiled kernels before they are needed."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba.core import event as numba_events
+
+from ...device.skeleton import Body, Frame
+from ..episodes import Clip
+from ..lessons.lesson import Lesson, Voter
+from ..model import Model
+from .recognizer import Recognizer
+
+
+class _FirstCompile(numba_events.Listener):
+    def __init__(self, announce: Callable[[], None] | None) -> None:
+        self.announce = announce
+
+    def on_start(self, event: object) -> None:
+        announce, self.announce = self.announce, None
+        if announce:
+            announce()
+
+    def on_end(self, event: object) -> None:
+        pass
+
+
+def warm_up(announce: Callable[[], None] | None = None) -> None:
+    """Load the compiled kernels, so that no frame waits for them. `announce` is called if they must be compiled."""
+    with numba_events.install_listener("numba:compile", _FirstCompile(announce)), Model() as model:
+        table, joints = model.table, np.zeros((2, 15, 3), np.float32)
+        entry = model.add_cluster()
+        table.study(entry, Clip(np.arange(2.0), joints))
+        table.absorb(entry, np.zeros((1, 2 * table.size), np.float32), np.ones(1))
+        blank = Voter.blank(table.size)
+        blank(blank.gains)
+        table.set_lesson(Lesson(blank, blank), [entry.id])
+        Recognizer(model).update(Frame("", 0.0, [Body(0, joints[0])]))

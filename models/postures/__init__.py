@@ -1,0 +1,1 @@
+"""From joints to posture words and named features, and from features to words."""

@@ -1,0 +1,38 @@
+"""One vector for a whole episode: each share's mean, spread, trend and arch. Sorting and `classify` compare these."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...device.skeleton import Floats
+from .vocabulary import Vocabulary
+
+BLOCKS = 4
+_PARTS = {"arms": ("the hands", "the elbows"), "legs": ("the legs",) * 2, "trunk": ("the trunk",) * 2}
+
+
+def summarize(times: NDArray[np.float64], shares: Floats) -> Floats:
+    """(n,) and (n, shares) to (4 * shares,). A share that was unseen for most of the time is NaN."""
+    seen = ~np.isnan(shares)
+    count = seen.sum(axis=0)
+    mean = np.where(seen, shares, 0).sum(axis=0) / np.maximum(count, 1)
+    offsets = np.where(seen, shares - mean, 0)
+    along = 2 * (times - times[0]) / max(times[-1] - times[0], 1e-9) - 1
+    shapes = np.stack([1.7 * along, 1.4 * np.cos(np.pi * along)]) / len(times)  # each of about unit length
+    summary = np.vstack([mean, np.sqrt((offsets**2).sum(axis=0) / np.maximum(count, 1)), shapes @ offsets])
+    summary[:, count <= count.max() / 2] = np.nan
+    return summary.ravel().astype(np.float32)
+
+
+def components(vocabulary: Vocabulary) -> dict[str, NDArray[np.bool_]]:
+    """The columns of a summary, divided by part of the body and kind of feature. Each key completes "you sort by"."""
+    parts = vocabulary.per_share(
+        _PARTS[group.part][bool({"elbow", "forearm"} & set(group.measure.split()))] for group in vocabulary.groups
+    )
+    posed = ~vocabulary.per_share(group.motion for group in vocabulary.groups)
+    still = np.concatenate([posed, np.zeros((BLOCKS - 1) * vocabulary.size, bool)])
+    found = {}
+    for part in dict.fromkeys(parts.tolist()):
+        columns, plural = np.tile(parts == part, BLOCKS), part.endswith("s")
+        found[f"how {part} {'are' if plural else 'is'} held"] = columns & still
+        found[f"what {part} {'do' if plural else 'does'}"] = columns & ~still
+    return found

@@ -1,0 +1,1 @@
+"""Assisted clustering, and the suggestions and searches that it gives over episodes."""

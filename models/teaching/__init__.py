@@ -1,0 +1,1 @@
+"""What a person can do to a model, alike from the library and over the wire."""

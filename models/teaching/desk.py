@@ -1,0 +1,141 @@
+"""Where teaching is carried out, in the thread that owns the recognizer and without ever making it wait.
+
+An operation is a generator. It yields a Future whenever it needs the disk, a worker or more frames, and is resumed with
+the result. Anything may have changed by then, so it looks things up again, and makes all its changes in one go.
+"""
+
+import logging
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from copy import copy
+from functools import partial
+from typing import Any, TypeVar
+
+from ..events import Event
+from ..lessons.lesson import QUICK, THOROUGH
+from ..lessons.training import Trainer
+from ..online.clusters import Rows
+from ..online.recognizer import Recognizer
+from ..sorting.sorter import Sorter
+from .edits import Edit
+from .worker import Inline, Worker, WorkerError
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+Steps = Generator[Future, Any, Result]
+
+
+class Desk:
+    """With `wake`, the arithmetic runs in other processes, and `wake` is called from any thread when `advance` is due.
+
+    What there is to announce gathers in `events`.
+    """
+
+    def __init__(self, recognizer: Recognizer, wake: Callable[[], None] | None = None) -> None:
+        self.recognizer, self.model = recognizer, recognizer.model
+        self.events: list[Event] = []
+        self.waiting: dict[Steps, tuple[Future, Future]] = {}  # for each operation: what it awaits, and its outcome
+        self._wake, host = wake, Worker if wake else Inline
+        make_trainer = partial(Trainer, self.model.featurizer)
+        self._quick, self._thorough = host(make_trainer, 10), host(make_trainer, 19)
+        self._sorter = host(partial(Sorter, self.model.featurizer.vocabulary), 3)
+        self._touched: set[int] | None = None  # episodes of which the sorter has not heard; None for all
+        self._training: dict[int, Future] = {}
+
+    def start(self, steps: Steps[Result]) -> Future[Result]:
+        outcome: Future[Result] = Future()
+        self._resume(steps, None, outcome)
+        return outcome
+
+    def advance(self) -> None:
+        """Go on with every operation whose wait is over."""
+        for steps, (awaited, outcome) in list(self.waiting.items()):
+            if awaited.done():
+                del self.waiting[steps]
+                self._resume(steps, awaited, outcome)
+
+    def warm_up(self) -> None:
+        """Start a worker now, so that the first lesson does not wait for it."""
+        self._quick.call("warm_up", tuple)
+
+    def close(self) -> None:
+        for worker in (self._quick, self._thorough, self._sorter):
+            worker.close()
+        self.model.watchers.pop(self, None)
+
+    @contextmanager
+    def editing(self, what: str) -> Iterator[Edit]:
+        """Check everything first: an edit that has begun must not fail."""
+        edit = Edit(self.model)
+        yield edit
+        edit.finish(what)
+        self.events += edit.events
+
+    def settle(self) -> Steps[None]:
+        """After a change: set the recognizer to learn it, and wait until it is on disk."""
+        self.model.reconsider()
+        if self._wake:
+            self.model.lesson_due = False
+            self._train(QUICK)
+        yield self.model.save(wait=False)
+
+    def ask(self, method: str, *arguments: object) -> Steps[Any]:
+        """Bring the sorter up to date, and put a question to it."""
+        model = self.model
+        ids = list(model.stored if self._touched is None else self._touched)
+        self._touched = model.watchers[self] = set()
+        names = {entry.id: entry.name for entry in model.table.by_id.values() if entry.name is not None}
+
+        def news() -> tuple:
+            episodes = {id: copy(episode) for id in ids if (episode := model.stored.get(id))}
+            summaries = model.summaries(episodes)
+            return [episodes[id] for id in summaries], summaries, [id for id in ids if id not in summaries], names
+
+        try:
+            yield self._sorter.call("update", news)
+            return (yield self._sorter.call(method, lambda: arguments))
+        except WorkerError:
+            self._touched = None
+            raise
+
+    def descriptors(self, clusters: list[list[int]]) -> Steps[list[Rows]]:
+        """For each list of episodes, the descriptors of a cluster that had seen only those."""
+        radius, clips = self.model.table.radius(), self.model.clips
+        return (
+            yield self._quick.call("descriptors", lambda: ([list(clips(ids).values()) for ids in clusters], radius))
+        )
+
+    def _train(self, effort: int) -> None:
+        if effort not in self._training or self._training[effort].done():
+            self._training[effort] = self.start(self._lessons(effort))
+
+    def _lessons(self, effort: int) -> Steps[None]:
+        """Learn until the examples stop changing: first quickly, so that a change shows at once, and then well."""
+        model, worker, learned = self.model, self._quick if effort == QUICK else self._thorough, None
+        try:
+            while (syllabus := model.syllabus(effort)) != learned and model.syllabus().key != model.lesson_key:
+                learned, whole = syllabus, model.syllabus()
+                taught = (yield worker.call("train", model.material(syllabus))) if syllabus.examples else None
+                if model.syllabus().key != model.lesson_key and (effort == QUICK or whole == model.syllabus()):
+                    model.install(syllabus, taught)
+        except Exception:
+            log.exception("a lesson could not be learned")
+        else:
+            if effort == QUICK:
+                self._train(THOROUGH)
+
+    def _resume(self, steps: Steps, awaited: Future | None, outcome: Future) -> None:
+        try:
+            while awaited is None or awaited.done():
+                error = awaited and awaited.exception()
+                awaited = steps.throw(error) if error else steps.send(awaited and awaited.result())
+        except StopIteration as end:
+            outcome.set_result(end.value)
+        except Exception as error:
+            outcome.set_exception(error)
+        else:
+            self.waiting[steps] = awaited, outcome
+            if wake := self._wake:
+                awaited.add_done_callback(lambda _: wake())

@@ -1,0 +1,107 @@
+"""What a person can teach, as methods. A Teacher carries them out on a model, and a Client on a running service."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+
+from ..episodes import Clip, pieces
+
+Reply = dict[str, Any]
+Which = int | str  # a cluster's id, or its name in any letter case
+Episodes = int | Iterable[int]
+
+
+class Teaching(ABC):
+    """A *group* is a cluster with a name, and the episodes placed in it are its examples.
+
+    A change is on disk when its method returns, and `undo` takes it back. docs/protocol.md describes the replies.
+    """
+
+    @abstractmethod
+    def command(self, op: str, **arguments: Any) -> Reply:
+        """Carry out one operation by its name."""
+
+    def clusters(self) -> list[Reply]:
+        """The known activities, each with at least `id`, `name` and `description`."""
+        return self.command("clusters")["clusters"]
+
+    def name(self, cluster: Which, name: str | None) -> Reply:
+        """Name a cluster, which makes its recent episodes examples. A name in use joins the two; None unnames it."""
+        return self.command("name", cluster=cluster, name=name)
+
+    def teach(self, name: str, clip: Clip) -> Reply:
+        """Add one body's skeletons to a group, which is made if it is new."""
+        return self.teach_all([(name, clip)])
+
+    def teach_all(self, examples: Iterable[tuple[str, Clip]]) -> Reply:
+        """As `teach`, for many pairs of a name and a clip."""
+        return self.command("teach", examples=[
+            {"name": name, "times": times.tolist(), "joints": np.asarray(joints, "<f4").tobytes(), "moving": moving}
+            for name, clip in examples for times, joints, moving in pieces(clip)
+        ])  # fmt: skip
+
+    def demonstrate(
+        self, name: str, seconds: float = 5.0, *, body: int | str | None = None, sensor: str | None = None
+    ) -> Reply:
+        """Teach what someone does for the next seconds, and return after them. With two in view, say which."""
+        return self.command("demonstrate", name=name, seconds=seconds, body=body, sensor=sensor)
+
+    def place(self, episodes: Episodes, group: Which) -> Reply:
+        """Put episodes in a group. A new name makes a new group."""
+        return self.command("place", episodes=_listed(episodes), group=group)
+
+    def unplace(self, episodes: Episodes) -> Reply:
+        """Take episodes out of their group, or back from the odds and ends."""
+        return self.command("unplace", episodes=_listed(episodes))
+
+    def reject(self, episodes: Episodes, group: Which | None = None) -> Reply:
+        """Say that episodes do not belong in a group. Without one, they belong in none: they are odds and ends."""
+        return self.command("reject", episodes=_listed(episodes), group=group)
+
+    def suggest(self, group: Which | None = None, count: int = 10) -> Reply:
+        """The unsorted episodes that best fit one group, or each, and in words what the sorting goes by."""
+        return self.command("suggest", group=group, count=count)
+
+    def accept(self, group: Which | None = None, confidence: float = 0.8) -> Reply:
+        """Place every suggestion of at least this confidence, for one group or for all."""
+        return self.command("accept", group=group, confidence=confidence)
+
+    def merge(self, cluster: Which, into: Which) -> Reply:
+        """Make two clusters one. `into` keeps its id, and its name if it has one."""
+        return self.command("merge", cluster=cluster, into=into)
+
+    def split(self, cluster: Which, episodes: Episodes | None = None, name: str | None = None) -> Reply:
+        """Move some of a cluster's episodes to a new one: those given, or else its smaller natural half."""
+        return self.command(
+            "split", cluster=cluster, episodes=None if episodes is None else _listed(episodes), name=name
+        )
+
+    def forget(self, cluster: Which) -> Reply:
+        """Remove a cluster. Its episodes stay, unsorted."""
+        return self.command("forget", cluster=cluster)
+
+    def undo(self) -> Reply:
+        """Take back the last change, whoever made it."""
+        return self.command("undo")
+
+    def episodes(
+        self, words: str | None = None, *, like: int | None = None, since: float | None = None,
+        until: float | None = None, cluster: Which | None = None,
+        state: Literal["unsorted", "placed", "aside"] | None = None, ids: Episodes | None = None, offset: int = 0,
+        count: int = 50,
+    ) -> Reply:  # fmt: skip
+        """Search by words, by likeness to an episode, or by UTC time; the best or newest first, with likely groups."""
+        filters = {"since": since, "until": until, "cluster": cluster, "state": state}
+        listed = None if ids is None else _listed(ids)
+        return self.command("episodes", words=words, like=like, ids=listed, offset=offset, count=count, **filters)
+
+    def clip(self, episode: int) -> Clip:
+        """The skeletons that were kept of an episode."""
+        reply = self.command("clip", episode=episode)
+        return Clip(np.array(reply["times"]), np.frombuffer(reply["joints"], "<f4").reshape(-1, 15, 3), reply["moving"])
+
+
+def _listed(episodes: Episodes) -> list[int]:
+    return list(episodes) if isinstance(episodes, Iterable) else [episodes]
