@@ -21,7 +21,7 @@ SECTIONS = {
     },
     "Teach a model or a service": {
         "teach": "labelled", "demonstrate": "editing", "name": "editing", "place": "editing", "unplace": "editing",
-        "reject": "editing", "accept": "editing", "merge": "editing", "split": "editing", "forget": "editing",
+        "reject": "editing", "accept": "editing", "combine": "editing", "split": "editing", "forget": "editing",
         "undo": "editing",
     },
     "Recordings and sensors": {"record": "files", "convert": "files", "info": "files", "doctor": "doctor"},

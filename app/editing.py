@@ -116,11 +116,11 @@ def accept(group: Which | None, confidence: float, as_json: bool, subject: Subje
 @_cluster
 @click.argument("into", type=which)
 @_shared
-def merge(cluster: Which, into: Which, as_json: bool, subject: Subject) -> None:
+def combine(cluster: Which, into: Which, as_json: bool, subject: Subject) -> None:
     """Make two clusters one. INTO keeps its id, and its name if it has one."""
     with subject.open("write") as teacher:
-        reply = teacher.merge(cluster, into)
-    _report(reply, as_json, "Merged it into {cluster}.")
+        reply = teacher.combine(cluster, into)
+    _report(reply, as_json, "Combined it with {cluster}.")
 
 
 @click.command()

@@ -68,9 +68,9 @@ class Teaching(ABC):
         """Place every suggestion of at least this confidence, for one group or for all."""
         return self.command("accept", group=group, confidence=confidence)
 
-    def merge(self, cluster: Which, into: Which) -> Reply:
+    def combine(self, cluster: Which, into: Which) -> Reply:
         """Make two clusters one. `into` keeps its id, and its name if it has one."""
-        return self.command("merge", cluster=cluster, into=into)
+        return self.command("combine", cluster=cluster, into=into)
 
     def split(self, cluster: Which, episodes: Episodes | None = None, name: str | None = None) -> Reply:
         """Move some of a cluster's episodes to a new one: those given, or else its smaller natural half."""

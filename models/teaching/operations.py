@@ -113,7 +113,7 @@ def _accept(desk: Desk, group: Which | None = None, confidence: float = 0.8) -> 
     return (yield from _done(desk, None, placed))
 
 
-def _merge(desk: Desk, cluster: Which, into: Which) -> Steps[Reply]:
+def _combine(desk: Desk, cluster: Which, into: Which) -> Steps[Reply]:
     entry, target = desk.model.find(cluster), desk.model.find(into)
     if entry is target:
         raise InputError("into: expected another cluster, got the same one")
@@ -121,7 +121,7 @@ def _merge(desk: Desk, cluster: Which, into: Which) -> Steps[Reply]:
     unnamed = [each for each in (entry, target) if name and each.name is None]
     for each in (entry, *unnamed):
         desk.events += desk.recognizer.interrupt(each)
-    with desk.editing(f"merging cluster {entry.id} into {target.id}") as edit:
+    with desk.editing(f"combining cluster {entry.id} with {target.id}") as edit:
         for each in unnamed:
             _make_examples(edit, each)
         edit.remove(entry, into=target)
@@ -199,7 +199,7 @@ def _clip(desk: Desk, episode: int) -> Steps[Reply]:
 
 CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
     "name": _name, "teach": _teach, "demonstrate": _demonstrate, "place": _place, "unplace": _unplace,
-    "reject": _reject, "accept": _accept, "merge": _merge, "split": _split, "forget": _forget, "undo": _undo,
+    "reject": _reject, "accept": _accept, "combine": _combine, "split": _split, "forget": _forget, "undo": _undo,
 }  # fmt: skip
 OPERATIONS = CHANGES | {"clusters": _clusters, "suggest": _suggest, "episodes": _episodes, "clip": _clip}
 

@@ -101,7 +101,7 @@ def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
     assert ids("--unsorted") == {7, 9}
     do(f"split 'at rest' 8 --name napping {on}")
     assert ids("--cluster napping") == {8}
-    do(f"merge napping {sitting} {on}")
+    do(f"combine napping {sitting} {on}")
     do(f"forget {sitting} {on}")
     assert ids("--placed") == {1, 4}
     assert do(f"undo {on}") == f"Undid forgetting cluster {sitting}.\n"

@@ -160,7 +160,7 @@ def test_a_split_undoes_a_wrong_merge_for_good():
     model, found = watched()
     teacher = Teacher(model)
     sitting = [e.id for e in model.stored.values() if e.cluster == found["sit"]]
-    teacher.merge(found["sit"], found["wave"])
+    teacher.combine(found["sit"], found["wave"])
     reply = teacher.split(found["wave"], sitting)
     assert reply["cluster"] not in found.values()
     events = list(Recognizer(model).run(synthesize(ROUTINE, seed=1)))
@@ -177,7 +177,7 @@ CHANGES = {
     "unplace": lambda t, f: t.unplace(2),
     "reject": lambda t, f: t.reject([1, 2], "waving"),
     "aside": lambda t, f: t.reject(1),
-    "merge": lambda t, f: t.merge("waving", f["sit"]),
+    "combine": lambda t, f: t.combine("waving", f["sit"]),
     "split": lambda t, f: t.split("waving", 2, "slow waving"),
     "forget": lambda t, f: t.forget("waving"),
 }
