@@ -1,0 +1,1 @@
+"""Words for any clustering of any items, from the relevance of named features."""
