@@ -4,12 +4,12 @@ import hashlib
 import json
 import reprlib
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
@@ -22,6 +22,7 @@ from .lessons.training import Syllabus, Trainer
 from .online.clusters import ClusterEntry, ClusterTable, Rows
 from .online.kernels import FEWEST_SEEN
 from .online.tuning import TUNING
+from .postures.declared import Declared, read_declared, vocabulary_with
 from .postures.describe import contrast, telling
 from .postures.featurizer import GRANULARITY, Featurizer
 from .postures.summaries import summarize
@@ -67,9 +68,15 @@ class Model:
 
     Without a `path`, nothing is written. With one, the file is only read, and what is learned stays in memory, unless
     `write` is set: that creates the file if need be, and holds its lock until `close`.
+
+    `features` are the user's own, as a TOML file or its tables. They replace the stored ones; `{}` means none.
     """
 
-    def __init__(self, path: str | Path | None = None, *, write: bool = False, granularity: int | None = None) -> None:
+    def __init__(
+        self, path: str | Path | None = None, *, write: bool = False, granularity: int | None = None,
+        features: str | Path | Mapping[str, Any] | None = None,
+    ) -> None:  # fmt: skip
+        declared = None if features is None else read_declared(features)
         self.featurizer = Featurizer(GRANULARITY if granularity is None else granularity)
         self.store = Store(None if path is None else Path(path), write)
         self.stored: dict[int, StoredEpisode] = {}
@@ -80,7 +87,7 @@ class Model:
         self.watchers: WeakKeyDictionary[object, set[int]] = WeakKeyDictionary()  # each gets changed episodes' ids
         self.recognizers: WeakSet = WeakSet()  # each must hear of removed clusters
         try:
-            self._open(granularity)
+            self._open(granularity, declared)
             self.save()
         except BaseException:
             self.store.close()
@@ -280,11 +287,13 @@ class Model:
         elif syllabus.effort == THOROUGH:
             self.store.put("lessons", 1, syllabus.key, json.dumps(syllabus.groups), lesson.pack)
 
-    def _open(self, granularity: int | None) -> None:
+    def _open(self, granularity: int | None, declared: Declared | None) -> None:
         self._file = ModelFile(self.store)
         try:
-            if granularity is None and self._file.settings:
-                self.featurizer = Featurizer(self._file.settings["granularity"])
+            if granularity is None:
+                granularity = int(self._file.settings["granularity"]) if self._file.settings else GRANULARITY
+            self.features = self._file.features() if declared is None else declared
+            self.featurizer = Featurizer(granularity, vocabulary_with(self.features))
             self.table = ClusterTable(self.featurizer)
             # Descriptors, summaries and the lesson are caches, good for as long as this stays the same.
             recipe = (_METHOD, self.granularity, self.featurizer.cuts.tobytes(), TUNING.quick, TUNING.slow)

@@ -28,13 +28,13 @@ def describe(vocabulary: Vocabulary, shares: Floats, others: Floats | None = Non
     phrases = [
         phrase._replace(score=phrase.score * (0.7 + gap))
         for group, gap in zip(vocabulary.groups, gaps, strict=True)
-        if group.measure not in _STANCE_MEASURES and (phrase := _remark(group, relevance))
+        if (group.declared_as or group.measure not in _STANCE_MEASURES) and (phrase := _remark(group, relevance))
     ]
     stillness = [relevance[name] for name in ("left hand still", "right hand still", "keeping height")]
     calm = not any(value < 0.7 for value in stillness) and not np.isnan(stillness).all()
     stance = _stance(relevance)
     if stance == "lying":  # poses are worded for someone upright
-        phrases = [phrase for phrase in phrases if phrase.group.motion]
+        phrases = [phrase for phrase in phrases if phrase.group.motion or phrase.group.declared_as]
     words = [stance, *_chosen(phrases, _DETAILS), "barely moving" if calm and stance != "walking" else ""]
     return ", ".join(filter(None, words)) or ("too little seen" if np.isnan(stillness).all() else "arms down")
 
@@ -96,7 +96,7 @@ def _remark(group: Group, relevance: dict[str, float]) -> _Phrase | None:
         return None
     best = max(range(len(pull)), key=pull.__getitem__)
     words, score = group.features[best], group.salience * sum(pull) / max(steps) ** 0.6
-    if group.motion and idle and idle[0] > 0:
+    if group.motion and idle and idle[0] > 0 and not group.declared_as:
         less, more = sorted((sum(pull[: idle[0]]), sum(pull[idle[0] :])))
         if less > 0.5 * more:
             swing = _SWINGS.get(group.measure.partition(" ")[2])

@@ -89,6 +89,7 @@ class Group:
     features: tuple[str, ...]
     salience: float = 1.0
     idle: frozenset[str] = frozenset()
+    declared_as: str | None = None  # the group's name, if it is a user's own
 
     def __post_init__(self) -> None:
         if not self.cuts or len(self.features) != len(self.cuts) + 1 or any(a >= b for a, b in pairwise(self.cuts)):

@@ -8,6 +8,7 @@ import numpy as np
 from ..episodes import StoredEpisode
 from ..lessons.lesson import Lesson
 from ..online.clusters import ClusterEntry, Rows
+from ..postures.declared import Declared, read_declared
 from .store import Row, Store
 
 if TYPE_CHECKING:
@@ -24,6 +25,10 @@ class ModelFile:
         settings, *self._rows = store.load("settings", "clusters", "episodes", "descriptors", "lessons")
         self.settings: dict[str, Any] = dict(settings)
         self._saved_masses: dict[int, float] = {}
+
+    def features(self) -> Declared:
+        """The user's own."""
+        return read_declared(dict(json.loads(self.settings.get("features", "{}"))))
 
     def put_cluster(self, entry: ClusterEntry) -> None:
         self._store.put("clusters", entry.id, entry.name, entry.seconds, entry.episodes, entry.last_seen, entry.pinned)
@@ -51,7 +56,7 @@ class ModelFile:
             "granularity": model.granularity, "fingerprint": model.fingerprint, "running": running,
             "next_cluster": model.next_ids["cluster"], "next_episode": model.next_ids["episode"],
             "spread": float(table.room["spread"][0]), "watched": float(table.room["watched"][0]),
-            "overall": table.overall.astype("<f4").tobytes(),
+            "overall": table.overall.astype("<f4").tobytes(), "features": json.dumps(model.features),
         }  # fmt: skip
         for name, value in settings.items():
             if self.settings.get(name) != value:
@@ -74,6 +79,7 @@ class ModelFile:
         if saved["fingerprint"] == model.fingerprint:
             self._restore_caches(model, descriptors, lessons)
         else:
+            self._store.delete("lessons", 1)
             model.rebuild_all()
 
     def _restore_caches(self, model: "Model", descriptors: list[Row], lessons: list[Row]) -> None:
