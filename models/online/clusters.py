@@ -53,7 +53,8 @@ class ClusterTable:
         self.descriptors = np.zeros((*rows, 2 * self.size), np.float32)  # untouched pages take no memory
         self.masses = np.zeros(rows)
         self.overall = np.full(2 * self.size, np.nan, np.float32)
-        self.room = np.array([(0, kernels.USUAL_SPREAD, 0)], kernels.ROOM)
+        poses = featurizer.vocabulary.per_share(group.motion for group in featurizer.vocabulary.groups).argmax()
+        self.room = np.array([(0, poses, kernels.USUAL_SPREAD, 0)], kernels.ROOM)
         self.ids = np.full(kernels.MAX_CLUSTERS + 1, -1)  # of each slot; the last stands for none
         self.by_id: dict[int, ClusterEntry] = {}
         self.by_slot: dict[int, ClusterEntry] = {}

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import inlined, kernel
-from ..postures.kernels import FALL, FALL_LASTS, FALLEN, GLITCH, POINTS, TAUGHT_DISTANCE, TAUGHT_SLOT
+from ..postures.kernels import FALL, FALL_LASTS, FALLEN, GLITCH, POINTS, STEADY, TAUGHT_DISTANCE, TAUGHT_SLOT
 
 F32 = NDArray[np.float32]
 F64 = NDArray[np.float64]
@@ -42,12 +42,23 @@ LEARNING, FIXED, TAUGHT = range(3)
 # What needs the caller's attention, as bits of a track's `happened`.
 SPAWNED, ENDED, STARTED, FELL, ODD = 1, 2, 4, 8, 16
 
-ROOM = np.dtype([("slots", "i8"), ("spread", "f8"), ("watched", "f8")])
+ROOM = np.dtype([("slots", "i8"), ("poses", "i8"), ("spread", "f8"), ("watched", "f8")])
 TAPE = np.dtype([("time", "f8"), ("joints", "f4", (45,))], align=True)
 TRACK = np.dtype(
     [
         (name, "i8")
-        for name in ("ticks", "learned", "taped", "current", "episode", "settled", "new_since", "happened", "label")
+        for name in (
+            "ticks",
+            "learned",
+            "taped",
+            "current",
+            "episode",
+            "settled",
+            "new_since",
+            "happened",
+            "label",
+            "oddest",
+        )
     ]
     + [(name, "f8") for name in ("clock", "judged", "restless", "youth", "new_score", "distance", "crest", "novelty")]
     + [(name, "f8") for name in ("since", "fitted", "held", "misfit", "odd", "fell")]
@@ -218,14 +229,33 @@ def _time_of(tick: int, track: Record) -> float:
 
 
 @inlined
-def _choose(best: int, may_spawn: bool, track: Record, room: Record, tuning: Record, masses: F64, roles: Roles) -> None:
-    """Spawn, switch or stay."""
+def _arriving(now: F32, reach: float, current: int, room: Record, descriptors: F32, masses: F64, weights: F32) -> bool:
+    """Whether the pose alone is already that of another known activity, as it is before the motion there dies down."""
+    for k in range(room.slots):
+        if k != current and masses[k, 1] > 0 and _squared(now[: room.poses], descriptors[k, 0], weights) < reach**2:
+            return True
+    return False
+
+
+@inlined
+def _is_new(best: int, track: Record, tuning: Record, masses: F64, roles: Roles) -> float:
+    """How many times over something new has led for as long as it must."""
     new_wins = best < 0 or track.new_score + tuning.spawn_margin < track.scores[best]
+    forming = best >= 0 and roles[best] == LEARNING and masses[best, 0] < tuning.infancy
+    if (
+        (forming and track.distance < (tuning.cap if best == track.current else ODD_DISTANCE))
+        or not new_wins
+        or track.novelty <= 1
+    ):
+        return 0.0
     waning = track.distance < tuning.waning * track.crest  # as on the way from one known activity to another
-    dwell = (tuning.waning_dwell if waning else tuning.spawn_dwell) / min(max(track.distance, 1.0), 3.0) ** tuning.haste
-    dwelt = track.clock - _time_of(track.new_since, track) >= dwell
-    forming = best >= 0 and roles[best] == LEARNING and masses[best, 0] < tuning.infancy and track.distance < tuning.cap
-    if may_spawn and new_wins and dwelt and not forming and track.novelty > 1:
+    return (track.clock - _time_of(track.new_since, track)) / (tuning.waning_dwell if waning else tuning.spawn_dwell)
+
+
+@inlined
+def _choose(best: int, spawn: bool, track: Record, room: Record, tuning: Record, masses: F64) -> None:
+    """Spawn, switch or stay."""
+    if spawn:
         slot = np.argmin(masses[: room.slots + 1, 0])
         if masses[slot, 0] == 0:
             room.slots = max(room.slots, slot + 1)
@@ -263,6 +293,8 @@ def _learn(
 def _watch_for_oddity(dt: float, track: Record) -> None:
     """An odd motion leaves an activity for somewhere far from all that is known, and soon comes back to it."""
     if track.novelty > 1 and track.distance > ODD_DISTANCE:
+        if track.odd == 0 or track.distance >= track.crest:
+            track.oddest = track.ticks
         track.odd += dt
     elif track.held >= EPISODE_BEGINS:
         back = track.current == track.settled and track.clock - track.fell > 2 * FALL_LASTS
@@ -307,7 +339,12 @@ def _tick(
     _enter_taught(now, threshold, track, descriptors, masses, weights, roles, notes, distances)
     best = _compete(distances, dt, track, tuning)
     learning = not frozen and track.clock - track.fell > FALL_LASTS
-    _choose(best, learning, track, room, tuning, masses, roles)
+    dwelt = _is_new(best, track, tuning, masses, roles) if learning and notes[FALL] == STEADY else 0.0
+    if 1 <= dwelt < tuning.arrival_dwell and _arriving(
+        now, tuning.arrival * threshold, before, room, descriptors, masses, weights
+    ):
+        dwelt = 0.0
+    _choose(best, dwelt >= 1, track, room, tuning, masses)
     if learning:
         _learn(before, track, tuning, moments, descriptors, masses, weights, roles)
     else:

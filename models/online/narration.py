@@ -33,7 +33,8 @@ class Narrator:
         return Novel(track.sensor, time, track.body, entry.id, description, nearest and nearest.id, difference)
 
     def unusual(self, track: Track, time: float, kind: Literal["fall", "motion"]) -> Unusual:
-        description = "dropping fast, trunk going horizontal" if kind == "fall" else self._describe(track)
+        odd = describe(self._vocabulary, track.shares(oddest=True))
+        description = "dropping fast, trunk going horizontal" if kind == "fall" else odd
         return Unusual(track.sensor, time, track.body, kind, description, track.last_position)
 
     def posture(self, track: Track, time: float) -> Posture:

@@ -96,9 +96,9 @@ class Track:
         """Whether the body was last seen at what may be the start of a fall."""
         return self.posture.notes[0, posture_kernels.FALL] == posture_kernels.PLUNGING
 
-    def shares(self) -> Floats:
-        """The quick average of the body's feature shares, as of the last time that enough of it was seen."""
-        row = (self.state["ticks"] - 1) % cluster_kernels.HISTORY
+    def shares(self, oddest: bool = False) -> Floats:
+        """The quick average of the body's feature shares when enough of it was last seen, or when it was oddest."""
+        row = (self.state["oddest"] if oddest else self.state["ticks"] - 1) % cluster_kernels.HISTORY
         return self.moments[row, : self.moments.shape[1] // 2]
 
     def clip(self, start: float, end: float) -> Clip:

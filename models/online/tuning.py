@@ -45,10 +45,11 @@ class Tuning:
     spawn_evidence: float = 0.17
     spawn_margin: float = 0.02
     patience: float = 2.0  # the margin that a familiar body has, until that evidence is spent
-    spawn_dwell: float = 0.47
-    haste: float = 0.45  # the dwell shrinks with this power of the distance
+    spawn_dwell: float = 0.38
     waning: float = 0.9  # a distance below this share of its crest is waning, and must last longer to spawn
     waning_dwell: float = 2.5
+    arrival: float = 0.5  # a pose this near to another cluster's may be the end of the way there
+    arrival_dwell: float = 2.0  # and must last this many times as long
     infancy: float = 1.8  # a cluster with fewer seconds learns at once, and nothing is spawned beside it
     cap: float = 2.7  # beyond this, farther is hardly worse
 

@@ -203,6 +203,7 @@ def test_a_change_is_on_disk_when_it_returns_and_is_undone_after_a_restart(chang
             assert knowledge(reader) == knowledge(model) != before
     with Model(path, write=True) as model:
         Teacher(model).undo()
+        model.train()
         assert knowledge(model) == before
         assert heard(model, clip("wave", seed=4)) == "waving"
 
