@@ -25,6 +25,7 @@ SECTIONS = {
         "undo": "editing",
     },
     "Recordings and sensors": {"record": "files", "convert": "files", "info": "files", "doctor": "doctor"},
+    "Documents": {"text": "text"},
 }  # fmt: skip
 COMMANDS = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
