@@ -55,6 +55,8 @@ def topics(
     table: Path, articles: Path, number: int, method: str, intersection: str, fields: tuple[str, ...], as_json: bool
 ) -> None:
     """Find the topics of a table of documents, and explain each by concepts."""
+    if intersection == "hard" and method != "agglomerative":
+        raise click.UsageError("--intersection goes with --method agglomerative.")
     documents, texts = read_documents(table, fields), read_concepts(articles)
     from ..models.text import Concepts, Topics
     from ..models.text.words import joined

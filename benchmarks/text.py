@@ -7,13 +7,28 @@ import os
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 from assisted import STARTS, experiment, plot, report
 
-from posewords.device.documents import read_documents
+from posewords.device.documents import Documents, read_documents
+from posewords.models import ClassifierLearner, HybridLearner, MetricLearner
 from posewords.models.text import text_items
 
 ORDERS = 10  # as in the paper
 FIELDS = {"the paper's fields": ("title", "authors", "abstract"), "default": ()}
+
+
+def first_choices(papers: Documents, known: int = 100) -> None:
+    """With so many of all papers in their groups: for what share of the rest is the first suggestion among theirs."""
+    items, rng = text_items(papers.fields), np.random.default_rng(0)
+    orders = [rng.permutation(len(items)).tolist() for _ in range(ORDERS)]
+    for kind in (MetricLearner, ClassifierLearner, HybridLearner):
+        right = []
+        for order in orders:
+            groups = {group: sorted(set(order[:known]) & set(rows)) for group, rows in papers.groups.items()}
+            learner = kind().fit(items, groups)
+            right += [row in papers.groups[learner.suggest_groups(row)[0]] for row in order[known:]]
+        print(f"first choice, {kind.__name__}: {np.mean(right):.3f}")
 
 
 def main() -> None:
@@ -31,6 +46,7 @@ def main() -> None:
         report(results)
         if not fields:
             plot(results, Path(__file__).parents[1] / "docs" / "text.png")
+            first_choices(papers)
 
 
 if __name__ == "__main__":
