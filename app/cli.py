@@ -17,13 +17,14 @@ SECTIONS = {
     },
     "Ask a model or a service": {
         "clusters": "knowledge", "explain": "knowledge", "episodes": "searching", "suggest": "searching",
-        "export": "searching",
+        "export": "searching", "report": "reporting", "features": "knowledge",
     },
     "Teach a model or a service": {
         "teach": "labelled", "demonstrate": "editing", "name": "editing", "place": "editing", "unplace": "editing",
         "reject": "editing", "accept": "editing", "combine": "editing", "split": "editing", "forget": "editing",
         "undo": "editing",
     },
+    "Learn offline": {"fit": "fitting", "recluster": "fitting", "merge": "fitting"},
     "Recordings and sensors": {"record": "files", "convert": "files", "info": "files", "doctor": "doctor"},
     "Documents": {"text": "text"},
 }  # fmt: skip
