@@ -9,6 +9,8 @@ from .events import Activity, ClusterChange, Episode, Event, Novel, Posture, Pre
 if TYPE_CHECKING:
     from .evaluation import Evaluation, LabelledClip, evaluate
     from .model import Cluster, Model
+    from .offline.fitting import Fit, fit
+    from .offline.merging import merge
     from .online.recognizer import Recognizer
     from .online.warming import warm_up
     from .postures.clips import clips_of
@@ -16,9 +18,9 @@ if TYPE_CHECKING:
     from .teaching.teacher import Teacher
 
 __all__ = [
-    "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
+    "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event", "Fit",
     "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Posture", "Presence", "Recognizer",
-    "Teacher", "Unusual", "clips_of", "evaluate", "warm_up",
+    "Teacher", "Unusual", "clips_of", "evaluate", "fit", "merge", "warm_up",
 ]  # fmt: skip
 
 _ON_FIRST_USE = {
@@ -26,6 +28,8 @@ _ON_FIRST_USE = {
     "postures.clips": ("clips_of",),
     "evaluation": ("Evaluation", "LabelledClip", "evaluate"),
     "model": ("Cluster", "Model"),
+    "offline.fitting": ("Fit", "fit"),
+    "offline.merging": ("merge",),
     "online.recognizer": ("Recognizer",),
     "teaching.teacher": ("Teacher",),
     "online.warming": ("warm_up",),

@@ -21,6 +21,8 @@ from .protocol import HEARTBEAT, HOST, ON_DEMAND, PORT, TOPICS, WELCOME, Message
 # Always received, though handed on only if asked for: they drive the heartbeat, the callbacks and `until_end`.
 _NEEDED = {Status.topic, Episode.topic, ClusterChange.topic, End.topic}
 
+RECLUSTERING = 120.0  # seconds that `recluster` may take beyond the timeout
+
 
 class _Callback(NamedTuple):
     state: str
@@ -129,6 +131,7 @@ class Client(Teaching):
         if request.get("request_id") is None:
             request["request_id"] = uuid.uuid4().hex
         lasts = seconds if isinstance(seconds := request.get("seconds"), int | float) and 0 < seconds < 3600 else 0
+        lasts += RECLUSTERING if op == "recluster" else 0
         deadline, tag = monotonic() + self.timeout + lasts, uuid.uuid4().bytes
         if _wait(self._commands, deadline, zmq.POLLOUT):
             self._commands.send_multipart([tag, b"", protocol.encode(request)])

@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from copy import copy
 from functools import partial
+from importlib import import_module
 from typing import Any, TypeVar
 
 from ..events import Event
@@ -41,6 +42,7 @@ class Desk:
         make_trainer = partial(Trainer, self.model.featurizer)
         self._quick, self._thorough = host(make_trainer, 10), host(make_trainer, 19)
         self._sorter = host(partial(Sorter, self.model.featurizer.vocabulary), 3)
+        self._settler = host(partial(import_module, "..offline.settling", __package__), 10)  # SciPy loads only there
         self._touched: set[int] | None = None  # episodes of which the sorter has not heard; None for all
         self._training: dict[int, Future] = {}
 
@@ -61,7 +63,7 @@ class Desk:
         self._quick.call("warm_up", tuple)
 
     def close(self) -> None:
-        for worker in (self._quick, self._thorough, self._sorter):
+        for worker in (self._quick, self._thorough, self._sorter, self._settler):
             worker.close()
         self.model.watchers.pop(self, None)
 
@@ -106,6 +108,18 @@ class Desk:
         return (
             yield self._quick.call("descriptors", lambda: ([list(clips(ids).values()) for ids in clusters], radius))
         )
+
+    def settled(self, ids: list[int]) -> Steps[dict[int, int]]:
+        """The cluster in which each of these episodes belongs, now that all are known."""
+        model, entries = self.model, self.model.table.by_id.values()
+        episodes = [copy(model.stored[id]) for id in ids]
+        named, pinned = {e.id for e in entries if e.name is not None}, {e.id for e in entries if e.pinned}
+
+        def gather() -> tuple:
+            summaries = model.summaries(ids)
+            return model.featurizer.vocabulary, [e for e in episodes if e.id in summaries], summaries, named, pinned
+
+        return (yield self._settler.call("settle_episodes", gather))
 
     def _train(self, effort: int) -> None:
         if effort not in self._training or self._training[effort].done():

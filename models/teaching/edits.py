@@ -27,10 +27,21 @@ class Edit:
         self._episodes: dict[int, Any] = {}
 
     def create(self, name: str | None) -> ClusterEntry:
-        entry = self.model.add_cluster()
-        self._clusters[entry.id] = None
+        entry = self.spawn()
         self.label(entry, name)
         return entry
+
+    def spawn(self) -> ClusterEntry:
+        """A cluster such as discovery makes, which unattended learning may merge."""
+        entry = self.model.add_cluster()
+        self._clusters[entry.id] = None
+        return entry
+
+    def credit(self, entry: ClusterEntry, seconds: float) -> None:
+        """Count time of which no episode is stored."""
+        self._note(entry)
+        entry.seconds += seconds
+        self.model.put_cluster(entry)
 
     def label(self, entry: ClusterEntry, name: str | None) -> None:
         """Set a cluster's name, and keep unattended learning from merging it."""
@@ -70,10 +81,13 @@ class Edit:
         episode = StoredEpisode(
             self.model.new_id("episode"), None, sensor, body, time.time(), start, seconds, clip.moving
         )
-        self._episodes[episode.id] = None
-        self.model.add_episode(episode, clip)
+        self.store(episode, clip)
         self.place(episode, group)
         return episode
+
+    def store(self, episode: StoredEpisode, clip: Clip) -> None:
+        self._episodes[episode.id] = None
+        self.model.add_episode(episode, clip)
 
     def finish(self, what: str) -> None:
         """Make this the step that `undo` takes back, unless it changed nothing."""

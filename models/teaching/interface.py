@@ -82,6 +82,10 @@ class Teaching(ABC):
         """Remove a cluster. Its episodes stay, unsorted."""
         return self.command("forget", cluster=cluster)
 
+    def recluster(self) -> Reply:
+        """Move stored episodes to the clusters that fit best, and join clusters of one activity. Examples stay."""
+        return self.command("recluster")
+
     def undo(self) -> Reply:
         """Take back the last change, whoever made it."""
         return self.command("undo")

@@ -14,6 +14,7 @@ from .arguments import checked, checked_clip, checked_name, within
 from .desk import Desk, Steps
 from .edits import Edit
 from .interface import Reply, Which
+from .reclustering import recluster
 
 EXAMPLES_FROM_NAMING = 20
 MOST_RESULTS = 500
@@ -200,6 +201,7 @@ def _clip(desk: Desk, episode: int) -> Steps[Reply]:
 CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
     "name": _name, "teach": _teach, "demonstrate": _demonstrate, "place": _place, "unplace": _unplace,
     "reject": _reject, "accept": _accept, "combine": _combine, "split": _split, "forget": _forget, "undo": _undo,
+    "recluster": recluster,
 }  # fmt: skip
 OPERATIONS = CHANGES | {"clusters": _clusters, "suggest": _suggest, "episodes": _episodes, "clip": _clip}
 

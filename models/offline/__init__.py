@@ -1,0 +1,1 @@
+"""Learning from whole recordings and stored episodes, and aligning one clustering with another."""
