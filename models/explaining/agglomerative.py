@@ -10,6 +10,7 @@ _MOST_COLUMNS = 1024
 _MOST_SUBSETS = 3
 _LEAST_SHARE = 0.1
 _COVERED = 0.75
+_FIRST_LIMIT = 0.7  # of the mean distance between two items
 
 
 def subsets(items: Relevances, weights: Weights) -> list[Indices]:
@@ -17,14 +18,14 @@ def subsets(items: Relevances, weights: Weights) -> list[Indices]:
 
     The paper's distance, |m1 - m2| * |x1 - x2|, is 0 for any two subsets of equal mass m. Adding the lighter mass to
     its first factor gives max(m1, m2) * |x1 - x2|, by which such ties go to the likest pair. Subsets are too different
-    to combine when they are farther apart than two items usually are; that limit grows while they remain scattered.
+    to combine when they are nearly as far apart as two items usually are; that limit grows while they remain scattered.
     """
     mean = np.nan_to_num(items.mean(weights))
     columns = np.argsort(-mean, kind="stable")[:_MOST_COLUMNS]
     centres = items.values[:, columns].toarray() + items.unseen[:, columns].toarray() * mean[columns]
     masses, members = weights / weights.sum(), [[row] for row in range(len(weights))]
     apart = cdist(centres, centres, "cityblock")
-    limit = masses @ apart @ masses + 1e-9
+    limit = _FIRST_LIMIT * masses @ apart @ masses + 1e-9
     np.fill_diagonal(apart, np.inf)
     while True:
         costs = np.where(apart <= limit, np.maximum.outer(masses, masses) * apart, np.inf)

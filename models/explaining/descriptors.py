@@ -1,7 +1,8 @@
 """Freedman and Zilberstein's three ways to explain a cluster (section 2.2), for any items and any clustering."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,8 @@ _WORTH_SAYING = 0.3  # of the most telling feature's lead
 
 def explain(
     features: Any, labels: ArrayLike, names: Sequence[str], method: str = "expected", *,
-    weights: ArrayLike | None = None, intersection: str = "soft", groups: ArrayLike | None = None, top: int = 4,
-    seed: int = 0,
+    weights: ArrayLike | None = None, intersection: str = "soft", groups: ArrayLike | None = None,
+    salience: ArrayLike | None = None, top: int = 4, seed: int = 0,
 ) -> dict[Any, Explanation]:  # fmt: skip
     """An explanation for each label, in order. Its `text` is one line; `alternatives` hold the terms behind it.
 
@@ -31,10 +32,12 @@ def explain(
     numbers or strings, one for each item; -1 is noise, which gets no explanation but counts among the others.
     `weights` say how much each item counts (the paper's phi). To put an item in several clusters, as a topic model
     does with a word, repeat its row with each label and weight. An alternative has at most `top` terms.
+    `salience` says for each feature how readily the first two methods mention it.
 
     - `expected`: the weighted mean, worded by the features in which it most exceeds the other items' mean.
     - `agglomerative`: up to three alternatives, each a subset of like items. Its descriptor is their unweighted
-      mean if `intersection` is `soft`, and their product if `hard`, which names only what every one of them has.
+      mean if `intersection` is `soft`, and their product if `hard`, which names only what every one of them has
+      (a term's relevance is then the least among them, since a long product vanishes).
     - `tree`: rules, with precision and recall on held-out items and a warning if clusters cannot be told apart.
       Items with the same value in `groups`, such as one episode's frames, are held out together.
     """
@@ -55,22 +58,26 @@ def explain(
 
         together = np.arange(len(items)) if groups is None else _numbered("groups", groups, items)[1]
         return by_trees(items, codes, known, names, masses, together, top, rng)
+    favour = np.ones(len(names)) if salience is None else np.asarray(salience, float)
+    if favour.shape != (len(names),):
+        raise InputError(f"salience: expected one for each of the {len(names)} names, got shape {favour.shape}")
     found = {}
     for code, label in known.items():
         own, others = masses * (codes == code), np.nan_to_num(items.mean(masses * (codes != code)))
+        wording = partial(_terms, others=others, names=names, salience=favour, top=top)
         if method == "expected":
             descriptor = items.mean(own)
-            options = [Alternative(_terms(descriptor, descriptor, others, names, top), 1.0, descriptor)]
+            options = [Alternative(wording(descriptor), 1.0, descriptor)]
         else:
             rows, own = thinned(own, MOST_ITEMS, rng)
-            options = _alternatives(items[rows], own, others, names, top, intersection == "hard")
+            options = _alternatives(items[rows], own, wording, intersection == "hard")
             descriptor = _mixed(options)
         found[label] = Explanation(label, tuple(option for option in options if option.terms), descriptor)
     return found
 
 
 def _alternatives(
-    items: Relevances, weights: Weights, others: NDArray, names: list[str], top: int, hard: bool
+    items: Relevances, weights: Weights, wording: Callable[[NDArray], tuple[Term, ...]], hard: bool
 ) -> list[Alternative]:
     by_words: dict[frozenset[int], Alternative] = {}
     for rows in subsets(items, weights):
@@ -78,10 +85,9 @@ def _alternatives(
         descriptor = telling = part.mean(np.ones(len(rows)))
         if hard:
             values = part.values.toarray() + part.unseen.toarray()  # an unseen feature rules nothing out
-            descriptor = values.prod(axis=0) + 0 * telling
-            telling = np.where(values.all(axis=0), telling, 0)
+            descriptor, telling = values.prod(axis=0) + 0 * telling, values.min(axis=0) + 0 * telling
         share = float(weights[rows].sum() / weights.sum())
-        option = Alternative(_terms(descriptor, telling, others, names, top), share, descriptor)
+        option = Alternative(wording(telling), share, descriptor)
         words = frozenset(term.column for term in option.terms)
         if twin := by_words.get(words):
             option = replace(twin, share=twin.share + share, descriptor=_mixed([twin, option]))
@@ -94,14 +100,12 @@ def _mixed(options: list[Alternative]) -> NDArray[np.float64]:
     return descriptors.mean(np.array([option.share for option in options]))
 
 
-def _terms(descriptor: NDArray, mean: NDArray, others: NDArray, names: list[str], top: int) -> tuple[Term, ...]:
+def _terms(mean: NDArray, others: NDArray, names: list[str], salience: NDArray, top: int) -> tuple[Term, ...]:
     """The features in which `mean` leads `others` most, each cut halfway between the two."""
-    lead = np.nan_to_num(mean - others)
+    lead = np.nan_to_num(salience * (mean - others))
     best = np.argsort(-lead, kind="stable")[:top].tolist()
     least = max(_WORTH_SAYING * lead.max(initial=0), 1e-9)
-    return tuple(
-        Term(names[c], c, float(descriptor[c]), float(mean[c] + others[c]) / 2) for c in best if lead[c] >= least
-    )
+    return tuple(Term(names[c], c, float(mean[c]), float(mean[c] + others[c]) / 2) for c in best if lead[c] >= least)
 
 
 def _each(name: str, values: ArrayLike, items: Relevances) -> NDArray:

@@ -21,7 +21,7 @@ class Term(NamedTuple):
 
     @property
     def text(self) -> str:
-        return self.name if self.above else f"not {self.name}"
+        return self.name if self.above else f"not {self.name}".removeprefix("not not ")
 
 
 @dataclass(frozen=True)
@@ -84,4 +84,6 @@ class Explanation:
 
 
 def _joined(terms: Sequence[Term]) -> str:
-    return " and ".join(term.text for term in terms) or "nothing sets it apart"
+    names = [term.name for term in terms]  # a rule may bound one feature from both sides
+    words = dict.fromkeys(f"partly {term.name}" if names.count(term.name) > 1 else term.text for term in terms)
+    return " and ".join(words) or "nothing sets it apart"

@@ -13,6 +13,7 @@ from .results import Alternative, Explanation, Term
 _HELD_OUT = 0.3
 _MOST_ITEMS = 1500  # on each side of one tree
 _MOST_COLUMNS = 512
+_LEAST_GAIN = 0.02  # of precision for a term, and of recall for a rule
 _LEAST_MARGIN = 0.3  # by which the share of its own items that the rules pick must pass that of any other cluster's
 
 Path = dict[tuple[int, bool], float]  # for a column and a direction, the cut
@@ -30,7 +31,8 @@ def by_trees(
     found = {}
     for code, label in labels.items():
         own, rules, picked = codes == code, [], np.zeros(len(items), bool)
-        for path in _paths(items, training * own, training * ~own, top, rng):
+        paths = _paths(items, training * own, training * ~own, top, rng)
+        for path in _pruned(paths, items, training * own, training * ~own):
             terms = (Term(names[c], c, float(means[code][c]), cut, above) for (c, above), cut in path.items())
             rule = Alternative(tuple(sorted(terms, key=lambda term: not term.above)), 0, means[code])
             holds = rule.holds(items)
@@ -73,6 +75,33 @@ def _scores(picked: NDArray[np.bool_], own: NDArray[np.bool_], weights: Weights)
         return None, None
     hits = weights[picked & own].sum()
     return float(hits and hits / weights[picked].sum()), float(hits / weights[own].sum())
+
+
+def _pruned(paths: list[Path], items: Relevances, own: Weights, rest: Weights) -> list[Path]:
+    """Without the terms that a rule merely inherited from the tree, or the rules that add little to wider ones."""
+    tests = {key for path in paths for key in path}
+    values = {column: items.values[:, [column]].toarray()[:, 0] for column, _ in tests}
+
+    def holds(path: Path) -> NDArray[np.bool_]:
+        return np.logical_and.reduce([(values[column] > cut) == above for (column, above), cut in path.items()])
+
+    def precision(path: Path) -> float:
+        return float(own @ (picked := holds(path)) / max((own + rest) @ picked, 1e-300))
+
+    def shortened(path: Path) -> Path:
+        least = precision(path) - _LEAST_GAIN
+        for key in list(path):
+            shorter = {other: cut for other, cut in path.items() if other != key}
+            if shorter and precision(shorter) >= least:
+                path = shorter
+        return path
+
+    kept, covered = [], np.zeros(len(items), bool)
+    for path in sorted(map(shortened, paths), key=lambda path: -own @ holds(path)):
+        if own @ (holds(path) & ~covered) > _LEAST_GAIN * own.sum():
+            kept.append(path)
+            covered |= holds(path)
+    return kept
 
 
 def _paths(items: Relevances, own: Weights, rest: Weights, depth: int, rng: np.random.Generator) -> list[Path]:
