@@ -37,7 +37,7 @@ class Recipe(NamedTuple):
     least: float = 1.0  # the share of the radius that is left where the examples of each group are much alike
 
 
-_LIVE = Recipe(directions=112, descriptors=1200, noise=0.14, width=0.6, ridge=1e-5, radius=4.1, doubt=1.5, least=0.5)
+_LIVE = Recipe(directions=144, descriptors=1200, noise=0.14, width=0.7, ridge=3e-5, radius=4.1, doubt=1.5, least=0.5)
 _WHOLE = Recipe(directions=128, descriptors=2000, noise=0.2, width=1.0, ridge=1e-4, radius=3.0, doubt=1.95)
 
 
