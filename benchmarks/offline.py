@@ -1,37 +1,39 @@
-"""Measures `fit`, `recluster` and descriptor alignment on the real sets: offline.py [accuracy|recluster|paper|scale]."""
+"""Measures offline learning on the real sets: offline.py [accuracy|recluster|paper|scale]."""
 
 import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import sets
+from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist, jensenshannon
 
 from posewords.device import Body, Frame, write_csv
-from posewords.models import Model, Recognizer, Teacher, fit, warm_up
+from posewords.models import Clip, Model, Recognizer, Teacher, fit, warm_up
 from posewords.models.evaluation import _joined
 from posewords.models.offline.aligning import match
 from posewords.models.offline.documents import documents_of, words_of
 from posewords.models.offline.fitting import corpus_of
-from posewords.models.offline.topics import learn_topics
+from posewords.models.offline.topics import Topics, learn_topics
 
 
-def matched(truth, said):
+def matched(truth: ArrayLike, said: ArrayLike) -> float:
     """The share of items that are right when each activity is given one cluster. -1 is no cluster."""
     rows, (clusters, columns) = np.unique(truth, return_inverse=True)[1], np.unique(said, return_inverse=True)
     counts = np.zeros((rows.max() + 1, len(clusters)))
     np.add.at(counts, (rows, columns), 1)
     counts = counts[:, clusters >= 0]
-    return counts[linear_sum_assignment(counts, maximize=True)].sum() / len(truth)
+    return counts[linear_sum_assignment(counts, maximize=True)].sum() / len(rows)
 
 
-def streams(takes, seed=0):
+def streams(takes: list[sets.Take], seed: int = 0) -> Iterator[tuple[Clip, np.ndarray]]:
     """For each person, their clips shuffled and joined, with each frame's activity ("" between two)."""
     for person in sorted({take.person for take in takes}):
         own = [take for take in takes if take.person == person]
@@ -40,13 +42,13 @@ def streams(takes, seed=0):
         yield clip, np.array([take.activity for take in own] + [""])[source]
 
 
-def live(model, takes, frozen=True):
+def live(model: Model, takes: list[sets.Take], frozen: bool = True) -> float:
     played = [(truth, Recognizer(model, frozen=frozen).label(*clip[:2]).cluster) for clip, truth in streams(takes, 50)]
     truth, said = map(np.concatenate, zip(*played, strict=True))
     return matched(truth[truth != ""], said[truth != ""])
 
 
-def accuracy():
+def accuracy() -> None:
     for name in sets.NAMES:
         takes = sets.load(name)
         true = len({take.activity for take in takes})
@@ -59,14 +61,16 @@ def accuracy():
             print(f"{name} {method} x{runs}: {len(found.clusters)} of {true} clusters, matched {score:.2f},", end=" ")
             print(f"held out {found.held_out:.2f}", end="")
             if clusters is None:
-                warm, cold = live(model, takes, frozen=False), live(empty := Model(), takes, frozen=False)
+                frozen, warm = live(model, takes), live(model, takes, frozen=False)
+                cold = live(empty := Model(), takes, frozen=False)
                 new = sum(c.seconds for c in model.clusters() if c.id not in found.clusters)
-                print(f"; live warm {warm:.2f} ({len(model.clusters())} clusters, {new:.0f} s in new ones),", end="")
+                print(f"; live frozen {frozen:.2f},", end=" ")
+                print(f"warm {warm:.2f} ({len(model.clusters())} clusters, {new:.0f} s in new ones),", end="")
                 print(f" cold {cold:.2f} ({len(empty.clusters())})", end="")
             print(flush=True)
 
 
-def recluster():
+def recluster() -> None:
     for name in sets.NAMES:
         takes = sets.load(name)
         people = sorted({take.person for take in takes})
@@ -78,7 +82,7 @@ def recluster():
             )
 
 
-def _reclustered(takes):
+def _reclustered(takes: list[sets.Take]) -> tuple:
     model, truths, owners = Model(), [], []
     for clip, truth in streams(takes):
         known, owner = set(model.stored), np.zeros(len(truth), int)
@@ -88,7 +92,7 @@ def _reclustered(takes):
         truths += truth[(truth != "") & (owner > 0)].tolist()
         owners += owner[(truth != "") & (owner > 0)].tolist()
 
-    def figures():
+    def figures() -> tuple:
         return matched(truths, [model.stored[id].cluster for id in owners]), len(model.clusters()), live(model, takes)
 
     before = figures()
@@ -96,7 +100,7 @@ def _reclustered(takes):
     return before, figures()
 
 
-def paper():
+def paper() -> None:
     """Section 4.1, on LDA's topics with the last person left out."""
     from sklearn.decomposition import LatentDirichletAllocation
 
@@ -128,20 +132,21 @@ def paper():
         print(np.mean([_aligned(corpus.features, *pair) for pair in combinations(runs, 2)], axis=0).round(2))
 
 
-def _aligned(features, ours, theirs):
-    def by_descriptors():
+def _aligned(features: np.ndarray, ours: Topics, theirs: Topics) -> tuple:
+    def by_descriptors() -> np.ndarray:
         pairs = match(ours.theta.T @ features, theirs.theta.T @ features)
         return np.array([pairs[topic] for topic in range(len(pairs))])
 
-    def by_phi():
-        return linear_sum_assignment(jensenshannon(theirs.phi[:, None], ours.phi[None], axis=2))[1]
+    def by_phi() -> np.ndarray:
+        with np.errstate(invalid="ignore"):  # rounding makes the distance between equal topics NaN
+            return linear_sum_assignment(np.nan_to_num(jensenshannon(theirs.phi[:, None], ours.phi[None], axis=2)))[1]
 
     (first, quick), (second, slow) = _timed(by_descriptors), _timed(by_phi)
     agreeing = [np.mean(order[theirs.theta.argmax(axis=1)] == ours.theta.argmax(axis=1)) for order in (first, second)]
     return np.mean(first == second), *agreeing, 1e3 * quick, 1e3 * slow
 
 
-def scale():
+def scale() -> None:
     """The command on all of CAD-60 as CSV files; then the library on it, and on ten jittered copies."""
     clips = [take.clip for take in sets.load("cad60") + sets.cad60_random()]
     with tempfile.TemporaryDirectory() as folder:
@@ -160,7 +165,7 @@ def scale():
     print(f"library: {once:.1f} s of CPU, and {tenfold:.1f} s for ten times the frames")
 
 
-def _timed(function, *arguments, clock=time.process_time):
+def _timed(function: Callable, *arguments: object, clock: Callable = time.process_time) -> tuple:
     start = clock()
     return function(*arguments), clock() - start
 

@@ -25,6 +25,7 @@ class Document(NamedTuple):
     """Some `frames` of a clip, with their distinct `words` and `counts`, and one `moment` as it is seen live."""
 
     frames: slice
+    start: float
     seconds: float
     summary: Floats
     words: NDArray[np.int64]
@@ -49,7 +50,8 @@ def documents_of(featurizer: Featurizer, clip: Clip) -> list[Document]:
             words = words_of(cells[frames], featurizer.granularity)
             moment = moments_of(own, shares[frames], tuning)[visible[len(visible) * 2 // 3]].copy()
             bag = np.unique(words[words >= 0], return_counts=True)
-            found.append(Document(frames, float(own[-1] - own[0]), summarize(own, shares[frames]), *bag, moment))
+            when = float(own[0]), float(own[-1] - own[0])
+            found.append(Document(frames, *when, summarize(own, shares[frames]), *bag, moment))
     return found
 
 

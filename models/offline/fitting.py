@@ -91,7 +91,7 @@ def fit(
     before = set(model.table.by_id)
     ids = _install(model, documents, [sources[origin] for origin in origins], corpus.features, labels)
     stretches = [
-        Stretch(origin, *document.cut(sources[origin][1]).times[[0, -1]].tolist(), ids[label])
+        Stretch(origin, document.start, document.start + document.seconds, ids[label])
         for origin, document, label in zip(origins.tolist(), documents, labels.tolist(), strict=True)
     ]
     theta = topics.theta[:, list(ids)]
@@ -139,20 +139,22 @@ def _install(
     seconds = np.array([document.seconds for document in documents])
     moments = np.ma.masked_invalid([document.moment for document in documents])
     overall = np.ma.average(moments, axis=0, weights=seconds)
-    apart = np.sqrt(((moments - overall) ** 2).filled(0) @ model.table.weights)
+    apart = np.sqrt(np.ma.filled((moments - overall) ** 2, 0) @ model.table.weights)
     spread = float(np.average(apart, weights=seconds))
     members = {topic: np.flatnonzero(labels == topic) for topic in dict.fromkeys(labels.tolist())}
     chosen = {topic: _typical(features, rows) for topic, rows in members.items()}
     clips = {row: documents[row].cut(sources[row][1]) for rows in chosen.values() for row in rows}
     known = counterparts(model, {t: np.array([documents[row].summary for row in rows]) for t, rows in chosen.items()})
     check_slots(model, len(chosen) - len(known))
+    model.table.check_room(len(chosen) - sum(entry.pinned for entry in known.values()))
     radius = calm_threshold(spread, TUNING.threshold, TUNING.spread_power)
     learned = Trainer(model.featurizer).descriptors(([clips[row] for row in rows] for rows in chosen.values()), radius)
 
     edit, ids = Edit(model), {}
     witness(model, overall.filled(np.nan), spread, float(seconds.sum()))
     for (topic, rows), described in zip(chosen.items(), learned, strict=True):
-        entry = known.get(topic) or edit.spawn()
+        entry = known.get(topic) or edit.create(None)
+        edit.label(entry, entry.name)
         edit.credit(entry, float(seconds[members[topic]].sum() - seconds[rows].sum()))
         if topic not in known:
             edit.describe_by(entry, described)

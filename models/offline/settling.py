@@ -58,7 +58,7 @@ def settle_episodes(
     vocabulary: Vocabulary, episodes: list[StoredEpisode], summaries: Mapping[int, bytes], named: set[int],
     pinned: set[int],
 ) -> dict[int, int]:  # fmt: skip
-    """The cluster in which each episode belongs. Those that a person placed, split off or combined stay."""
+    """The cluster in which each episode belongs. Placed ones stay, as do those of a pinned cluster without a name."""
     if not episodes:
         return {}
     settled = settle(

@@ -41,7 +41,7 @@ def how_many(features: NDArray) -> int:
     """Make too many clusters, join those whose descriptors match, and count those that hold more than a stray."""
     small = _kmeans(features, min(MOST_CHOSEN, len(features)), 0, tries=1)
     sizes = np.unique(settle(features, small, np.ones(len(features)), _ALIKE), return_counts=True)[1]
-    return int(np.count_nonzero(sizes >= len(features) / (5 * len(sizes))))
+    return int(np.count_nonzero(sizes >= len(features) / (2.5 * len(sizes))))
 
 
 def learn_topics(corpus: Corpus, method: Method, count: int, seed: int) -> Topics:

@@ -27,25 +27,20 @@ class Edit:
         self._episodes: dict[int, Any] = {}
 
     def create(self, name: str | None) -> ClusterEntry:
-        entry = self.spawn()
-        self.label(entry, name)
-        return entry
-
-    def spawn(self) -> ClusterEntry:
-        """A cluster such as discovery makes, which unattended learning may merge."""
         entry = self.model.add_cluster()
         self._clusters[entry.id] = None
+        self.label(entry, name)
         return entry
 
     def credit(self, entry: ClusterEntry, seconds: float) -> None:
         """Count time of which no episode is stored."""
-        self._note(entry)
+        self.note(entry)
         entry.seconds += seconds
         self.model.put_cluster(entry)
 
     def label(self, entry: ClusterEntry, name: str | None) -> None:
         """Set a cluster's name, and keep unattended learning from merging it."""
-        self._note(entry)
+        self.note(entry)
         if name != entry.name:
             self.events.append(ClusterChange(entry.id, "named", name, None))
         entry.name, entry.pinned = name, True
@@ -53,7 +48,7 @@ class Edit:
 
     def remove(self, entry: ClusterEntry, into: ClusterEntry | None = None) -> None:
         for each in filter(None, (entry, into)):
-            self._note(each)
+            self.note(each)
         for episode in self.model.episodes_of(entry):
             self.mark(episode, episode.cluster, episode.placed and into is not None)
         for episode in [episode for episode in self.model.stored.values() if entry.id in episode.rejected]:
@@ -62,7 +57,7 @@ class Edit:
         self.events.append(self.model.remove_cluster(entry, into))
 
     def describe_by(self, entry: ClusterEntry, rows: Rows) -> None:
-        self._note(entry)
+        self.note(entry)
         self.model.table.set_rows(entry, rows)
 
     def mark(
@@ -98,7 +93,8 @@ class Edit:
             while len(steps) > MAX_UNDO:
                 store.delete("undo", steps.pop(0))
 
-    def _note(self, entry: ClusterEntry) -> None:
+    def note(self, entry: ClusterEntry) -> None:
+        """Remember a cluster as it is. Do so before its episodes move, if it will be changed after."""
         if entry.id not in self._clusters:
             descriptors, masses = self.model.table.rows(entry)
             encoded = base64.b64encode(descriptors.astype("<f4").tobytes()).decode()

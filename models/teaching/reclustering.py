@@ -28,6 +28,8 @@ def recluster(desk: Desk) -> Steps[Reply]:
     for id in heirs:
         desk.events += desk.recognizer.interrupt(known[id])
     with desk.editing("reclustering") as edit:
+        for id in changed & known.keys():
+            edit.note(known[id])
         for id, new in moves.items():
             if episode := model.stored.get(id):
                 edit.mark(episode, new, False)
