@@ -10,7 +10,7 @@ from .story import count, label
 
 _KEY = (
     "Bars give a feature's relevance, from 0 to 1. Figures are recorded postures, turned to a three-quarter view, with "
-    "the left limbs paler; under each is the share of time spent close to it. Of the held-out frames that a rule picks, "
+    "the left limbs paler; under each is the share of time spent close to it. Of the held-out frames a rule picks, "
     "precision is the share that belong to the activity; recall is the share of the activity's that it picks."
 )
 

@@ -21,7 +21,8 @@ footer { margin-top: 2.5rem; font-size: .85rem; }
 .card { margin-bottom: 1rem; padding: 1.25rem 1.5rem; background: var(--card); border: 1px solid var(--line);
   border-radius: 12px; break-inside: avoid; scroll-margin: 1rem; }
 .card:target { border-color: var(--own); }
-.dot { display: inline-block; width: .7em; height: .7em; margin-right: .5em; border-radius: 50%; background: var(--own); }
+.dot { display: inline-block; width: .7em; height: .7em; margin-right: .5em; border-radius: 50%;
+  background: var(--own); }
 .row { display: grid; grid-template-columns: minmax(0, 5fr) minmax(0, 3fr) 6rem 2.5rem; gap: 1rem; align-items: center;
   padding: .15rem 0; }
 .row > :nth-child(n+3) { text-align: right; white-space: nowrap; }
@@ -45,7 +46,8 @@ svg circle { fill: var(--page); }
 figcaption { color: var(--soft); font-size: .8rem; }
 ul { margin: 0; padding: 0; list-style: none; }
 li { margin-bottom: .2rem; }
-.warning { margin-top: .6rem; padding: .35rem .7rem; border-radius: 6px; background: var(--warn-page); color: var(--warn); }
+.warning { margin-top: .6rem; padding: .35rem .7rem; border-radius: 6px; background: var(--warn-page);
+  color: var(--warn); }
 @media (max-width: 44rem) { .columns { grid-template-columns: minmax(0, 1fr); } .card { padding: 1rem; }
   .row { gap: .5rem; grid-template-columns: minmax(0, 5fr) minmax(0, 2fr) 5rem 2.2rem; } }
 """

@@ -20,7 +20,7 @@ PIECE = 150  # frames: CAD-60's few long recordings are cut into clips of five s
 
 
 def measure(takes: list[sets.Take], granularity: int) -> tuple[float, float]:
-    """The mean entropy of a frame's pose groups over its greatest, and the share of new people's clips named rightly."""
+    """The mean entropy of a frame's pose groups over its greatest, and the accuracy on new people's clips."""
     featurizer, entropies, summaries = Featurizer(granularity), [], []
     vocabulary = featurizer.vocabulary
     scale = np.array([(not group.motion) / np.log(len(group.features)) for group in vocabulary.groups])
