@@ -151,7 +151,7 @@ def _install(
     learned = Trainer(model.featurizer).descriptors(([clips[row] for row in rows] for rows in chosen.values()), radius)
 
     edit, ids = Edit(model), {}
-    witness(model, overall.filled(np.nan), spread, float(seconds.sum()))
+    witness(model, np.ma.filled(overall, np.nan), spread, float(seconds.sum()))
     for (topic, rows), described in zip(chosen.items(), learned, strict=True):
         entry = known.get(topic) or edit.create(None)
         edit.label(entry, entry.name)
