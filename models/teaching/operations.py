@@ -200,8 +200,8 @@ def _clip(desk: Desk, episode: int) -> Steps[Reply]:
 
 CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
     "name": _name, "teach": _teach, "demonstrate": _demonstrate, "place": _place, "unplace": _unplace,
-    "reject": _reject, "accept": _accept, "combine": _combine, "split": _split, "forget": _forget, "undo": _undo,
-    "recluster": recluster,
+    "reject": _reject, "accept": _accept, "combine": _combine, "split": _split, "forget": _forget,
+    "recluster": recluster, "undo": _undo,
 }  # fmt: skip
 OPERATIONS = CHANGES | {"clusters": _clusters, "suggest": _suggest, "episodes": _episodes, "clip": _clip}
 
