@@ -34,10 +34,13 @@ class Recipe(NamedTuple):
     ridge: float
     radius: float
     doubt: float
+    balance: float = 1.0  # 1 makes all groups weigh the same; live, an activity that lasts longer is likelier
     least: float = 1.0  # the share of the radius that is left where the examples of each group are much alike
 
 
-_LIVE = Recipe(directions=144, descriptors=1200, noise=0.14, width=0.7, ridge=3e-5, radius=4.1, doubt=1.5, least=0.5)
+_LIVE = Recipe(
+    directions=112, descriptors=1200, noise=0.14, width=0.6, ridge=1e-5, radius=4.1, doubt=1.5, balance=0.0, least=0.5
+)
 _WHOLE = Recipe(directions=128, descriptors=2000, noise=0.2, width=1.0, ridge=1e-4, radius=3.0, doubt=1.95)
 
 
@@ -141,7 +144,8 @@ def _voter(samples: Samples, gains: Floats, recipe: Recipe) -> Voter:
     width = recipe.width * (float(squared.mean()) + 1)
     nearness = np.exp(-squared / np.float32(width))
     stiffness = recipe.ridge * nearness[chosen] + 1e-9 * np.eye(len(chosen))
-    balance = np.sqrt(member @ (1 / member.sum(axis=0, dtype=np.float64)) / member.shape[1])[:, None]
+    weights = member @ member.sum(axis=0, dtype=np.float64) ** -recipe.balance
+    balance = np.sqrt(weights / weights.sum())[:, None]
     weighed, wanted = nearness * balance, samples.groups[:, None] == np.arange(samples.groups.max() + 1)
     ballots = np.linalg.solve(weighed.T @ weighed + stiffness, weighed.T @ (wanted * balance)).T
     # The radius follows how far a sample usually is from the other examples of its group.

@@ -18,9 +18,9 @@ RATE = 15  # frames a second in a varied stream
 LONGEST_TURN = 6.0  # seconds of one example at a time
 BLEND = 0.3  # seconds from one example to the next
 PACE = 0.42  # the logarithm of the greatest change of speed
-NOISE = 0.02  # metres; much less would hide the small motions that tell still activities apart
+NOISE = 0.02  # metres, at most
 # How often a turn is so varied.
-MIRRORED, NOISY, LEGLESS, DRIVEN, FROM_IDLE = 0.28, 0.05, 0.14, 0.1, 0.1
+MIRRORED, NOISY, LEGLESS, DRIVEN, FROM_IDLE = 0.25, 0.06, 0.14, 0.1, 0.1
 NO_GROUP = -1
 
 
@@ -127,7 +127,7 @@ class Variations:
         turn = joints[before] * (1 - share) + joints[np.minimum(before + 1, len(joints) - 1)] * share
         if self._random.random() < MIRRORED and not self._one_sided[index]:
             turn = mirrored(turn)
-        return self._noisy(turn, self._random.uniform(0.8, 1.3) * NOISE) if self._random.random() < NOISY else turn
+        return self._noisy(turn, self._random.uniform(0, 1.5 * NOISE)) if self._random.random() < NOISY else turn
 
     def _noisy(self, joints: NDArray, metres: float) -> NDArray:
         return joints + np.float32(metres) * self._random.standard_normal(joints.shape, np.float32)
