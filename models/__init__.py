@@ -8,6 +8,9 @@ from .events import Activity, ClusterChange, Episode, Event, Novel, Posture, Pre
 
 if TYPE_CHECKING:
     from .evaluation import Evaluation, LabelledClip, evaluate
+    from .explaining.descriptors import explain
+    from .explaining.frames import explain_model, features_of
+    from .explaining.results import Explanation
     from .model import Cluster, Model
     from .offline.fitting import Fit, fit
     from .offline.merging import merge
@@ -18,15 +21,19 @@ if TYPE_CHECKING:
     from .teaching.teacher import Teacher
 
 __all__ = [
-    "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event", "Fit",
-    "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Posture", "Presence", "Recognizer",
-    "Teacher", "Unusual", "clips_of", "evaluate", "fit", "merge", "warm_up",
+    "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
+    "Explanation", "Fit", "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Posture",
+    "Presence", "Recognizer", "Teacher", "Unusual", "clips_of", "evaluate", "explain", "explain_model", "features_of",
+    "fit", "merge", "warm_up",
 ]  # fmt: skip
 
 _ON_FIRST_USE = {
     "sorting.assisted": ("ClassifierLearner", "HybridLearner", "Items", "MetricLearner"),
     "postures.clips": ("clips_of",),
     "evaluation": ("Evaluation", "LabelledClip", "evaluate"),
+    "explaining.descriptors": ("explain",),
+    "explaining.frames": ("explain_model", "features_of"),
+    "explaining.results": ("Explanation",),
     "model": ("Cluster", "Model"),
     "offline.fitting": ("Fit", "fit"),
     "offline.merging": ("merge",),

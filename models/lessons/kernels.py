@@ -21,7 +21,7 @@ VARYING = 0.7
 BLOCKS = 4  # of a history; the row after them in `memory` is how long each share has been unseen
 FORGET_UNSEEN = 0.3
 TICK = 0.06
-LOYALTY = 0.03  # the vote by which another group must beat the leader
+LOYALTY = 0.015  # the vote by which another group must beat the leader
 HIDDEN = 8.0  # the length of the one extra input, which is the share of inputs that are unseen
 
 # A body's `state` between frames, and a voter's `scales`.
