@@ -1,0 +1,146 @@
+// Stick figures on canvases, drawn in the canvas's CSS `color`. One loop animates those that are on screen.
+
+import { h } from "./dom.js";
+import { clip } from "./service.js";
+
+const [HEAD, NECK, TORSO] = [0, 1, 2];
+const ACROSS = [[3, 6], [9, 12]];
+const LEFT = [[1, 3], [3, 4], [4, 5], [2, 9], [9, 10], [10, 11]];
+const RIGHT = [[1, 2], [1, 6], [6, 7], [7, 8], [2, 12], [12, 13], [13, 14], [9, 12]];
+const THREE_QUARTERS = 0.6; // radians from face on
+const TILT = 0.12; // looking down a little tells near from far
+const LEAST_SPAN = 1.7; // metres, so that someone crouching looks smaller than someone standing
+const REST_SECONDS = 0.4;
+const FRAME_MS = 30;
+
+const calm = matchMedia("(prefers-reduced-motion: reduce)");
+const painters = new WeakMap();
+const visible = new Set();
+let running = false;
+let painted = 0;
+
+export const seen = (joint) => joint != null && joint.every(Number.isFinite);
+
+const watcher = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) isIntersecting ? visible.add(target) : visible.delete(target);
+  if (!running) tick(performance.now());
+});
+
+function tick(now) {
+  running = visible.size > 0;
+  if (running) requestAnimationFrame(tick);
+  if (now - painted < FRAME_MS) return;
+  painted = now;
+  for (const canvas of visible) painters.get(canvas)(canvas, now / 1000);
+}
+
+/** A square canvas for which `paint(canvas, seconds)` is called while it is on screen. */
+export function stage(size, label, paint) {
+  const pixels = Math.round(size * Math.min(devicePixelRatio, 2));
+  const style = { width: `${size}px` };
+  const canvas = h("canvas", { class: "figure", role: "img", "aria-label": label, width: pixels, height: pixels, style });
+  painters.set(canvas, paint);
+  watcher.observe(canvas);
+  return canvas;
+}
+
+/** The middle of a skeleton, or undefined if none of it is seen. */
+export const middle = (joints) => (seen(joints[TORSO]) ? joints[TORSO] : joints.find(seen));
+
+/** Draws 15 points, each [x, y] in metres or null. `view` has the `x` at the centre, the `floor` and the `span`. */
+export function draw(canvas, points, view) {
+  const pen = canvas.getContext("2d");
+  const size = canvas.width;
+  const scale = (size * 0.8) / view.span;
+  const at = points.map((point) => point && [size / 2 + (point[0] - view.x) * scale, size * 0.92 - (point[1] - view.floor) * scale]);
+  pen.clearRect(0, 0, size, size);
+  pen.strokeStyle = pen.fillStyle = getComputedStyle(canvas).color;
+  pen.lineCap = pen.lineJoin = "round";
+  pen.lineWidth = Math.max(1.5, scale * 0.05);
+  pen.globalAlpha = 0.1;
+  pen.beginPath();
+  pen.ellipse(size / 2, size * 0.92, size * 0.25, size * 0.035, 0, 0, 2 * Math.PI);
+  pen.fill();
+  for (const [bones, alpha] of [[LEFT, 0.6], [RIGHT, 1]]) {
+    pen.globalAlpha = alpha;
+    pen.beginPath();
+    for (const [from, to] of bones.filter((bone) => bone.every((joint) => at[joint]))) {
+      pen.moveTo(...at[from]);
+      pen.lineTo(...at[to]);
+    }
+    pen.stroke();
+  }
+  if (!at[HEAD]) return;
+  pen.beginPath();
+  pen.moveTo(...(at[NECK] ?? at[HEAD]));
+  pen.lineTo(...at[HEAD]);
+  pen.stroke();
+  pen.beginPath();
+  pen.arc(...at[HEAD], scale * 0.095, 0, 2 * Math.PI);
+  pen.fill();
+}
+
+/** A skeleton as flat points, about its own middle. At `angle` 0 we look along z, as the sensor does. */
+export function flatten(joints, angle) {
+  const [x0, , z0] = middle(joints) ?? [0, 0, 0];
+  const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+  return joints.map((joint) => {
+    if (!seen(joint)) return null;
+    const [x, z] = [joint[0] - x0, joint[2] - z0];
+    return [-(x * cos + z * sin), joint[1] + (z * cos - x * sin) * TILT];
+  });
+}
+
+/** The view that holds all of these points. */
+export function framing(points) {
+  let [left, right, floor, top] = [Infinity, -Infinity, Infinity, -Infinity];
+  for (const [x, y] of points.filter(Boolean)) {
+    [left, right, floor, top] = [Math.min(left, x), Math.max(right, x), Math.min(floor, y), Math.max(top, y)];
+  }
+  return { x: (left + right) / 2, floor, span: Math.max(LEAST_SPAN, top - floor, (right - left) * 0.9) };
+}
+
+function prepare({ times, joints }) {
+  let [x, z] = [0, 0];
+  for (const frame of joints) {
+    for (const [left, right] of ACROSS.map((pair) => pair.map((joint) => frame[joint]))) {
+      if (seen(left) && seen(right)) [x, z] = [x + right[0] - left[0], z + right[2] - left[2]];
+    }
+  }
+  const frames = joints.map((frame) => flatten(frame, Math.atan2(z, x) + THREE_QUARTERS));
+  return { times: times.map((time) => time - times[0]), frames, view: framing(frames.flat()) };
+}
+
+function pose({ times, frames }, seconds) {
+  const time = seconds % (times.at(-1) + REST_SECONDS);
+  const next = times.findIndex((other) => other > time);
+  if (next < 1) return frames.at(-1);
+  const share = (time - times[next - 1]) / (times[next] - times[next - 1]);
+  return frames[next - 1].map((from, joint) => {
+    const to = frames[next][joint];
+    return from && to ? from.map((value, axis) => value + (to[axis] - value) * share) : from;
+  });
+}
+
+/** A canvas that loops what `load()` promises: `times` and `joints`. With reduced motion, it moves only under the pointer. */
+export function replay(load, { size = 96 } = {}) {
+  let film = null;
+  let due = 0;
+  let patience = 2;
+  return stage(size, "A stick figure that replays the movement", (canvas, seconds) => {
+    if (film) {
+      const still = calm.matches && !canvas.matches(":hover");
+      draw(canvas, still ? film.frames[film.frames.length >> 1] : pose(film, seconds), film.view);
+    } else if (seconds >= due) {
+      due = Infinity;
+      load()
+        .then((loaded) => (film = loaded.times.length ? prepare(loaded) : null))
+        .catch(() => (due = seconds + (patience *= 2)));
+    }
+  });
+}
+
+/** A canvas that loops a stored episode, in a three-quarter view. */
+export function loop(episode, options) {
+  return replay(() => clip(episode), options);
+}
