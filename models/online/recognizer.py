@@ -244,7 +244,7 @@ class Recognizer:
             if events is not None:
                 events.append(self._narrator.episode(track, track.episode, time, None))
         if not self.frozen:
-            changes = self._merge(track, before.cluster) if before and happened & ENDED else []
+            changes = self._merge(before.cluster) if before and happened & ENDED else []
             changes += self._make_room()
             if events is not None:
                 events += changes
@@ -255,7 +255,6 @@ class Recognizer:
                 events.append(self._narrator.episode(track, episode, time, reason))
             end = max(float(track.state["since" if reason == "changed" else "fitted"]), episode.start)
             track.episode, track.episode_floor = None, end
-            track.turns.append(episode.cluster if end - episode.start < TUNING.cycle_turn else None)
             clip = track.clip(episode.start, end)
             if (
                 len(clip.times) > 1
@@ -265,14 +264,15 @@ class Recognizer:
                 where = (track.sensor, track.body, episode.utc, episode.start, end - episode.start)
                 self.model.add_episode(StoredEpisode(episode.id, episode.cluster.id, *where, clip.moving), clip)
 
-    def _merge(self, track: Track, grown: ClusterEntry) -> list[Event]:
-        """Merge a cluster with one that it has grown into, or keeps taking turns with, as phases of one activity do."""
-        other, radius = self._table.nearest(grown), TUNING.merge_radius
-        if track.episode and list(track.turns) == [grown, track.episode.cluster, grown]:
-            other, radius = track.episode.cluster, TUNING.cycle_radius
-        if other is None or other.pinned or grown.pinned or grown.id not in self._table.by_id:
+    def _merge(self, grown: ClusterEntry) -> list[Event]:
+        """Merge a cluster with one that it has grown into."""
+        other = self._table.nearest(grown) if grown.id in self._table.by_id else None
+        if other is None or other.pinned or grown.pinned:
             return []
-        if not self._table.distances(grown)[other.slot] < radius * self._settings[0] * self._table.radius():
+        if (
+            not self._table.distances(grown)[other.slot]
+            < TUNING.merge_radius * self._settings[0] * self._table.radius()
+        ):
             return []
         older, younger = sorted((grown, other), key=lambda entry: entry.id)
         return [self.model.remove_cluster(younger, into=older)]

@@ -1,6 +1,5 @@
 """One body's state between frames."""
 
-from collections import deque
 from dataclasses import dataclass
 from functools import partial
 
@@ -43,7 +42,6 @@ class Track:
         self.capture: Capture | None = None
         self.latest: Activity | None = None
         self.episode: OpenEpisode | None = None
-        self.turns: deque[ClusterEntry | None] = deque(maxlen=3)  # of the last episodes; None for a long one
         self.last_position: tuple[float, float, float] | None = None
 
         states = np.zeros(1, cluster_kernels.TRACK)

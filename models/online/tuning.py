@@ -28,7 +28,7 @@ class Tuning:
     slow: float = 0.71
     slow_weight: float = 0.49
 
-    threshold: float = 2.8  # at the usual spread, for someone still
+    threshold: float = 2.85  # at the usual spread, for someone still
     spread_power: float = 1.3  # how far the threshold follows the spread of all that was seen
     restless_gain: float = 0.05  # how far it widens while a body keeps changing
     restless_memory: float = 4.7
@@ -47,7 +47,7 @@ class Tuning:
     patience: float = 2.0  # the margin that a familiar body has, until that evidence is spent
     spawn_dwell: float = 0.38
     waning: float = 0.9  # a distance below this share of its crest is waning, and must last longer to spawn
-    waning_dwell: float = 2.5
+    waning_dwell: float = 1.2
     arrival: float = 0.5  # a pose this near to another cluster's may be the end of the way there
     arrival_dwell: float = 2.0  # and must last this many times as long
     infancy: float = 1.8  # a cluster with fewer seconds learns at once, and nothing is spawned beside it
@@ -56,9 +56,7 @@ class Tuning:
     hindsight: float = 1.4  # a moment is learned this much later, when its label has settled
     phase_radius: float = 0.8
     phase_memory: float = 8.8
-    merge_radius: float = 0.5
-    cycle_radius: float = 1.8  # two clusters this near merge if they keep taking turns
-    cycle_turn: float = 4.0  # each for less than this
+    merge_radius: float = 0.4
 
     def record(self) -> NDArray[np.void]:
         """As the kernels take it."""
