@@ -12,8 +12,8 @@ from .terminal import INTERRUPTED, note, prepare_terminal
 # The sections of `--help`, with each command's module, which is imported only when it is needed.
 SECTIONS = {
     "Recognise": {
-        "demo": "demo", "serve": "serving", "send": "serving", "watch": "watching", "recognize": "recordings",
-        "classify": "labelled", "featurize": "recordings", "evaluate": "evaluating",
+        "demo": "demo", "serve": "serving", "send": "serving", "watch": "watching", "console": "console.command",
+        "recognize": "recordings", "classify": "labelled", "featurize": "recordings", "evaluate": "evaluating",
     },
     "Ask a model or a service": {
         "clusters": "knowledge", "explain": "knowledge", "episodes": "searching", "suggest": "searching",

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from ..models.events import Event
 from ..stream import Client, End, Gap, Restart, Sender, ServiceError
 from ..stream.protocol import EVENTS, FRAMES, HOST, MAX_PORT, PORT
 from . import options, playing
+from .console import console_beside
+from .console.command import listening
 from .story import count
 from .terminal import compile_first, note, on_interrupt
 
@@ -26,6 +28,8 @@ from .terminal import compile_first, note, on_interrupt
 @playing.max_size
 @playing.keep
 @click.option("--lossless", is_flag=True, help="For tests: make frames wait for a slow subscriber, and drop no event.")
+@click.option("--console", is_flag=True, help="Also serve the web console, and print its address.")
+@listening
 @options.speed
 @playing.looping
 @options.learning
@@ -41,6 +45,8 @@ def serve(
     max_size: float | None,
     keep: int | None,
     lossless: bool,
+    console: bool,
+    listening: tuple[str, int | None],
     speed: float,
     part: dict[str, Any],
     granularity: int | None,
@@ -51,6 +57,8 @@ def serve(
     """Run the service: frames in, events out, until Ctrl-C."""
     if record is None and (max_size or keep):
         raise click.UsageError("--max-size and --keep need --record, the file to record to.")
+    if not console and listening != (HOST, None):
+        raise click.UsageError("--console-host and --console-port need --console.")
     if source is None and any(part.values()):
         raise click.UsageError("--start, --end and --loop need --source, the recording to replay.")
     frames = None if source is None else playing.excerpt(open_source(source, **reading), part)
@@ -62,12 +70,14 @@ def serve(
     with (
         playing.new_recorder(record, max_size, keep) if record else nullcontext() as recorder,
         Model(path, write=path is not None, granularity=granularity) as model,
+        ExitStack() as stack,
     ):
         compile_first()
         logging.getLogger("posewords").setLevel(logging.INFO)
         recognizer = Recognizer(model, **learning, **mounting)
         service = Service(recognizer, port=port, host=host, lossless=lossless, recorder=recorder)
         service.desk.warm_up()
+        address = console and stack.enter_context(console_beside(service.port, host, *listening))
         with on_interrupt(service.stop):
             first = service.port
             note(f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events).")
@@ -75,6 +85,8 @@ def serve(
             note(f"Model {path} knows {known}." if path else "Without --model, what is learned will not be kept.")
             if recorder:
                 note(f"Recording to {recorder.path}.")
+            if address:
+                note(f"Console at {address}")
             if frames is not None:
                 service.feed(frames, speed)
             service.run()

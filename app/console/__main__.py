@@ -1,0 +1,20 @@
+"""The process that `console_beside` starts. It answers with one line, and lives until its standard input closes."""
+
+import json
+import os
+import signal
+import sys
+
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which then ends us
+
+from ...device import InputError  # noqa: E402
+from ..terminal import say_json  # noqa: E402
+from .server import Console  # noqa: E402
+
+try:
+    with Console(**json.loads(sys.argv[1])) as console:
+        say_json({"address": console.address})
+        sys.stdin.read()
+        os._exit(0)  # without waiting for commands that a dead service will never answer
+except InputError as error:
+    say_json({"error": str(error)})

@@ -1,0 +1,30 @@
+"""Running the console in a process of its own, where it cannot hold up recognition."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ...device import InputError
+from ...stream.protocol import CONSOLE, HOST
+
+
+@contextmanager
+def console_beside(port: int, host: str = HOST, bind: str = HOST, http_port: int | None = None) -> Iterator[str]:
+    """Serve a console for the service at `port`, and give its address. It ends when we do, even if we are killed."""
+    settings = {
+        "service": {"port": port, "host": HOST if host in ("", "0.0.0.0") else host},
+        "bind": bind,
+        "port": port + CONSOLE if http_port is None else http_port,
+    }
+    command = [sys.executable, "-P", "-m", str(__package__), json.dumps(settings)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert child.stdout is not None
+            answer = json.loads(child.stdout.readline() or '{"error": "the console failed to start"}')
+            if "error" in answer:
+                raise InputError(answer["error"])
+            yield answer["address"]
+        finally:
+            child.kill()  # it holds nothing that needs saving

@@ -1,0 +1,48 @@
+"""The service's messages as JSON that a browser reads without loss."""
+
+import json
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from ...models.episodes import Clip
+
+CLIP_RATE, CLIP_SECONDS = 12, 8.0
+_EXACT = 2**53  # JavaScript rounds integers from here up, such as a Kinect v2's body ids
+
+
+def to_json(value: Any) -> str:
+    """JSON with null for NaN and the infinities, and a string for an integer that JavaScript would round."""
+    return json.dumps(_plain(value), separators=(",", ":"))
+
+
+def body_id(value: Any) -> Any:
+    """The id that `to_json` wrote as this value."""
+    spelled = isinstance(value, str) and re.fullmatch(r"-?[1-9][0-9]{15,18}", value)
+    return int(value) if spelled and _EXACT <= abs(int(value)) < 2**63 else value
+
+
+def preview(clip: Clip) -> dict[str, Any]:
+    """The start of a clip, thinned for a looping figure: seconds from 0, and joints to the millimetre or None."""
+    times = clip.times - clip.times[:1]
+    _, kept = np.unique(np.floor(times[times < CLIP_SECONDS] * CLIP_RATE), return_index=True)
+    frames = clip.joints[kept].astype(float).round(3).tolist()
+    return {
+        "times": times[kept].round(3).tolist(),
+        "joints": [[joint if math.isfinite(sum(joint)) else None for joint in frame] for frame in frames],
+    }
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case float():
+            return value if math.isfinite(value) else None
+        case int():
+            return value if abs(value) < _EXACT else str(value)
+        case dict():
+            return {key: _plain(each) for key, each in value.items()}
+        case list() | tuple():
+            return [_plain(each) for each in value]
+    return value
