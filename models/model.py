@@ -20,7 +20,7 @@ from .events import ClusterChange
 from .lessons.lesson import THOROUGH, Lesson
 from .lessons.training import Syllabus, Trainer
 from .online.clusters import ClusterEntry, ClusterTable, Rows
-from .online.kernels import FEWEST_SEEN
+from .online.descriptor_kernels import FEWEST_SEEN
 from .online.tuning import TUNING
 from .postures.declared import Declared, read_declared, vocabulary_with
 from .postures.describe import contrast, telling

@@ -1,7 +1,7 @@
 """Compiled recognition of taught activities. lesson.py learns the arrays that these kernels use.
 
 A body's *history* is three averages of its feature shares, over a short, a middle and a long time, and how much each
-share has been varying. The kernels share a file because Numba's cache misses changes elsewhere.
+share has been varying.
 """
 
 import math

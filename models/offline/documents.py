@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...device.skeleton import Floats
 from ..episodes import MOST_FRAMES, Clip
-from ..online.kernels import FEWEST_SEEN, moments_of
+from ..online.descriptor_kernels import FEWEST_SEEN, moments_of
 from ..online.tuning import TUNING
 from ..postures.featurizer import WORD_ANGLES, Featurizer, view_of
 from ..postures.kernels import GAP_SECONDS

@@ -16,7 +16,7 @@ from ..lessons.lesson import Lesson
 from ..postures.describe import describe
 from ..postures.featurizer import Featurizer
 from ..postures.summaries import summarize
-from . import kernels
+from . import descriptor_kernels, kernels
 from .tuning import TUNING
 
 MAX_KEPT = kernels.MAX_CLUSTERS - 64  # the rest are for discovery
@@ -49,7 +49,7 @@ class ClusterTable:
         self.featurizer, self.size = featurizer, featurizer.vocabulary.size
         self.tuning = TUNING.record()
         self.weights = TUNING.weights(featurizer.vocabulary)
-        rows = (kernels.MAX_CLUSTERS, 1 + kernels.MAX_PHASES)
+        rows = (kernels.MAX_CLUSTERS, 1 + descriptor_kernels.MAX_PHASES)
         self.descriptors = np.zeros((*rows, 2 * self.size), np.float32)  # untouched pages take no memory
         self.masses = np.zeros(rows)
         self.overall = np.full(2 * self.size, np.nan, np.float32)
@@ -77,7 +77,7 @@ class ClusterTable:
     def add(self, id: int, slot: int | None = None) -> ClusterEntry:
         if slot is None:
             slot = next(slot for slot in range(kernels.MAX_CLUSTERS) if slot not in self.by_slot)
-        self.masses[slot, 0] = max(self.masses[slot, 0], kernels.RESERVED)
+        self.masses[slot, 0] = max(self.masses[slot, 0], descriptor_kernels.RESERVED)
         self.room["slots"] = max(self.room["slots"][0], slot + 1)
         entry = self.by_id[id] = self.by_slot[slot] = ClusterEntry(id, slot)
         self.ids[slot] = id
@@ -103,7 +103,7 @@ class ClusterTable:
     def set_rows(self, entry: ClusterEntry, rows: Rows) -> None:
         count = len(rows.masses)
         self.descriptors[entry.slot, :count] = rows.descriptors.reshape(count, -1)
-        self.masses[entry.slot] = np.pad(rows.masses, (0, 1 + kernels.MAX_PHASES - count))
+        self.masses[entry.slot] = np.pad(rows.masses, (0, 1 + descriptor_kernels.MAX_PHASES - count))
 
     def set_lesson(self, lesson: Lesson | None, groups: list[int]) -> None:
         self._lesson, self._groups = lesson, groups
@@ -113,9 +113,9 @@ class ClusterTable:
         """Bring the kernels' view of names and of the lesson up to date."""
         named = {id: entry.slot for id, entry in self.by_id.items() if entry.name is not None}
         slots = np.array([named.get(id, -1) for id in self._groups], np.int64)
-        self.roles[:] = kernels.LEARNING
-        self.roles[list(named.values())] = kernels.FIXED
-        self.roles[slots[slots >= 0]] = kernels.TAUGHT
+        self.roles[:] = descriptor_kernels.LEARNING
+        self.roles[list(named.values())] = descriptor_kernels.FIXED
+        self.roles[slots[slots >= 0]] = descriptor_kernels.TAUGHT
         self._edition += 1
         self.follow = self._lesson and partial(lesson_kernels.follow, self._edition, slots, *self._lesson.live)
 
@@ -152,7 +152,7 @@ class ClusterTable:
         into = self.descriptors[entry.slot], self.masses[entry.slot]
         for moment, lasted in zip(moments, seconds.tolist(), strict=True):
             if lasted > 0 and not np.isnan(moment).all():
-                kernels.absorb(moment, lasted, radius, TUNING.phase_memory, *into, self.weights)
+                descriptor_kernels.absorb(moment, lasted, radius, TUNING.phase_memory, *into, self.weights)
 
     def study(self, entry: ClusterEntry, clip: Clip, radius: float | None = None) -> None:
         """Teach a cluster a clip."""
@@ -172,7 +172,7 @@ class ClusterTable:
         if least > 1 and self.by_id:
             distances = np.empty((len(moments), self.room["slots"][0]))
             for moment, row in zip(moments, distances, strict=True):
-                kernels.measure(
+                descriptor_kernels.measure(
                     moment, -1, self.tuning[0], self.descriptors, self.masses, self.weights, self.roles, row
                 )
             mean = distances.mean(axis=0) / self.radius()
@@ -183,7 +183,7 @@ class ClusterTable:
     def _moments(self, clip: Clip, shares: Floats) -> tuple[Floats, NDArray[np.float64]]:
         """A moment for each tenth of a second in which enough was seen, and how long it lasted."""
         times = np.array(clip.times, np.float64)
-        moments = kernels.moments_of(times, shares, self.tuning)
+        moments = descriptor_kernels.moments_of(times, shares, self.tuning)
         seen = np.flatnonzero(~np.isnan(moments).all(axis=1))
         chosen = seen[np.unique(times[seen] // 0.1, return_index=True)[1]]
-        return moments[chosen], np.diff(times[chosen], prepend=-np.inf).clip(0.05, kernels.FORGET_UNSEEN)
+        return moments[chosen], np.diff(times[chosen], prepend=-np.inf).clip(0.05, descriptor_kernels.FORGET_UNSEEN)

@@ -1,43 +1,40 @@
 """Compiled online assignment and spawning (Freedman and Zilberstein, section 4.1).
 
-A body's *moment* is two recent averages of its feature shares, a quick one and a slow one. A cluster holds the mean of
-its moments (descriptor 0) and a descriptor for each phase of its activity. Clusters compete on accumulated distance,
-as in Viterbi's algorithm, with one more rival, "something new", whose distance is always the threshold.
-
-The kernels share a file because Numba's cache misses changes elsewhere. NaN means unseen, and drops out of a distance.
+Clusters compete on accumulated distance, as in Viterbi's algorithm, with one more rival, "something new", whose
+distance is always the threshold.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import inlined, kernel
 from ..postures.kernels import FALL, FALL_LASTS, FALLEN, GLITCH, POINTS, STEADY, TAUGHT_DISTANCE, TAUGHT_SLOT
-
-F32 = NDArray[np.float32]
-F64 = NDArray[np.float64]
-Roles = NDArray[np.int8]
-Record = Any  # one element of a structured array
+from .descriptor_kernels import (
+    F32,
+    F64,
+    FORGET_UNSEEN,
+    LEARNING,
+    TAUGHT,
+    Record,
+    Roles,
+    absorb,
+    approach,
+    measure,
+    nearest_phase,
+    smooth,
+    squared_distance,
+)  # fmt: skip
 
 MAX_CLUSTERS = 1024
-MAX_PHASES = 12
-CONTENDERS = 6  # only the clusters with the nearest means have their phases compared
 HISTORY = 64  # moments kept for each body
 TICK = 0.06  # seconds between judgements, so that neither cost nor result grows with the frame rate
 TAPE_TICK = 1 / 35
-FEWEST_SEEN = 0.33  # of the shares; one arm with both shoulders is just enough
-FORGET_UNSEEN = 0.3
 NO_CLUSTER_YET = 100.0
 USUAL_SPREAD, LEAST_SPREAD, SPREAD_MEMORY = 4.0, 2.8, 3600.0
-USUAL_SECONDS, USUAL_PHASES = 6.0, 5.0
 EPISODE_BEGINS, EPISODE_LAPSES = 0.25, 1.0
 ODD_DISTANCE, ODD_SECONDS = 1.5, 0.15
-RESERVED = 1e-9  # the mass of a cluster that holds its slot but has no descriptor yet
-
-# A slot's role: it learns from what it is given; or it has a name, and stays as it is; or the lesson speaks for it.
-LEARNING, FIXED, TAUGHT = range(3)
 
 # What needs the caller's attention, as bits of a track's `happened`.
 SPAWNED, ENDED, STARTED, FELL, ODD = 1, 2, 4, 8, 16
@@ -45,93 +42,14 @@ SPAWNED, ENDED, STARTED, FELL, ODD = 1, 2, 4, 8, 16
 ROOM = np.dtype([("slots", "i8"), ("poses", "i8"), ("spread", "f8"), ("watched", "f8")])
 TAPE = np.dtype([("time", "f8"), ("joints", "f4", (45,))], align=True)
 TRACK = np.dtype(
-    [
-        (name, "i8")
-        for name in (
-            "ticks",
-            "learned",
-            "taped",
-            "current",
-            "episode",
-            "settled",
-            "new_since",
-            "happened",
-            "label",
-            "oddest",
-        )
-    ]
+    [(name, "i8") for name in ("ticks", "learned", "taped", "new_since", "oddest", "happened")]
+    + [(name, "i8") for name in ("current", "episode", "settled", "label")]  # slots
     + [(name, "f8") for name in ("clock", "judged", "restless", "youth", "new_score", "distance", "crest", "novelty")]
     + [(name, "f8") for name in ("since", "fitted", "held", "misfit", "odd", "fell")]
     + [("times", "f8", (HISTORY,)), ("steps", "f8", (HISTORY,)), ("thresholds", "f8", (HISTORY,))]
     + [("scores", "f8", (MAX_CLUSTERS,)), ("entered", "i8", (MAX_CLUSTERS,))]
+    + [("own", "i1", (MAX_CLUSTERS,))]  # whether this body spawned the cluster in each slot
 )
-
-
-@inlined
-def _squared(a: F32, b: F32, weights: F32) -> float:
-    total = np.float32(0)
-    for i in range(len(a)):
-        total += weights[i] * (a[i] - b[i]) * (a[i] - b[i])
-    if math.isnan(total):
-        total = np.float32(0)
-        for i in range(len(a)):
-            term = weights[i] * (a[i] - b[i]) * (a[i] - b[i])
-            total += term if term >= 0 else np.float32(0)
-    return float(total)
-
-
-@inlined
-def _approach(average: F32, target: F32, rate: float) -> None:
-    """Move an average toward a target. What the target lacks is left alone, and what the average lacks is taken."""
-    step = np.float32(rate)
-    for i in range(len(average)):
-        old, new = average[i], target[i]
-        moved = old + step * (new - old)
-        average[i] = old if math.isnan(new) else new if math.isnan(old) else moved
-
-
-@inlined
-def _smooth(shares: F32, dt: float, tuning: Record, now: F32, unseen: F32) -> bool:
-    """Bring the moment `now` up to date. Returns whether enough of the body is seen in this frame to judge it."""
-    size = len(shares)
-    _approach(now[:size], shares, 1 - math.exp(-dt / tuning.quick))
-    _approach(now[size:], shares, 1 - math.exp(-dt / tuning.slow))
-    missing = 0
-    for i in range(size):
-        unseen[i] = unseen[i] + np.float32(dt) if math.isnan(shares[i]) else np.float32(0)
-        missing += math.isnan(shares[i])
-    if missing:
-        for i in range(size):
-            if unseen[i] > FORGET_UNSEEN:
-                now[i] = now[size + i] = np.nan
-    return size - missing >= FEWEST_SEEN * size
-
-
-@inlined
-def _nearest_phase(moment: F32, descriptors: F32, masses: F64, weights: F32) -> tuple[int, float, int]:
-    """The nearest of one cluster's phases, its squared distance, and the first free row."""
-    nearest, least, row = 0, math.inf, 1
-    while row <= MAX_PHASES and masses[row] > 0:
-        squared = _squared(moment, descriptors[row], weights)
-        if squared < least:
-            nearest, least = row, squared
-        row += 1
-    return nearest, least, row
-
-
-@kernel
-def absorb(
-    moment: F32, seconds: float, radius: float, memory: float, descriptors: F32, masses: F64, weights: F32
-) -> None:
-    """Teach one cluster a moment: it joins the nearest phase, or starts one if all are over `radius` away."""
-    row, squared, free = _nearest_phase(moment, descriptors, masses, weights)
-    if squared > radius * radius and free <= MAX_PHASES:
-        row = free
-    for target, horizon in ((0, SPREAD_MEMORY), (row, memory)):
-        if masses[target] <= RESERVED:
-            descriptors[target] = np.nan
-        masses[target] += seconds
-        _approach(descriptors[target], moment, seconds / min(masses[target], horizon + seconds))
 
 
 @kernel
@@ -145,38 +63,14 @@ def _threshold(
 ) -> float:
     """The threshold partly follows how varied all activity has been, and how restless this body is."""
     size = len(now) // 2
-    change = _squared(now[:size], now[size:], weights)
+    change = squared_distance(now[:size], now[size:], weights)
     track.restless += (1 - math.exp(-dt / tuning.restless_memory)) * (change - track.restless)
     if not frozen:
         room.watched = min(room.watched + dt, SPREAD_MEMORY)
-        _approach(overall, now, dt / room.watched)
-        room.spread += dt / (room.watched + 5) * (math.sqrt(_squared(now, overall, weights)) - room.spread)
+        approach(overall, now, dt / room.watched)
+        room.spread += dt / (room.watched + 5) * (math.sqrt(squared_distance(now, overall, weights)) - room.spread)
     calm = calm_threshold(room.spread, tuning.threshold, tuning.spread_power)
     return calm * math.sqrt(1 + tuning.restless_gain * track.restless)
-
-
-@kernel
-def measure(
-    now: F32, current: int, tuning: Record, descriptors: F32, masses: F64, weights: F32, roles: Roles, out: F64
-) -> None:
-    """The distance from a moment to each of the first len(out) slots; infinite for an empty or a taught one.
-
-    A cluster with many phases or many seconds is near to more things by chance, so its distance counts for more.
-    """
-    nearest = np.full(CONTENDERS, np.inf)
-    for k in range(len(out)):
-        squared = out[k] = (
-            _squared(now, descriptors[k, 0], weights) if masses[k, 1] > 0 and roles[k] != TAUGHT else np.inf
-        )
-        for rank in range(CONTENDERS):
-            nearest[rank], squared = min(nearest[rank], squared), max(nearest[rank], squared)
-    for k in range(len(out)):
-        if out[k] < np.inf and (out[k] <= nearest[-1] or k == current):
-            _, phase, free = _nearest_phase(now, descriptors[k], masses[k], weights)
-            age, breadth = (min(masses[k, 0], tuning.grown) + 1) / USUAL_SECONDS, (free - 1) / USUAL_PHASES
-            handicap = math.exp(2 * (tuning.age_power * math.log(age) + tuning.breadth_power * math.log(breadth)))
-            out[k] = handicap * (phase + tuning.mean_weight * out[k]) / (1 + tuning.mean_weight)
-        out[k] = math.sqrt(out[k])
 
 
 @inlined
@@ -192,7 +86,7 @@ def _enter_taught(
     if 0 <= slot < len(distances) and roles[slot] == TAUGHT:
         distances[slot] = distance
         if distance < 1:
-            plain = _nearest_phase(now, descriptors[slot], masses[slot], weights)[1] / threshold**2
+            plain = nearest_phase(now, descriptors[slot], masses[slot], weights)[1] / threshold**2
             distances[slot] = min(distance**3, 0.7 * plain)
         if current >= 0 and current != slot and roles[current] == TAUGHT:
             track.current, track.scores[slot], track.entered[slot] = slot, track.scores[current], track.ticks
@@ -232,7 +126,11 @@ def _time_of(tick: int, track: Record) -> float:
 def _arriving(now: F32, reach: float, current: int, room: Record, descriptors: F32, masses: F64, weights: F32) -> bool:
     """Whether the pose alone is already that of another known activity, as it is before the motion there dies down."""
     for k in range(room.slots):
-        if k != current and masses[k, 1] > 0 and _squared(now[: room.poses], descriptors[k, 0], weights) < reach**2:
+        if (
+            k != current
+            and masses[k, 1] > 0
+            and squared_distance(now[: room.poses], descriptors[k, 0], weights) < reach**2
+        ):
             return True
     return False
 
@@ -260,7 +158,7 @@ def _choose(best: int, spawn: bool, track: Record, room: Record, tuning: Record,
         if masses[slot, 0] == 0:
             room.slots = max(room.slots, slot + 1)
             track.scores[slot], track.entered[slot], track.new_score = 0.0, track.new_since, np.inf
-            track.current, track.youth = slot, 1.0
+            track.current, track.youth, track.own[slot] = slot, 1.0, 1
             track.happened |= SPAWNED
     elif best >= 0 and (track.current < 0 or track.scores[best] + tuning.switch_margin < track.scores[track.current]):
         track.current, track.youth = best, 0.0
@@ -335,6 +233,7 @@ def _tick(
     measure(now, before, tuning, descriptors, masses, weights, roles, distances)
     for k in range(len(distances)):
         distances[k] /= threshold * (1 + tuning.loyalty + tuning.youth * track.youth if k == before else 1)
+        distances[k] /= 1 if track.own[k] else 1 + tuning.stranger
     notes[TAUGHT_DISTANCE] /= settings[0]
     _enter_taught(now, threshold, track, descriptors, masses, weights, roles, notes, distances)
     best = _compete(distances, dt, track, tuning)
@@ -390,7 +289,7 @@ def judge(
         if notes[n, FALL] == FALLEN:
             track.fell, track.happened = track.clock, FELL
         if not notes[n, GLITCH]:
-            if _smooth(shares[n], dt, tuning, moments[HISTORY], moments[HISTORY + 1]):
+            if smooth(shares[n], dt, tuning, moments[HISTORY], moments[HISTORY + 1]):
                 _record(notes[n], track, tape)
                 if track.clock - track.judged >= TICK:
                     step = min(max(track.clock - track.judged, TICK), FORGET_UNSEEN)
@@ -404,15 +303,3 @@ def judge(
         if track.happened:
             return n + 1
     return len(times)
-
-
-@kernel
-def moments_of(times: F64, shares: F32, tunings: NDArray) -> F32:
-    """The moment at each frame of a recording; NaN where too little is seen."""
-    out = np.full((len(times), 2 * shares.shape[1]), np.nan, np.float32)
-    now, unseen = out[0].copy(), np.zeros(shares.shape[1], np.float32)
-    for n in range(len(times)):
-        if _smooth(shares[n], times[n] - times[max(n - 1, 0)], tunings[0], now, unseen):
-            for i in range(len(now)):
-                out[n, i] = now[i]
-    return out

@@ -115,6 +115,6 @@ class Track:
         scores = self.state["scores"]
         if into:
             scores[into.slot] = min(scores[into.slot], scores[entry.slot])
-        scores[entry.slot] = np.inf
+        scores[entry.slot], self.state["own"][entry.slot] = np.inf, 0
         if self.episode and self.episode.cluster is entry and into:
             self.episode.cluster = into

@@ -40,6 +40,7 @@ class Tuning:
     loyalty: float = 0.12  # the margin for the current cluster
     youth: float = 4.3  # and a wider one while a cluster is new, so that it can take in all its phases
     youth_lasts: float = 1.1
+    stranger: float = 0.3  # and one for a cluster that another body spawned, since no two people move alike
     switch_evidence: float = 0.056
     switch_margin: float = 0.017
     spawn_evidence: float = 0.17

@@ -1,6 +1,6 @@
 """Compiled steps from joints to posture cells and feature shares (Freedman and Zilberstein, section 2.1).
 
-They share a file because Numba's cache misses changes elsewhere. None uses blanket fast-math: NaN means unseen.
+None uses blanket fast-math: NaN means unseen.
 
 Body axes are (right, up, forward), turned about the vertical only. A bone has two angles: its *swing* in the
 forward plane, 0 at rest, and its *spread* out of that plane. Both are 0 in the middle of a cell when g is odd.

@@ -9,6 +9,7 @@ from posewords.device import Frame, InputError, synthesize, together
 from posewords.models import Model, Recognizer
 from posewords.models.online import kernels as cluster_kernels
 from posewords.models.online import recognizer
+from posewords.models.online.descriptor_kernels import measure
 from posewords.models.online.tuning import TUNING
 
 SCRIPT = [("stand", 5), ("wave", 5), ("sit", 5), ("stand", 5), ("wave", 5), ("clap", 5), ("sit", 5)]
@@ -72,6 +73,18 @@ def test_bodies_share_clusters_but_not_state():
     events = run(together(first, second))
     assert usual(events, 2, 6, body="ann") == usual(events, 8, 12, body=7)
     assert usual(events, 2, 6, body=7) == usual(events, 8, 12, body="ann") != usual(events, 2, 6, body="ann")
+
+
+def test_another_body_is_allowed_to_differ_more_than_the_one_that_spawned_the_cluster():
+    def novelty(body):
+        live = Recognizer()
+        for frame in synthesize([("stand", 10)], body=1):
+            live.update(frame)
+        live.frozen = True
+        later = [Frame(f.sensor, f.time + 10, f.bodies) for f in synthesize([("clap", 8)], body=body)]
+        return [live.update(frame) for frame in later][-1][-1].novelty
+
+    assert novelty(2) < 0.85 * novelty(1)
 
 
 def test_two_people_starting_the_same_new_thing_make_one_cluster():
@@ -191,7 +204,7 @@ def test_the_compiled_distance_matches_the_obvious_one():
     descriptors[rng.random(descriptors.shape) < 0.05] = np.nan
     masses = (np.arange(13) < np.array([2, 13, 0, 4, 7])[:, None]).astype(float)
     moment, weights, found = rng.random(40, np.float32), rng.random(40, np.float32), np.empty(5)
-    cluster_kernels.measure(moment, -1, TUNING.record()[0], descriptors, masses, weights, np.zeros(5, np.int8), found)
+    measure(moment, -1, TUNING.record()[0], descriptors, masses, weights, np.zeros(5, np.int8), found)
     expected = [naive.cluster_distance(moment, d[m > 0], weights, m[0], TUNING) if m[0] else np.inf
                 for d, m in zip(descriptors, masses, strict=True)]  # fmt: skip
     assert found == pytest.approx(expected, rel=1e-5)
