@@ -6,8 +6,12 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 demo: .venv/has-product
 	$(BIN)/posewords demo
 
+# The kernels are compiled first, or each worker would compile them. The browser tests need Chromium on the PATH.
+test: export OPENBLAS_NUM_THREADS = 1
+test: export OMP_NUM_THREADS = 1
 test: .venv/has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -c "from posewords.models import warm_up; warm_up()"
+	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: .venv/has-lint
 	$(BIN)/ruff check

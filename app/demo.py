@@ -1,12 +1,16 @@
 """The whole pipeline on a built-in recording."""
 
+import sys
 from collections.abc import Sequence
 
 import click
 
 from ..device import Frame, demo_recording, synthesize
+from ..device.replay import Excerpt
 from ..models import Episode, Event
 from ..stream import Client, Sender
+from .console import console_beside
+from .console.command import wait_for_interrupt
 from .story import STORY_TOPICS, cluster_table, count, is_news, tell
 from .terminal import compile_first, say
 
@@ -18,15 +22,25 @@ def demo() -> None:
     """Find, explain and name the activities in a synthetic recording.
 
     Starts a service on free ports with no model and no labels, sends it the recording, and tells what a subscriber
-    hears. Then it names one activity, and a new person does it. Nothing is written.
+    hears. Then it names one activity, and a new person does it. Nothing is written. On a terminal it then
+    replays the recording to the web console, until Ctrl-C.
     """
     from ..stream import Service
 
     compile_first()
     frames = demo_recording()
-    with Service(port=0) as service, Client(service.port, topics=STORY_TOPICS) as client:
+    with Service(port=0) as service, console_beside(service.port) as address:
+        _tell_the_story(service.port, frames, address)
+        if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+            service.feed(Excerpt(frames, loop=True))
+            wait_for_interrupt(f"The recording now plays in a loop. Watch and teach at {address} until Ctrl-C.")
+
+
+def _tell_the_story(port: int, frames: Sequence[Frame], address: str) -> None:
+    with Client(port, topics=STORY_TOPICS) as client:
         seconds = frames[-1].time - frames[0].time
-        say(f"Sending {seconds:.0f} s of synthetic skeletons to an untrained service on port {service.port}.")
+        say(f"Sending {seconds:.0f} s of synthetic skeletons to an untrained service on port {port}.")
+        say(f"Console at {address}")
         heard = _play(client, frames)
         clusters = client.clusters()
         say(f"Without labels, it found {count(len(clusters), 'activity', 'activities')}:")

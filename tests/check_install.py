@@ -17,7 +17,11 @@ for name in ("app", "device", "models", "stream"):
     origin = pathlib.Path(importlib.import_module("posewords." + name).__file__).resolve()
     assert origin.is_relative_to(pathlib.Path(sys.prefix).resolve()), origin
     assert origin.with_name("py.typed").exists(), origin
+page = pathlib.Path(importlib.import_module("posewords.app.console").__file__).with_name("static")
+missing = set(sys.argv[1:]) - {file.name for file in page.iterdir()}
+assert not missing, f"the console's page lacks {missing}"
 """
+PAGE = ["git", "-C", CHECKOUT, "ls-tree", "--name-only", "HEAD:app/console/static"]
 
 
 def main(scratch):
@@ -34,9 +38,9 @@ def main(scratch):
     run(*pip, "wheel", "--no-deps", "--wheel-dir", scratch, scratch / "copy")
     for kind, origin in {"wheel": next(scratch.glob("*.whl")), "git URL": f"git+{CHECKOUT.as_uri()}"}.items():
         run(*pip, "install", "--no-compile", origin)
-        run(programs / "python", "-c", PLACEMENT)
+        run(programs / "python", "-c", PLACEMENT, *run(*PAGE).stdout.decode().split())
         lines = run(programs / "posewords", "demo").stdout.splitlines()
-        assert lines, f"installed from a {kind}, the demo printed nothing"
+        assert any(b"Console at" in line for line in lines), f"installed from a {kind}, the demo had no console"
         print(f"installed from a {kind}: the demo printed {len(lines)} lines", flush=True)
         run(*pip, "uninstall", "--yes", "posewords")
 

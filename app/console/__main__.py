@@ -2,14 +2,11 @@
 
 import json
 import os
-import signal
 import sys
 
-signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which then ends us
-
-from ...device import InputError  # noqa: E402
-from ..terminal import say_json  # noqa: E402
-from .server import Console  # noqa: E402
+from ...device import InputError
+from ..terminal import say_json
+from .server import Console
 
 try:
     with Console(**json.loads(sys.argv[1])) as console:

@@ -5,9 +5,16 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from ...device import InputError
 from ...stream.protocol import CONSOLE, HOST
+
+# Out of reach of the terminal's Ctrl-C, which is for the parent to act on.
+_APART: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
 
 
 @contextmanager
@@ -19,7 +26,8 @@ def console_beside(port: int, host: str = HOST, bind: str = HOST, http_port: int
         "port": port + CONSOLE if http_port is None else http_port,
     }
     command = [sys.executable, "-P", "-m", str(__package__), json.dumps(settings)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, **_APART) as child:
         try:
             assert child.stdout is not None
             answer = json.loads(child.stdout.readline() or '{"error": "the console failed to start"}')

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...models.teaching.interface import Reply, Teaching
 from ...stream import Client, ServiceError, ServiceTimeout
-from .encoding import body_id, preview
+from .encoding import preview
 
 _TEACHING = {name for name in vars(Teaching) if not name.startswith("_")} - {"command", "teach_all"}
 OPS = sorted(_TEACHING | {"status", "state", "freeze"})
@@ -47,8 +47,6 @@ class Commands:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _ask(self, request: dict[str, Any]) -> Reply:
-        if "body" in request:
-            request["body"] = body_id(request["body"])
         try:
             with Client(**self._service, topics=(), timeout=PATIENCE) as client:
                 client.timeout = _THINKING

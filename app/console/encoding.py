@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,6 @@ _EXACT = 2**53  # JavaScript rounds integers from here up, such as a Kinect v2's
 def to_json(value: Any) -> str:
     """JSON with null for NaN and the infinities, and a string for an integer that JavaScript would round."""
     return json.dumps(_plain(value), separators=(",", ":"))
-
-
-def body_id(value: Any) -> Any:
-    """The id that `to_json` wrote as this value."""
-    spelled = isinstance(value, str) and re.fullmatch(r"-?[1-9][0-9]{15,18}", value)
-    return int(value) if spelled and _EXACT <= abs(int(value)) < 2**63 else value
 
 
 def preview(clip: Clip) -> dict[str, Any]:

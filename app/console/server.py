@@ -1,7 +1,6 @@
 """The console's web server: the page, and the three addresses through which it reaches the service."""
 
 import asyncio
-import mimetypes
 import os
 import socket
 import threading
@@ -23,8 +22,6 @@ from .relay import Relay
 STATIC = Path(__file__).with_name("static")
 MAX_LISTENERS = 32
 _STALLED = 30.0  # seconds after which a browser that reads nothing is dropped
-
-mimetypes.add_type("text/javascript", ".js")  # some Windows registries say otherwise, and modules would not load
 
 
 class Console:
