@@ -57,3 +57,43 @@ export function ago(utc) {
   const seconds = Date.now() / 1000 - utc;
   return seconds < 10 ? "just now" : `${duration(seconds)} ago`;
 }
+
+/** A number with its noun, such as "3 episodes". */
+export function count(number, one, many = `${one}s`) {
+  return `${number.toLocaleString()} ${number === 1 ? one : many}`;
+}
+
+/** An empty state: what is missing, and what to do about it. */
+export function empty(heading, ...advice) {
+  return h("div", { class: "empty" }, h("h3", {}, heading), h("p", {}, advice));
+}
+
+/** A function that shows a list in `parent`. `make(item)` gives an `element` and its `update(item)`, which last while
+ * the item's `id` does, so focus and half-typed text survive. */
+export function keyed(parent, make) {
+  const rows = new Map();
+  return (items) => {
+    const ids = new Set(items.map((item) => item.id));
+    for (const [id, row] of rows) {
+      if (ids.has(id)) continue;
+      row.element.remove();
+      rows.delete(id);
+    }
+    let next = parent.firstChild;
+    for (const item of items) {
+      if (!rows.has(item.id)) rows.set(item.id, make(item));
+      const { element, update } = rows.get(item.id);
+      if (element === next) next = next.nextSibling;
+      else parent.insertBefore(element, next);
+      update(item);
+    }
+  };
+}
+
+/** Opens a modal dialog, which is removed when it closes. */
+export function modal(heading, ...children) {
+  const dialog = h("dialog", { class: "card", "aria-label": heading, onclose: () => dialog.remove() }, h("h2", {}, heading), children);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}

@@ -126,7 +126,7 @@ function pose({ times, frames }, seconds) {
 export function replay(load, { size = 96 } = {}) {
   let film = null;
   let due = 0;
-  let patience = 2;
+  let patience = 1;
   return stage(size, "A stick figure that replays the movement", (canvas, seconds) => {
     if (film) {
       const still = calm.matches && !canvas.matches(":hover");
@@ -135,7 +135,7 @@ export function replay(load, { size = 96 } = {}) {
       due = Infinity;
       load()
         .then((loaded) => (film = loaded.times.length ? prepare(loaded) : null))
-        .catch(() => (due = seconds + (patience *= 2)));
+        .catch(() => (due = seconds + (patience = Math.min(2 * patience, 30))));
     }
   });
 }

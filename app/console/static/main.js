@@ -1,6 +1,7 @@
 // The shell: which view is shown, and whether the service is there.
 
 import { h } from "./dom.js";
+import "./scene.js"; // keeps watch whichever view is shown
 import { on } from "./service.js";
 
 const VIEWS = { live: "Live", activities: "Activities", sort: "Sort" };

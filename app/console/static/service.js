@@ -5,7 +5,6 @@ const RETRY_MS = 1000;
 const listeners = new Map();
 const clips = new Map();
 let link = null;
-let source = null;
 
 async function ask(path, options) {
   const response = await fetch(path, options).catch(() => {
@@ -53,13 +52,11 @@ function emit(event) {
 }
 
 function listen() {
-  source?.close();
-  source = new EventSource("/api/events");
+  const source = new EventSource("/api/events");
   source.onmessage = ({ data }) => {
-    const wasAway = link?.unreachable;
+    // Anything may have happened while the console was out of reach, even another model.
+    if (link?.unreachable) emit({ topic: "restart" });
     JSON.parse(data).forEach(emit);
-    // Anything may have happened meanwhile, even another model.
-    if (wasAway && !link.unreachable) emit({ topic: "restart" });
   };
   // An EventSource gives up for good after a refusal, so the retrying is done here.
   source.onerror = () => {
