@@ -49,6 +49,7 @@ class Console:
             web.post("/api/command", self._command),
             web.get("/api/clip/{episode:[0-9]{1,18}}", self._clip),
             web.get("/api/events", self._events, allow_head=False),
+            web.static("/", STATIC),  # for addresses relative to the page
         ])  # fmt: skip
         self._stop = asyncio.Event()
         self._loop = asyncio.new_event_loop()
