@@ -1,14 +1,15 @@
 // What the Sort view is made of: episodes, suggestions and piles. Each element has an `update` for newer data.
 
-import { ago, colour, h } from "./dom.js";
+import { ago, colour, h, say } from "./dom.js";
 import { loop } from "./figure.js";
 import { reconcile, rove } from "./sort-list.js";
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const figure = (count) => count.toLocaleString("en");
+export const counted = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const kbd = (key) => h("kbd", { "aria-hidden": "true" }, key);
 export const button = (props, ...children) => h("button", { type: "button", ...props }, ...children);
 
-const percent = (share) => `${Math.round(100 * share)}%`;
+const percent = (share) => (share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 
 export function dot(cluster) {
   const element = h("span", { class: "sort-dot" });
@@ -26,21 +27,25 @@ export function episodeCard({ id }, actions) {
   const element = h("li", props, loop(id, { size: 104 }), words, when, likely);
   const choice = ({ cluster, name, confidence }, index) =>
     button(
-      { tabindex: "-1", title: `Place in ${name}`, onclick: () => actions.place(actions.along(id), cluster) },
+      {
+        class: confidence >= 0.5 ? "sure" : confidence < 0.05 ? "muted" : null,
+        tabindex: "-1",
+        title: `Place in ${name}`,
+        onclick: () => actions.place(actions.along(id), cluster),
+      },
       kbd(String(index + 1)),
       dot(cluster),
       h("span", { class: "sort-name" }, name),
-      h("span", { class: "muted" }, percent(confidence)),
+      h("span", { class: "muted" }, confidence < 0.005 ? "" : percent(confidence)),
     );
   let shown;
   element.update = (card) => {
     element.card = card;
-    words.textContent = words.title = card.description;
-    when.textContent = `${card.seconds.toFixed(1)} s · ${ago(card.utc)}`;
+    say(words, card.description);
+    words.title = card.description;
+    say(when, `${card.seconds.toFixed(1)} s · ${ago(card.utc)}`);
     when.title = `Episode ${id}: body ${card.body}, seen by ${card.sensor}`;
-    element.choices = card.likely.filter(
-      ({ cluster, confidence }) => confidence >= 0.01 && !(card.state === "placed" && cluster === card.cluster),
-    );
+    element.choices = card.likely.filter(({ cluster }) => card.state !== "placed" || cluster !== card.cluster);
     const next = JSON.stringify(element.choices);
     if (next === shown) return;
     shown = next;
@@ -53,7 +58,10 @@ export function episodeCard({ id }, actions) {
 function suggestionCard({ id }, cluster, actions) {
   const sure = h("span", { class: "sort-sure muted" });
   const verdict = (label, key, sign, onclick) =>
-    button({ class: `sort-${key}`, tabindex: "-1", "aria-label": label, title: `${label} (${key.toUpperCase()})`, onclick }, sign);
+    button(
+      { class: `sort-${key}`, tabindex: "-1", "aria-label": label, title: `${label} (${key.toUpperCase()})`, onclick },
+      sign,
+    );
   const element = h(
     "li",
     { class: "sort-suggestion", "data-episode": id, "data-group": cluster, tabindex: "-1" },
@@ -63,7 +71,7 @@ function suggestionCard({ id }, cluster, actions) {
     verdict("Reject", "n", "✕", () => actions.reject([id], cluster)),
   );
   element.update = ({ description, confidence }) => {
-    sure.textContent = percent(confidence);
+    say(sure, percent(confidence));
     element.title = description;
     element.setAttribute("aria-label", `${description}, ${percent(confidence)} sure`);
   };
@@ -76,7 +84,7 @@ export function pile({ cluster }, actions) {
   const name = h("strong", { class: "sort-name" });
   const size = h("span", { class: "muted" });
   const list = h("ul", { class: "sort-suggestions" });
-  const none = h("p", { class: "sort-none muted" });
+  const caption = h("p", { class: "sort-caption muted" });
   const open = button(
     { class: "sort-open", title: "Show its examples", onclick: () => actions.show({ state: "placed", cluster }) },
     face,
@@ -84,11 +92,15 @@ export function pile({ cluster }, actions) {
   );
   const here = button({ class: "sort-here", onclick: () => actions.place(actions.along(), cluster) }, "Place here");
   const accept = button(
-    { class: "sort-accept quiet", title: "Place every episode that is at least 80% sure to belong here", onclick: () => actions.accept(cluster) },
+    {
+      class: "sort-accept quiet",
+      title: "Place every episode that is at least 80% sure to belong here",
+      onclick: () => actions.accept(cluster),
+    },
     "Accept confident",
   );
   const head = h("div", { class: "sort-pile-head" }, open, accept, here);
-  const element = h("li", { class: "sort-pile", "data-drop": cluster, tabindex: "-1" }, head, list, none);
+  const element = h("li", { class: "sort-pile", "data-drop": cluster, tabindex: "-1" }, head, caption, list);
   element.style.setProperty("--group", colour(cluster));
 
   let examples, example;
@@ -102,14 +114,19 @@ export function pile({ cluster }, actions) {
     face.replaceChildren(...(id === undefined ? [] : [loop(id, { size: 48 })]));
   });
   element.update = (group) => {
-    name.textContent = group.name;
-    size.textContent = counted(group.examples, "example");
+    say(name, group.name);
+    say(size, counted(group.examples, "example"));
     list.setAttribute("aria-label", `Suggestions for ${group.name}`);
-    reconcile(list, group.episodes, (card) => card.id, (card) => suggestionCard(card, cluster, actions));
+    reconcile(
+      list,
+      group.episodes,
+      (card) => card.id,
+      (card) => suggestionCard(card, cluster, actions),
+    );
     rove(list);
     accept.hidden = !group.episodes.some((card) => card.confidence >= actions.CONFIDENT);
-    none.hidden = group.episodes.length > 0;
-    none.textContent = group.examples ? "Nothing more to suggest." : "Place an episode here to get suggestions.";
+    const none = group.examples ? "Nothing more to suggest." : "Place an episode here to get suggestions.";
+    say(caption, group.episodes.length ? "Do these belong here?" : none);
     if (group.examples !== examples || example === undefined) sight.observe(element);
     examples = group.examples;
   };
@@ -121,7 +138,13 @@ export function groupPicker() {
   let groups = [];
   let chosen;
   const title = h("h2", { id: "sort-picker-title" });
-  const field = h("input", { type: "text", placeholder: "A group’s name, old or new", "aria-label": "Group name", autocomplete: "off", oninput: list });
+  const field = h("input", {
+    type: "text",
+    placeholder: "A group’s name, old or new",
+    "aria-label": "Group name",
+    autocomplete: "off",
+    oninput: list,
+  });
   const options = h("div", { class: "sort-options" });
   const submit = h("button", { type: "submit", class: "primary" });
   const onsubmit = (event) => {
@@ -140,7 +163,8 @@ export function groupPicker() {
   function list() {
     const typed = field.value.trim().toLowerCase();
     const found = groups.filter(({ name }) => name.toLowerCase().includes(typed));
-    const option = ({ cluster, name }) => button({ onclick: () => choose(cluster) }, dot(cluster), h("span", { class: "sort-name" }, name));
+    const option = ({ cluster, name }) =>
+      button({ onclick: () => choose(cluster) }, dot(cluster), h("span", { class: "sort-name" }, name));
     options.replaceChildren(...found.slice(0, 12).map(option));
     submit.disabled = !typed;
     submit.textContent = found.some(({ name }) => name.toLowerCase() === typed) ? "Place" : "Make a new group";

@@ -41,7 +41,8 @@ export function dragging(root, { scroller, ghostOf, drop, signal }) {
     stop();
     dragged = false;
     const source = target.closest("[data-episode]");
-    if (source && button === 0 && !target.closest("button")) drag = { id: Number(source.dataset.episode), pointerId, x, y };
+    if (source && button === 0 && !target.closest("button"))
+      drag = { id: Number(source.dataset.episode), pointerId, x, y };
   });
   listen("pointermove", ({ pointerId, clientX: x, clientY: y }) => {
     if (drag?.pointerId !== pointerId || (!drag.ghost && Math.hypot(x - drag.x, y - drag.y) < SLACK)) return;

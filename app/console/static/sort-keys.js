@@ -22,7 +22,7 @@ export function legend() {
   return h("ul", { class: "sort-keys muted", "aria-label": "Keys" }, ...LEGEND.map(entry));
 }
 
-/** A keydown listener. Keys act on the episode in focus, or on the whole selection if that holds it. */
+/** A keydown listener. Keys act on the selection, or else on the episode in focus. */
 export function keys(root, actions) {
   const last = {};
   function enter(kind) {
@@ -49,7 +49,7 @@ export function keys(root, actions) {
       event.preventDefault();
       return move(item, kind, key);
     }
-    const ids = actions.along(id);
+    const ids = actions.along().length ? actions.along() : actions.along(id);
     const likely = item?.choices?.[Number(key) - 1];
     const act = {
       "/": actions.search,
@@ -60,7 +60,7 @@ export function keys(root, actions) {
       ...(item && { l: () => actions.show({ like: id }) }),
       ...(item && !group && { " ": () => actions.select(id, shiftKey) }),
       ...(group && { y: () => actions.place([id], group), n: () => actions.reject([id], group) }),
-      ...(likely && { [key]: () => actions.place(ids, likely.cluster) }),
+      ...(likely && { [key]: () => actions.place(actions.along(id), likely.cluster) }),
     }[key];
     if (!act) return;
     event.preventDefault();

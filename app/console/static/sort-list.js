@@ -9,7 +9,7 @@ export function reconcile(parent, items, keyOf, make) {
     const key = String(keyOf(item));
     const child = old.get(key) ?? make(item);
     old.delete(key);
-    child.dataset.key = key;
+    child.dataset.key ??= key;
     child.update(item);
     return child;
   });
@@ -17,7 +17,7 @@ export function reconcile(parent, items, keyOf, make) {
   wanted.forEach((child, index) => {
     if (parent.children[index] !== child) parent.insertBefore(child, parent.children[index] ?? null);
   });
-  if (focused && document.activeElement !== focused) {
+  if (focused && !parent.contains(document.activeElement)) {
     const heir = focused.isConnected ? focused : (wanted[place] ?? wanted.at(-1) ?? parent.closest("[tabindex]"));
     heir?.focus({ preventScroll: true });
   }

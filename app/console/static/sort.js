@@ -3,7 +3,7 @@
 import { h, toast } from "./dom.js";
 import { loop } from "./figure.js";
 import { command, on } from "./service.js";
-import { button, counted, episodeCard, groupPicker, kbd, pile } from "./sort-cards.js";
+import { button, counted, episodeCard, figure, groupPicker, kbd, pile } from "./sort-cards.js";
 import { dragging } from "./sort-drag.js";
 import { keys, legend } from "./sort-keys.js";
 import { reconcile, rove } from "./sort-list.js";
@@ -46,21 +46,30 @@ export function mount(element) {
       ),
     undo: () => change("undo", {}, (_, { undone }) => `Undid ${undone}`),
     exampleOf: (cluster) =>
-      command("episodes", { cluster, state: "placed", count: 1 }).then(({ episodes }) => episodes[0]?.id, () => {}),
+      command("episodes", { cluster, state: "placed", count: 1 }).then(
+        ({ episodes }) => episodes[0]?.id,
+        () => {},
+      ),
   };
 
   const progress = h("p", { class: "muted" }, "Loading…");
-  const basis = h("span", { class: "sort-basis chip", hidden: true });
+  const basis = h("span", { class: "sort-basis", hidden: true });
   const acceptAll = button(
-    { class: "primary", disabled: true, title: "Place every episode whose group is at least 80% sure", onclick: () => actions.accept() },
+    {
+      class: "primary",
+      disabled: true,
+      title: "Place every episode whose group is at least 80% sure",
+      onclick: () => actions.accept(),
+    },
     "Accept confident suggestions",
   );
   const undo = button({ onclick: actions.undo }, "Undo");
-  const top = h("div", { class: "sort-top" }, progress, basis, h("div", { class: "sort-row" }, undo, acceptAll));
+  const summary = h("div", { class: "sort-summary" }, progress, basis);
+  const top = h("div", { class: "sort-top" }, summary, h("div", { class: "sort-row" }, undo, acceptAll));
 
   const field = h("input", {
     type: "search",
-    placeholder: "Search: sitting, hand at head…",
+    placeholder: "Search, as in: hand raised",
     "aria-label": "Search episodes",
     maxlength: "500",
     oninput() {
@@ -100,20 +109,37 @@ export function mount(element) {
     h("div", { class: "sort-foot" }, bar, pager),
   );
 
-  const filter = h("input", { type: "search", placeholder: "Find a group", "aria-label": "Find a group", hidden: true, oninput: drawPiles });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Find a group",
+    "aria-label": "Find a group",
+    hidden: true,
+    oninput: drawPiles,
+  });
   const asideSize = h("span", { class: "muted" });
-  const onNew = () => (selected.size ? actions.pick([...selected]) : toast("First select the episodes that will begin the group."));
+  const onNew = () =>
+    selected.size ? actions.pick([...selected]) : toast("First select the episodes that will begin the group.");
   const onAside = () => (selected.size ? actions.reject([...selected]) : show({ state: "aside" }));
   const trays = h(
     "div",
     { class: "sort-trays" },
-    button({ "data-drop": "new", onclick: onNew }, h("strong", {}, "+ New group"), h("span", { class: "muted" }, "Drop an episode here")),
+    button(
+      { "data-drop": "new", onclick: onNew },
+      h("strong", {}, "+ New group"),
+      h("span", { class: "muted" }, "Drop one here"),
+    ),
     button({ "data-drop": "aside", onclick: onAside }, h("strong", {}, "Odds and ends"), asideSize),
   );
   const piles = h("ul", { class: "sort-piles", "aria-label": "Groups" });
   const noPiles = h("div", { class: "empty", hidden: true });
   const shelf = h("div", { class: "sort-scroll", tabindex: "-1" }, piles, noPiles);
-  const side = h("section", { class: "sort-groups" }, h("div", { class: "sort-head" }, h("h2", {}, "Groups"), filter), trays, shelf);
+  const side = h(
+    "section",
+    { class: "sort-groups" },
+    h("div", { class: "sort-head" }, h("h2", {}, "Groups"), filter),
+    trays,
+    shelf,
+  );
   const picker = groupPicker();
   const root = h("div", { class: "sort" }, top, episodes, side, legend(), picker);
 
@@ -153,7 +179,8 @@ export function mount(element) {
       item.classList.toggle("selected", selected.has(id) && !item.dataset.group);
       item.classList.toggle("moving", moving.has(id));
     }
-    if (!selected.size && document.activeElement?.closest(".sort-selection, .sort-here")) sheet.focus({ preventScroll: true });
+    if (!selected.size && document.activeElement?.closest(".sort-selection, .sort-here"))
+      sheet.focus({ preventScroll: true });
     root.classList.toggle("selecting", selected.size > 0);
     chosen.textContent = `${selected.size} selected`;
     bar.hidden = !selected.size;
@@ -190,7 +217,7 @@ export function mount(element) {
   }
 
   async function load() {
-    for (let begun; begun !== version && !life.signal.aborted; ) {
+    for (let begun; begun !== version && !life.signal.aborted;) {
       begun = version;
       const [page, ...rest] = await Promise.allSettled([
         command("episodes", { ...source, words: words || undefined, offset, count: PAGE }),
@@ -216,13 +243,22 @@ export function mount(element) {
   }
 
   function drawEpisodes({ total, episodes: cards }) {
-    const titles = { unsorted: source.like ? "Most alike first" : "Unsorted", aside: "Odds and ends", placed: nameOf(source.cluster) };
-    heading.replaceChildren(titles[source.state], h("span", { class: "muted" }, total.toLocaleString("en")));
-    reconcile(grid, cards, (card) => card.id, (card) => episodeCard(card, actions));
+    const titles = {
+      unsorted: source.like ? "Most alike first" : "Unsorted",
+      aside: "Odds and ends",
+      placed: nameOf(source.cluster),
+    };
+    heading.replaceChildren(titles[source.state], h("span", { class: "muted" }, figure(total)));
+    reconcile(
+      grid,
+      cards,
+      (card) => card.id,
+      (card) => episodeCard(card, actions),
+    );
     rove(grid);
     [arrived, fresh.hidden] = [0, true];
     pager.hidden = total <= PAGE;
-    range.textContent = `${(offset + 1).toLocaleString("en")}–${(offset + cards.length).toLocaleString("en")}`;
+    range.textContent = `${figure(offset + 1)}–${figure(offset + cards.length)}`;
     previous.disabled = offset === 0;
     next.disabled = offset + PAGE >= total;
     explain(empty, total ? null : whyEmpty());
@@ -239,7 +275,9 @@ export function mount(element) {
   function drawGroups(suggested, unsorted, aside) {
     groups = suggested.groups;
     const placed = groups.reduce((sum, group) => sum + group.examples, 0);
-    progress.textContent = `${placed.toLocaleString("en")} in ${counted(groups.length, "group")}, ${unsorted.total.toLocaleString("en")} to go`;
+    progress.textContent = groups.length
+      ? `${figure(placed)} placed in ${counted(groups.length, "group")}, ${figure(unsorted.total)} to go`
+      : "Put a few episodes in groups, and it suggests the rest.";
     basis.hidden = !suggested.sorted_by;
     basis.textContent = sentence(suggested.sorted_by ?? "");
     asideSize.textContent = counted(aside.total, "episode");
@@ -251,11 +289,21 @@ export function mount(element) {
   function drawPiles() {
     const wanted = filter.value.trim().toLowerCase();
     const found = groups.filter(({ name }) => name.toLowerCase().includes(wanted));
-    reconcile(piles, found.slice(0, PILES), (group) => group.cluster, (group) => pile(group, actions));
+    reconcile(
+      piles,
+      found.slice(0, PILES),
+      (group) => group.cluster,
+      (group) => pile(group, actions),
+    );
     for (const item of piles.children) item.classList.toggle("open", item.dataset.drop === String(source.cluster));
-    if (!groups.length) explain(noPiles, ["No groups yet", "Drag an episode onto New group and name it. Others like it are then suggested here."]);
-    else if (found.length > PILES) explain(noPiles, [counted(found.length - PILES, "more group"), "Find them by name, above."]);
-    else explain(noPiles, found.length ? null : ["No group has that name", "Try a part of it."]);
+    explain(noPiles, whyNoMore(found.length));
+  }
+
+  function whyNoMore(found) {
+    if (!groups.length)
+      return ["No groups yet", "Drag an episode onto New group. Others like it are then suggested here."];
+    if (found > PILES) return [counted(found - PILES, "more group"), "Find them by name, above."];
+    return found ? null : ["No group has that name", "Try a part of it."];
   }
 
   function drop(id, target) {
