@@ -36,7 +36,7 @@ export function episodeCard({ id }, actions) {
       kbd(String(index + 1)),
       dot(cluster),
       h("span", { class: "sort-name" }, name),
-      h("span", { class: "muted" }, confidence < 0.005 ? "" : percent(confidence)),
+      h("span", { class: "muted" }, percent(confidence)),
     );
   let shown;
   element.update = (card) => {

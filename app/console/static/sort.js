@@ -53,7 +53,7 @@ export function mount(element) {
   };
 
   const progress = h("p", { class: "muted" }, "Loading…");
-  const basis = h("span", { class: "sort-basis", hidden: true });
+  const basis = h("span", { hidden: true });
   const acceptAll = button(
     {
       class: "primary",
@@ -98,7 +98,7 @@ export function mount(element) {
   const alike = button({ onclick: () => show({ like: [...selected][0] }) }, "More like it", kbd("L"));
   const unsort = button({ onclick: () => actions.unplace([...selected]) }, "Unsort", kbd("U"));
   const place = button({ class: "primary", onclick: () => actions.pick([...selected]) }, "Place in…", kbd("G"));
-  const clear = button({ class: "quiet", onclick: actions.deselect }, "Clear");
+  const clear = button({ class: "quiet", "aria-label": "Select none", onclick: actions.deselect }, "✕");
   const bar = h("div", { class: "sort-selection", hidden: true }, chosen, place, alike, unsort, clear);
   const episodes = h(
     "section",
