@@ -4,6 +4,7 @@ import math
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple, Self
 
@@ -43,8 +44,9 @@ class Client(Teaching):
     """
 
     def __init__(
-        self, port: int = PORT, host: str = HOST, *, topics: Iterable[str] | None = None, timeout: float = 5.0
-    ) -> None:
+        self, port: int = PORT, host: str = HOST, *, topics: Iterable[str] | None = None, timeout: float = 5.0,
+        keys: str | Path | None = None,
+    ) -> None:  # fmt: skip
         self.host, self.port, self.timeout = host, port, timeout
         self.topics = _chosen(topics)
         self.instance: str | None = None
@@ -53,8 +55,8 @@ class Client(Teaching):
         self._callbacks: list[_Callback] = []
         self._context = zmq.Context()
         try:
-            self._commands = connect(self._context, zmq.DEALER, host, port, protocol.COMMANDS)
-            self._events = connect(self._context, zmq.SUB, host, port, protocol.EVENTS)
+            self._commands = connect(self._context, zmq.DEALER, host, port, protocol.COMMANDS, keys)
+            self._events = connect(self._context, zmq.SUB, host, port, protocol.EVENTS, keys)
             self._subscribe()
         except BaseException:
             self.close()

@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import zmq
@@ -37,8 +38,14 @@ class Listening(NamedTuple):
     frames: zmq.Socket
     events: zmq.Socket
 
+    def close(self) -> None:
+        for own in (self.commands, self.frames, self.events):
+            own.close()
 
-def listen(context: zmq.Context, host: str, port: int) -> Listening:
+
+def listen(
+    context: zmq.Context, host: str, port: int, keys: str | Path | None = None, insecure: bool = False
+) -> Listening:
     """Bind the service's sockets. Port 0 finds a free run of ports, with one to spare for a console."""
     _check_port(port, lowest=0)
     try:
@@ -53,7 +60,9 @@ def listen(context: zmq.Context, host: str, port: int) -> Listening:
         raise InputError(f"cannot listen on {host}, ports {port} to {port + EVENTS}: {cause}") from None
 
 
-def connect(context: zmq.Context, kind: int, host: str, port: int, offset: int) -> zmq.Socket:
+def connect(
+    context: zmq.Context, kind: int, host: str, port: int, offset: int, keys: str | Path | None = None
+) -> zmq.Socket:
     """A socket to the service. It queues nothing while there is no connection, so nothing stale is sent later."""
     _check_port(port, lowest=1)
     peer = context.socket(kind)

@@ -38,6 +38,11 @@ class Status(Event):
     published: dict[str, int]
     held: int = 0
     recording: dict[str, Any] | None = None
+    dropped: int = 0
+    stalls: int = 0
+    load: float = 0.0
+    clusters: int = 0
+    episodes: int = 0
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from time import monotonic, sleep
 import zmq
 
 from ..models.events import Event
+from . import history
 from .protocol import TOPICS, WELCOME, encode, encode_event
 
 _FIRST = int(zmq.SNDMORE | zmq.NOBLOCK)  # pyzmq's enum flags are slow for the per-frame path
@@ -20,12 +21,12 @@ class Publisher:
     they stay in `held` until `release` finds room for them, and the service should take no frames meanwhile.
     """
 
-    def __init__(self, socket: zmq.Socket, lossless: bool = False) -> None:
+    def __init__(self, socket: zmq.Socket, past: history.History, lossless: bool = False) -> None:
         self.instance = uuid.uuid4().hex[:16]
         self.published = dict.fromkeys(TOPICS, 0)
         self.wanted: set[str] = set()
         self.held: deque[Event | bytes] = deque()  # bytes are the topic of a welcome
-        self._socket = socket
+        self._socket, self._past = socket, past
         self._prefixes: set[bytes] = set()
         socket.set(zmq.XPUB_NODROP, lossless)
 
@@ -66,6 +67,8 @@ class Publisher:
         seq = self.published[topic] + 1
         if sent := self._offer(topic.encode(), encode_event(event, seq, self.instance)):
             self.published[topic] = seq
+            if topic in history.TOPICS:
+                self._past.add(event, seq, self.instance)
         return sent
 
     def _welcome(self, topic: bytes) -> bool:

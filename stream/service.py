@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from time import monotonic
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from .commands import Commands
 from .connection import listen
 from .events import End, Skeleton, Status
 from .feeder import Feeder
+from .history import History
 from .protocol import HEARTBEAT, HOST, PORT, EndOfStream, decode_frame
 from .publisher import RETRY_MS, Publisher
 from .recording import Recording
@@ -46,12 +48,14 @@ class Service:
     second and on stopping, and is left for its owner to close.
 
     A `lossless` service takes no frames while a subscriber or the disk is too far behind, and so drops nothing.
+    A `host` beyond loopback needs `keys`, the folder that `posewords keys` made, or else `insecure`.
     A `recorder` gets every frame that was recognized, and is closed on stopping.
     """
 
     def __init__(
         self, recognizer: Recognizer | None = None, *, port: int = PORT, host: str = HOST, silence: float = 3.0,
-        lossless: bool = False, recorder: Recorder | None = None,
+        lossless: bool = False, recorder: Recorder | None = None, keys: str | Path | None = None,
+        insecure: bool = False,
     ) -> None:  # fmt: skip
         warm_up(lambda: log.info("compiling the recognizer, which is done once"))
         self.recognizer = recognizer or Recognizer()
@@ -59,7 +63,8 @@ class Service:
         with ExitStack() as resources:
             context = zmq.Context()
             resources.callback(context.destroy)
-            self._sockets = listen(context, host, port)
+            self._sockets = listen(context, host, port, keys, insecure)
+            resources.callback(self._sockets.close)
             self._recording = recorder and Recording(recorder)
             if self._recording:
                 resources.callback(self._recording.close)
@@ -70,7 +75,8 @@ class Service:
             self.desk = Desk(self.recognizer, wake=self._bell.ring)
             resources.callback(self.desk.close)
             self._resources = resources.pop_all()
-        self._publisher = Publisher(self._sockets.events, lossless)
+        self.history = History(self.recognizer.model)
+        self._publisher = Publisher(self._sockets.events, self.history, lossless)
         self._commands = Commands(self)
         self.host, self.port, self.instance = host, self._sockets.port, self._publisher.instance
         self.sensors = Sensors(self._end)
