@@ -21,7 +21,7 @@ class Publisher:
     they stay in `held` until `release` finds room for them, and the service should take no frames meanwhile.
     """
 
-    def __init__(self, socket: zmq.Socket, past: history.History, lossless: bool = False) -> None:
+    def __init__(self, socket: zmq.Socket, lossless: bool = False, past: history.History | None = None) -> None:
         self.instance = uuid.uuid4().hex[:16]
         self.published = dict.fromkeys(TOPICS, 0)
         self.wanted: set[str] = set()
@@ -67,7 +67,7 @@ class Publisher:
         seq = self.published[topic] + 1
         if sent := self._offer(topic.encode(), encode_event(event, seq, self.instance)):
             self.published[topic] = seq
-            if topic in history.TOPICS:
+            if topic in history.TOPICS and self._past is not None:
                 self._past.add(event, seq, self.instance)
         return sent
 

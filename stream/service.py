@@ -76,7 +76,7 @@ class Service:
             resources.callback(self.desk.close)
             self._resources = resources.pop_all()
         self.history = History(self.recognizer.model)
-        self._publisher = Publisher(self._sockets.events, self.history, lossless)
+        self._publisher = Publisher(self._sockets.events, lossless, self.history)
         self._commands = Commands(self)
         self.host, self.port, self.instance = host, self._sockets.port, self._publisher.instance
         self.sensors = Sensors(self._end)
