@@ -1,9 +1,13 @@
 """Plain words for a descriptor: what sets it apart from other activities, or from one in particular."""
 
+import math
 import re
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...device.skeleton import Floats
 from .vocabulary import Group, Vocabulary
@@ -18,48 +22,71 @@ _STANCE_MEASURES = ("hips height", "trunk upright", "body travel")
 class _Phrase(NamedTuple):
     score: float
     words: str
-    group: Group
+    limb: tuple[str, str | None]
+    motion: bool
+
+
+class _Table:
+    """What wording needs of a vocabulary, as arrays: descriptions are made between frames, so they must be quick."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        groups = vocabulary.groups
+        steps = [_steps_from_idle(group) for group in groups]
+        self.own = [slice(*ends) for ends in pairwise([*vocabulary.firsts.tolist(), None])]
+        self.pulls = np.concatenate(steps) ** 0.8
+        self.salience = np.array([group.salience for group in groups])
+        self.gains = self.salience / np.array([max(*own, 1) for own in steps]) ** 0.6
+        self.spoken = np.array([bool(g.declared_as) or g.measure not in _STANCE_MEASURES for g in groups])
+        self.kinds = [((group.part, group.side), group.motion) for group in groups]
+        self.rests = [own.index(0) if 0 in own else 0 for own in steps]
+        self.usual = (np.concatenate(steps) == 0).astype(float)
+
+
+_table = lru_cache(maxsize=8)(_Table)
 
 
 def describe(vocabulary: Vocabulary, shares: Floats, others: Floats | None = None) -> str:
     """Such as "sitting, right hand at the head, barely moving". What `others` have too is less worth saying."""
-    relevance = dict(zip(vocabulary.features, vocabulary.relevances(shares).tolist(), strict=True))
-    gaps = _gaps(vocabulary, shares, others)
-    phrases = [
-        phrase._replace(score=phrase.score * (0.7 + gap))
-        for group, gap in zip(vocabulary.groups, gaps, strict=True)
-        if (group.declared_as or group.measure not in _STANCE_MEASURES) and (phrase := _remark(group, relevance))
-    ]
-    stillness = [relevance[name] for name in ("left hand still", "right hand still", "keeping height")]
-    calm = not any(value < 0.7 for value in stillness) and not np.isnan(stillness).all()
+    table, relevances = _table(vocabulary), vocabulary.relevances(shares)
+    relevance = dict(zip(vocabulary.features, relevances.tolist(), strict=True))
     stance = _stance(relevance)
-    if stance == "lying":  # poses are worded for someone upright
-        phrases = [phrase for phrase in phrases if phrase.group.motion or phrase.group.declared_as]
+    pulls = relevances * table.pulls  # the farther from idle, the more a feature says
+    totals = np.add.reduceat(pulls, vocabulary.firsts)
+    scores = (totals * table.gains * (0.7 + _gaps(vocabulary, shares, others))).tolist()
+    phrases = []
+    for index in ((totals > 0.3) & table.spoken).nonzero()[0].tolist():
+        group, (limb, motion) = vocabulary.groups[index], table.kinds[index]
+        if stance != "lying" or motion or group.declared_as:  # poses are worded for someone upright
+            rest = table.rests[index] if motion and not group.declared_as else 0
+            if words := _remark(group, pulls[table.own[index]].tolist(), rest):
+                phrases.append(_Phrase(scores[index], words, limb, motion))
+    stillness = [relevance[name] for name in ("left hand still", "right hand still", "keeping height")]
+    unseen = all(map(math.isnan, stillness))
+    calm = not unseen and not any(value < 0.7 for value in stillness)
     words = [stance, *_chosen(phrases, _DETAILS), "barely moving" if calm and stance != "walking" else ""]
-    return ", ".join(filter(None, words)) or ("too little seen" if np.isnan(stillness).all() else "arms down")
+    return ", ".join(filter(None, words)) or ("too little seen" if unseen else "arms down")
 
 
 def contrast(vocabulary: Vocabulary, shares: Floats, other: Floats) -> str:
     """How one descriptor differs from another, such as "right hand raised instead of down"."""
-    gain = np.nan_to_num(vocabulary.relevances(shares) - vocabulary.relevances(other))
-    phrases = []
-    for index, (group, gap) in enumerate(zip(vocabulary.groups, _gaps(vocabulary, shares, other), strict=True)):
-        own = gain[vocabulary.group_of_feature == index]
-        more, less = group.features[own.argmax()], group.features[own.argmin()]
-        subject = re.match(r"((left|right) \w+ |hands |head )?", more)
+    table, gaps = _table(vocabulary), _gaps(vocabulary, shares, other)
+    gains = (vocabulary.relevances(shares) - vocabulary.relevances(other)).tolist()
+    scores, phrases = (table.salience * gaps).tolist(), []
+    for index in gaps.nonzero()[0].tolist():
+        features, own = vocabulary.groups[index].features, gains[table.own[index]]
+        more, less = features[own.index(max(own))], features[own.index(min(own))]
         if more != less:
-            less = less.removeprefix(subject[0] if subject else "")
-            phrases.append(_Phrase(group.salience * gap, f"{more} instead of {less}", group))
+            phrases.append(_Phrase(scores[index], _instead(more, less), *table.kinds[index]))
     return ", ".join(_chosen(phrases, 2, least=0.02)) or "only slightly different"
 
 
 def telling(vocabulary: Vocabulary, shares: Floats, others: Floats | None, count: int = 8) -> dict[str, float]:
     """The features that most set a descriptor apart, one from a group, with their relevance."""
-    relevances = np.nan_to_num(vocabulary.relevances(shares))
-    usual = np.array([name in group.idle for group in vocabulary.groups for name in group.features], float)
+    table, relevances = _table(vocabulary), np.nan_to_num(vocabulary.relevances(shares))
+    usual = table.usual
     if others is not None:
         usual = (usual + 2 * np.nan_to_num(vocabulary.relevances(others))) / 3
-    salience = np.array([group.salience for group in vocabulary.groups])[vocabulary.group_of_feature]
+    salience = table.salience[vocabulary.group_of_feature]
     best: dict[int, int] = {}
     for feature in np.argsort(salience * (usual - relevances), kind="stable").tolist():
         if relevances[feature] > 0.1:
@@ -67,10 +94,10 @@ def telling(vocabulary: Vocabulary, shares: Floats, others: Floats | None, count
     return {vocabulary.features[f]: round(float(relevances[f]), 3) for f in list(best.values())[:count]}
 
 
-def _gaps(vocabulary: Vocabulary, shares: Floats, other: Floats | None) -> list[float]:
+def _gaps(vocabulary: Vocabulary, shares: Floats, other: Floats | None) -> NDArray[np.float64]:
     """For each group, how far apart two descriptors are, from 0 to 1."""
-    apart = np.full(len(shares), 0.15) if other is None else np.nan_to_num(np.abs(shares - other))
-    return np.tanh(np.bincount(vocabulary.group_of_share, apart) / 1.5).tolist()
+    apart = np.full(len(shares), 0.15) if other is None else np.fmax(np.abs(shares - other), 0)
+    return np.tanh(np.bincount(vocabulary.group_of_share, apart) / 1.5)
 
 
 def _stance(relevance: dict[str, float]) -> str:
@@ -83,49 +110,52 @@ def _stance(relevance: dict[str, float]) -> str:
         return "crouching"
     if relevance["walking"] + relevance["walking slowly"] > 0.45:
         return "walking"
-    return "" if np.isnan(low) else "standing"
+    return "" if math.isnan(low) else "standing"
 
 
-def _remark(group: Group, relevance: dict[str, float]) -> _Phrase | None:
-    """The one thing to say of a group, if it is often enough away from idle. The farther away, the more it says."""
+def _steps_from_idle(group: Group) -> list[int]:
     idle = [i for i, name in enumerate(group.features) if name in group.idle]
-    values = [relevance[name] for name in group.features]
-    steps = [min((abs(i - j) for j in idle), default=1) for i in range(len(values))]
-    pull = [value * step**0.8 for value, step in zip(values, steps, strict=True)]
-    if not sum(pull) > 0.3:
-        return None
-    best = max(range(len(pull)), key=pull.__getitem__)
-    words, score = group.features[best], group.salience * sum(pull) / max(steps) ** 0.6
-    if group.motion and idle and idle[0] > 0 and not group.declared_as:
-        less, more = sorted((sum(pull[: idle[0]]), sum(pull[idle[0] :])))
+    return [min((abs(i - j) for j in idle), default=1) for i in range(len(group.features))]
+
+
+def _remark(group: Group, pulls: list[float], rest: int) -> str:
+    """The one thing to say of a group. Motion to both sides of `rest` is a swing."""
+    if rest:
+        less, more = sorted((sum(pulls[:rest]), sum(pulls[rest:])))
         if less > 0.5 * more:
             swing = _SWINGS.get(group.measure.partition(" ")[2])
-            words = f"{group.side} hand {swing}" if swing else "going up and down" if "rise" in group.measure else ""
-    return _Phrase(score, words, group) if words else None
+            return f"{group.side} hand {swing}" if swing else "going up and down" if "rise" in group.measure else ""
+    return group.features[pulls.index(max(pulls))]
+
+
+@lru_cache(maxsize=4096)
+def _instead(more: str, less: str) -> str:
+    subject = re.match(r"(left|right) \w+ |hands |head ", more)
+    return f"{more} instead of {less.removeprefix(subject[0] if subject else '')}"
 
 
 def _chosen(phrases: list[_Phrase], count: int, least: float = 0.25) -> list[str]:
     """The best few, poses before motions. Each thing said of a limb makes the next one less worth saying."""
     phrases = _paired(phrases)
-    chosen: list[_Phrase] = []
-
-    def worth(phrase: _Phrase) -> float:
-        kind = (phrase.group.part, phrase.group.side, phrase.group.motion)
-        said = sum((c.group.part, c.group.side, c.group.motion) == kind for c in chosen)
-        return phrase.score * (0.35 if phrase.group.motion else 0.55) ** said
-
-    while phrases and len(chosen) < count and worth(best := max(phrases, key=worth)) >= least:
-        chosen.append(best)
-        phrases.remove(best)
-    return [phrase.words for phrase in sorted(chosen, key=lambda phrase: phrase.group.motion)]
+    worth, chosen = [phrase.score for phrase in phrases], []
+    while phrases and len(chosen) < count and (most := max(worth)) >= least:
+        index = worth.index(most)
+        chosen.append(best := phrases.pop(index))
+        del worth[index]
+        for index, phrase in enumerate(phrases):
+            if phrase.limb == best.limb and phrase.motion == best.motion:
+                worth[index] *= 0.35 if best.motion else 0.55
+    return [phrase.words for phrase in sorted(chosen, key=lambda phrase: phrase.motion)]
 
 
 def _paired(phrases: list[_Phrase]) -> list[_Phrase]:
     """Say "both knees bent" for "left knee bent" and "right knee bent"."""
     by_words = {phrase.words: phrase for phrase in phrases}
     for phrase in phrases:
-        match = re.fullmatch(r"left (\w+) (.*)", phrase.words)
-        if match and match[1] in _PLURALS and (twin := by_words.pop(f"right {match[1]} {match[2]}", None)):
-            words = f"both {_PLURALS[match[1]]} {match[2]}"
-            by_words[phrase.words] = _Phrase(1.15 * max(phrase.score, twin.score), words, twin.group)
+        if phrase.words.startswith("left ") and (twin := by_words.get("right" + phrase.words[4:])):
+            part, _, rest = phrase.words[5:].partition(" ")
+            if part in _PLURALS and rest:
+                del by_words[twin.words]
+                score = 1.15 * max(phrase.score, twin.score)
+                by_words[phrase.words] = _Phrase(score, f"both {_PLURALS[part]} {rest}", twin.limb, twin.motion)
     return list(by_words.values())

@@ -126,20 +126,20 @@ class Vocabulary:
         self.group_of_feature = np.array([i for i, group in enumerate(self.groups) for _ in group.features])
         self.size = len(self.group_of_share)
         # A feature's relevance is the share below it less the share above it; a group's ends count as 1 and 0.
-        self._ends = np.zeros(len(self.features), np.float32)
-        self._ends[np.searchsorted(self.group_of_feature, range(len(self.groups)))] = 1
-        self._above = np.arange(self.size) + self.group_of_share + 1
+        self.firsts = np.searchsorted(self.group_of_feature, range(len(self.groups)))  # of each group's features
+        self._below, self._above = np.full(len(self.features), -1), np.full(len(self.features), -2)
+        cuts = np.arange(self.size)
+        self._below[cuts + self.group_of_share + 1] = self._above[cuts + self.group_of_share] = cuts
 
     def relevances(self, shares: Floats) -> Floats:
         """(..., shares) to (..., features). A group that was not seen is NaN in both."""
-        result = np.broadcast_to(self._ends, (*shares.shape[:-1], len(self.features))).copy()
-        result[..., self._above] += shares
-        result[..., self._above - 1] -= shares
-        return np.clip(result, 0, 1)
+        padded = np.empty((*shares.shape[:-1], self.size + 2), np.float32)
+        padded[..., :-2], padded[..., -2], padded[..., -1] = shares, 0, 1
+        return (padded.take(self._below, -1) - padded.take(self._above, -1)).clip(0, 1)
 
     def shares(self, relevances: Floats) -> Floats:
         """The inverse of `relevances`."""
-        parts = np.split(relevances, np.flatnonzero(self._ends)[1:], axis=-1)
+        parts = np.split(relevances, self.firsts[1:], axis=-1)
         return np.concatenate([1 - np.cumsum(part[..., :-1], axis=-1) for part in parts], axis=-1)
 
     def idle(self) -> Floats:
