@@ -14,23 +14,25 @@ import numpy as np
 from .layouts import LAYOUTS
 from .reader import Hints, Reading
 from .skeleton import Frame, InputError
+from .text_files import open_text
 
 MAX_BYTES = 2**30  # about 80 minutes of one person
 
 _LAYOUT = LAYOUTS["azure32"]
 _OPENING = re.compile(
-    rb'(\xef\xbb\xbf|[^{]{0,200}\n)?\s*\{.*"(k4abt_sdk_version|bone_list|timestamp_usec|joint_positions)"', re.DOTALL
+    r'([^{]{0,200}\n)?\s*\{.*"(k4abt_sdk_version|bone_list|timestamp_usec|joint_positions)"', re.DOTALL
 )
 
 
 def find(path: Path, hints: Hints) -> Reading | None:
-    with path.open("rb") as file:
+    with open_text(path) as file:
         if not _OPENING.match(file.read(2**16)):
             return None
     if (size := path.stat().st_size) > MAX_BYTES:
         raise InputError(f"{path}: expected at most {MAX_BYTES:,} bytes of JSON, got {size:,}; split the recording")
     try:
-        frames = json.loads(path.read_text(encoding="utf-8-sig", errors="replace"), object_hook=_lean).get("frames")
+        with open_text(path) as file:
+            frames = json.load(file, object_hook=_lean).get("frames")
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: expected JSON: {error.msg} at column {error.colno}") from None
     except (ValueError, RecursionError):

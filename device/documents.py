@@ -2,13 +2,13 @@
 
 import json
 import reprlib
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .skeleton import InputError
 from .table import Table, column_key
+from .text_files import lines_of, open_text, tidy
 
 MAX_TEXTS = 100_000  # documents, or concepts
 MAX_ARTICLE = 2_000_000  # characters
@@ -50,9 +50,9 @@ def read_documents(path: str | Path, fields: Sequence[str] = (), group: str | No
         for key, column in used.items():
             found.fields[key].append(table.text(line, cells[column], key))
         listed = "" if sorted_by is None else table.text(line, cells[sorted_by], "group")
-        for name in {spellings.setdefault(n.casefold(), n): None for n in map(_tidy, listed.splitlines()) if n}:
+        for name in {spellings.setdefault(n.casefold(), n): None for n in map(tidy, listed.splitlines()) if n}:
             found.groups.setdefault(name, []).append(len(found.titles))
-        found.titles.append(_tidy(cells[titled_by]))
+        found.titles.append(tidy(cells[titled_by]))
     if not found.titles:
         raise InputError(f"{path}: expected at least one row under the header, got none")
     return found
@@ -68,7 +68,7 @@ def read_concepts(path: str | Path) -> dict[str, str]:
     try:
         for file in _files(path) if path.is_dir() else [path]:
             for title, text in _plain(file) if file != path and file.suffix.lower() in _PLAIN else _json_lines(file):
-                parts.setdefault(_tidy(title), []).append(text)
+                parts.setdefault(tidy(title), []).append(text)
                 total += len(text)
                 _check_size(path, len(parts), total)
     except OSError as error:
@@ -87,8 +87,8 @@ def _find(path: Path, fields: Sequence[str]) -> Table:
             return table
         sentences.add(table.header)  # a heading that happens to use a column's name
     if fields:
-        raise InputError(f"{path}: expected UTF-8 text with a header that names {', '.join(fields)}")
-    raise InputError(f"{path}: expected UTF-8 text with a column such as title, abstract or text; --field names others")
+        raise InputError(f"{path}: expected a table with a header that names {', '.join(fields)}")
+    raise InputError(f"{path}: expected a table with a column such as title, abstract or text; --field names others")
 
 
 def _column(table: Table, name: str) -> int:
@@ -105,40 +105,30 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _plain(path: Path) -> Iterator[tuple[str, str]]:
-    with path.open(encoding="utf-8-sig") as file:
-        yield path.stem.replace("_", " "), _bounded(path, file.read(MAX_ARTICLE + 1))
+    with open_text(path, "strict") as file:
+        text = file.read(MAX_ARTICLE + 1)
+    if len(text) > MAX_ARTICLE:
+        raise InputError(f"{path}: expected at most {MAX_ARTICLE:,} characters, got more")
+    yield path.stem.replace("_", " "), text
 
 
 def _json_lines(path: Path) -> Iterator[tuple[str, str]]:
-    with path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_ARTICLE + 1), ""), 1):
-            where = f"{path}, line {number}"
-            if not _bounded(where, line).strip():
-                continue
-            try:
-                article = {column_key(key): value for key, value in json.loads(line).items()}
-            except (ValueError, AttributeError, RecursionError):
-                got = reprlib.repr(line.strip())
-                raise InputError(f"{where}: expected one whole JSON object on each line, got {got}") from None
-            title, text = article.get("title"), article.get("text")
-            if type(title) not in (str, int) or not str(title).strip() or not isinstance(text, str):
-                got = f"{reprlib.repr(title)} and {reprlib.repr(text)}"
-                raise InputError(f"{where}: expected text under the keys title and text, got {got}")
-            yield str(title), text
-
-
-def _bounded(where: object, text: str) -> str:
-    if len(text) > MAX_ARTICLE:
-        raise InputError(f"{where}: expected at most {MAX_ARTICLE:,} characters, got more")
-    if "\0" in text:
-        raise UnicodeError
-    return text
+    for number, line in enumerate(lines_of(path, MAX_ARTICLE, "strict"), 1):
+        where = f"{path}, line {number}"
+        if not line.strip():
+            continue
+        try:
+            article = {column_key(key): value for key, value in json.loads(line).items()}
+        except (ValueError, AttributeError, RecursionError):
+            got = reprlib.repr(line.strip())
+            raise InputError(f"{where}: expected one whole JSON object on each line, got {got}") from None
+        title, text = article.get("title"), article.get("text")
+        if type(title) not in (str, int) or not str(title).strip() or not isinstance(text, str):
+            got = f"{reprlib.repr(title)} and {reprlib.repr(text)}"
+            raise InputError(f"{where}: expected text under the keys title and text, got {got}")
+        yield str(title), text
 
 
 def _check_size(where: object, texts: int, characters: int) -> None:
     if texts > MAX_TEXTS or characters > MAX_TOTAL:
         raise InputError(f"{where}: expected at most {MAX_TEXTS:,} texts and {MAX_TOTAL:,} characters, got more")
-
-
-def _tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).split())

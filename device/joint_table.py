@@ -17,6 +17,7 @@ from .layouts import LAYOUTS, Layout, from_levels
 from .reader import Hints, Reading
 from .skeleton import Body, BodyId, Frame, InputError
 from .table import Row, Table, column_key, trimmed
+from .text_files import from_cell
 
 MAX_BODIES = 1000
 
@@ -114,7 +115,7 @@ class _Parser:
         joints, confidence = self._joints(line, cells), self._confidence(line, cells)
         if confidence is not None and columns.levels:
             joints[confidence == 0] = np.nan
-        id = 1 if columns.body is None else _body_id(table.text(line, cells[columns.body], "body"))
+        id = 1 if columns.body is None else _body_id(table, line, cells[columns.body])
         if (id == "" or not self._plain) and np.isnan(joints).all():
             return time, None
         if id == "":
@@ -211,6 +212,6 @@ def _starts_frame(
     return False
 
 
-def _body_id(text: str) -> BodyId:
-    whole = _WHOLE_NUMBER.fullmatch(text)
-    return int(whole[1]) if whole and -(2**63) <= int(whole[1]) < 2**64 else text.removeprefix("'")
+def _body_id(table: Table, line: int, cell: str) -> BodyId:
+    whole = _WHOLE_NUMBER.fullmatch(table.text(line, cell, "body"))
+    return int(whole[1]) if whole and -(2**63) <= int(whole[1]) < 2**64 else from_cell(cell)

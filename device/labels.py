@@ -2,7 +2,6 @@
 
 import math
 import reprlib
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ import numpy as np
 from .skeleton import Frame, InputError
 from .source import open_source
 from .table import Row, Table
+from .text_files import tidy
 
 MAX_ROWS = 50_000
 _SLACK = 1e-6  # seconds: a typed time meets its frame despite rounding
@@ -112,7 +112,7 @@ def _find(path: Path) -> Table:
     best = max(fits, key=fits.__getitem__, default=None)
     if table := Table.with_header(path, lambda keys: tuple(keys) == best):
         return table
-    raise InputError(f"{path}: expected UTF-8 text with a header that names the columns file and activity")
+    raise InputError(f"{path}: expected a table with a header that names the columns file and activity")
 
 
 def _columns(table: Table) -> dict[str, int]:
@@ -149,14 +149,10 @@ def _label(table: Table, columns: dict[str, int], row: Row) -> Label:
     if not file.exists():
         raise table.error(line, f"{file}: no such file; files are relative to the table")
     return Label(
-        file, _tidy(text["activity"]), -math.inf if math.isnan(start) else start, math.inf if math.isnan(end) else end,
-        _tidy(text.get("person", "")) or None, text.get("body") or None, text.get("sensor") or None,
+        file, tidy(text["activity"]), -math.inf if math.isnan(start) else start, math.inf if math.isnan(end) else end,
+        tidy(text.get("person", "")) or None, text.get("body") or None, text.get("sensor") or None,
         f"{table.path}, line {line}",
     )  # fmt: skip
-
-
-def _tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def _of_one_body(label: Label, frames: list[Frame]) -> list[Frame]:

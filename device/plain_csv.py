@@ -7,11 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 from .skeleton import JOINTS, Body, Frame, InputError
+from .text_files import to_cell
 
 COORDINATES = tuple(f"{joint}_{axis}" for joint in JOINTS for axis in "xyz")
 CONFIDENCES = tuple(f"{joint}_confidence" for joint in JOINTS)
-
-_FORMULA = ("=", "+", "-", "@", "'")  # a spreadsheet would run a cell that starts so; an apostrophe marks it as text
 
 
 def write_csv(frames: Iterable[Frame], path: str | Path) -> None:
@@ -28,7 +27,7 @@ def write_csv(frames: Iterable[Frame], path: str | Path) -> None:
     confident = any(body.confidence is not None for frame in opening for body in frame.bodies)
     header = ["time", "body", *COORDINATES, *(CONFIDENCES if confident else ())]
     try:
-        with Path(path).open("w", encoding="utf-8", newline="") as file:
+        with Path(path).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(header)
             for frame in chain(opening, frames):
@@ -42,5 +41,4 @@ def _cells(body: Body, confident: bool) -> list[object]:
     values = body.joints.ravel().tolist()
     if confident and body.confidence is not None:
         values += body.confidence.tolist()
-    id = f"'{body.id}" if isinstance(body.id, str) and body.id.lstrip().startswith(_FORMULA) else body.id
-    return [id, *("" if math.isnan(value) else f"{value:.4f}" for value in values)]
+    return [to_cell(body.id), *("" if math.isnan(value) else f"{value:.4f}" for value in values)]

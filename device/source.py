@@ -114,7 +114,7 @@ def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None)
     if format:
         expected = FORMATS[format].looks_like if format in FORMATS else "a recording of ours"
         raise InputError(f"{path}: not in format {format}: expected {expected}")
-    expected = f"UTF-8 text with {FORMATS['csv'].looks_like}, or one of {', '.join([*FORMATS, _RECORDING])}"
+    expected = f"text with {FORMATS['csv'].looks_like}, or one of {', '.join([*FORMATS, _RECORDING])}"
     raise InputError(f"{path}: unknown format: expected {expected}")
 
 

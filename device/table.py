@@ -5,7 +5,7 @@ import math
 import re
 import reprlib
 import unicodedata
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .skeleton import InputError
+from .text_files import lines_of
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -65,7 +66,7 @@ class Table:
 
     def rows(self) -> Iterator[Row]:
         """The rows, read as they are asked for. The header, its repeats, comments and empty rows are left out."""
-        with closing(_lines(self.path)) as lines:
+        with closing(lines_of(self.path, MAX_LINE)) as lines:
             reader = _split(islice(lines, self.start - 1, None), self.separator)
             line = self.start
             try:
@@ -133,17 +134,6 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
-def _lines(path: Path) -> Generator[str, None, None]:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
-                if len(line) > MAX_LINE:
-                    raise InputError(f"{path}, line {number}: expected at most {MAX_LINE:,} characters, got more")
-                yield line
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
-
-
 def _split(lines: Iterable[str], separator: str) -> "Reader":
     if separator == " ":  # any run of blanks
         lines = (" ".join(line.split()) for line in lines)
@@ -152,7 +142,7 @@ def _split(lines: Iterable[str], separator: str) -> "Reader":
 
 def _openings(path: Path) -> Iterator[tuple[int, str, list[str]]]:
     """Each of the file's first lines, split in each way that it could be."""
-    with closing(_lines(path)) as lines:
+    with closing(lines_of(path, MAX_LINE)) as lines:
         for number, line in enumerate(islice(lines, MAX_TITLE_LINES + 1), 1):
             for separator in SEPARATORS:
                 yield number, separator, next(_split([line], separator))

@@ -89,7 +89,7 @@ def test_concepts_read_the_same_from_json_lines_and_from_a_folder(tmp_path):
         ('{"title": "a", "text": "b"}\n{"title"', "line 2: expected one whole JSON object"),
         ("[" * 100_000, "one whole JSON object"),
         ('{"name": "a", "text": "b"}', "keys title and text"),
-        ('{"title": "a"}'.encode("utf-16"), "save the file as UTF-8"),
+        ('{"title": "café"}'.encode("cp1252"), "save the file as UTF-8"),
         (" " * 2_000_001, "at most 2,000,000 characters"),
     ],
     ids=range(6),
