@@ -37,9 +37,10 @@ class Layout:
         # Repeating each row to a common length keeps its mean, and lets one lookup serve all joints.
         width = math.lcm(*map(len, sources))
         self._sources = np.array([row * (width // len(row)) for row in sources]).T.copy()
-        self._scale = np.array(scale, float)
+        self._coordinates = 3 * self._sources[..., None] + np.arange(3)
+        self._scale = np.broadcast_to(np.array(scale, float), self._coordinates.shape).copy()
         self.used = frozenset(self.names[index] for row in sources for index in row)
-        self.unit, self.signs = abs(float(scale[0])), np.sign(self._scale)
+        self.unit, self.signs = abs(float(scale[0])), np.sign(np.array(scale, float))
         self._zero_is_unseen = zero_is_unseen
 
     def body(self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None) -> Body:
@@ -48,18 +49,18 @@ class Layout:
         A joint with a NaN in it is unseen, as is one of ours that is derived from such a joint.
         """
         given = self._numbers("joints", joints, (len(self.names), 3))
-        points = given.take(self._sources, axis=0)
+        points = given.take(self._coordinates)
         if self._zero_is_unseen:
             points[~points.any(axis=2)] = np.nan
         points *= self._scale
-        if not np.abs(points).max() <= MAX_METRES:  # also true for NaN
+        if not np.vdot(points, points) <= MAX_METRES**2:  # a quick look first; also true for NaN
             far = points[np.abs(points) > MAX_METRES]
             if far.size:
                 raise InputError(f"joints: expected coordinates within {MAX_METRES:g} m, or NaN, got {far[0]:g} m")
             points[np.isnan(points).any(axis=2)] = np.nan
-        ours = points[0] if len(points) == 1 else points.mean(axis=0)
+        ours = points[0] if len(points) == 1 else np.add.reduce(points) / len(points)
         sure = None if confidence is None else self._confidence(confidence)
-        least = None if sure is None else sure.take(self._sources).min(axis=0)
+        least = None if sure is None else np.minimum.reduce(sure.take(self._sources))
         return Body(id, ours, least, Native(self.name, given, sure))
 
     def direction(self, up: ArrayLike) -> tuple[float, float, float]:
@@ -72,9 +73,9 @@ class Layout:
 
     def _confidence(self, confidence: ArrayLike) -> NDArray[np.float64]:
         values = self._numbers("confidence", confidence, (len(self.names),))
-        valid = (values >= 0) & (values <= 1)
-        if not valid.all():
-            raise InputError(f"confidence: expected numbers from 0 to 1, got {values[~valid][0]:g}")
+        for value in values.tolist():
+            if not 0 <= value <= 1:
+                raise InputError(f"confidence: expected numbers from 0 to 1, got {value:g}")
         return values
 
     def _numbers(self, field: str, values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:
