@@ -2,10 +2,23 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
-settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=50)
-settings.load_profile("repeatable")
+# POSEWORDS_FUZZ=N gives each property N times as many examples, and new ones in each run. See docs/testing.md.
+EFFORT = int(os.environ.get("POSEWORDS_FUZZ") or 0)
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.register_profile(
+    "long", settings.get_profile("quick"), derandomize=False, max_examples=50 * max(EFFORT, 1), print_blob=True,
+    suppress_health_check=list(HealthCheck),
+)  # fmt: skip
+settings.load_profile("long" if EFFORT else "quick")
+
+
+def pytest_collection_modifyitems(items):
+    if EFFORT:
+        for item in items:
+            item.add_marker(pytest.mark.timeout(240 * EFFORT))
 
 
 @pytest.fixture(scope="session")
