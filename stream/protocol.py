@@ -50,6 +50,14 @@ class Refusal(InputError):
         self.code = code
 
 
+class BadFrame(Refusal):
+    """A frame that cannot be used, from a sensor whose name could be read."""
+
+    def __init__(self, sensor: str, cause: str) -> None:
+        super().__init__(f"sensor {sensor}: {cause}")
+        self.sensor, self.cause = sensor, cause
+
+
 class EndOfStream(NamedTuple):
     """A sensor will send no more frames."""
 
@@ -187,7 +195,7 @@ def decode_frame(data: bytes) -> Frame | EndOfStream:
             None if pose is None else decode_pose(pose),
         )
     except InputError as error:
-        raise Refusal(f"sensor {sensor}: {error}") from None
+        raise BadFrame(sensor, str(error)) from None
 
 
 def _bodies(value: object, layout: Layout) -> list[Body]:

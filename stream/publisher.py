@@ -17,8 +17,9 @@ RETRY_MS = 2  # ZeroMQ cannot tell when an XPUB's subscriber has room again, so 
 class Publisher:
     """`published` is each topic's latest `seq`; `wanted` holds the topics that have a subscriber.
 
-    It never waits. A subscriber who is too far behind misses events and sees a gap, unless we are `lossless`: then
-    they stay in `held` until `release` finds room for them, and the service should take no frames meanwhile.
+    Events are `held` until `release`, since a burst costs ZeroMQ far less than the same events one by one.
+    It never waits. A subscriber who falls too far behind counts in `stalls`, misses events and sees a gap, unless we
+    are `lossless`: then they stay held until there is room, and the service should take no frames meanwhile.
     """
 
     def __init__(self, socket: zmq.Socket, lossless: bool = False, past: history.History | None = None) -> None:
@@ -26,14 +27,14 @@ class Publisher:
         self.published = dict.fromkeys(TOPICS, 0)
         self.wanted: set[str] = set()
         self.held: deque[Event | bytes] = deque()  # bytes are the topic of a welcome
-        self._socket, self._past = socket, past
+        self.stalls = 0
+        self._socket, self._lossless, self._past = socket, lossless, past
         self._prefixes: set[bytes] = set()
-        socket.set(zmq.XPUB_NODROP, lossless)
+        socket.set(zmq.XPUB_NODROP, True)
 
-    def publish(self, event: Event) -> None:
-        """Send an event to its subscribers."""
-        if self.held or not self._send(event):
-            self.held.append(event)
+    def publish(self, *events: Event) -> None:
+        """Queue events for their subscribers."""
+        self.held += events
 
     def release(self, patience: float = 0.0) -> None:
         """Send as much of what is held as there is room for within so many seconds."""
@@ -52,8 +53,7 @@ class Publisher:
         notice = self._socket.recv()
         action, prefix = notice[:1], notice[1:]
         if action == b"\x01" and prefix.startswith(WELCOME):
-            if not self._welcome(prefix):
-                self.held.append(prefix)
+            self.held.append(prefix)
         elif matched := {topic for topic in TOPICS if topic.encode().startswith(prefix)}:
             if action == b"\x01":
                 self._prefixes.add(prefix)
@@ -78,6 +78,11 @@ class Publisher:
         try:
             self._socket.send(topic, _FIRST)
         except zmq.Again:
-            return False
+            if self._lossless:
+                return False
+            self.stalls += 1
+            self._socket.set(zmq.XPUB_NODROP, False)  # ZeroMQ then passes that subscriber over until it has room
+            self._socket.send(topic, _FIRST)
+            self._socket.set(zmq.XPUB_NODROP, True)
         self._socket.send(body)  # ZeroMQ counts whole messages, so where there was room for one part there is for both
         return True

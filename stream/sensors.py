@@ -6,6 +6,7 @@ from time import monotonic
 from typing import Any, Literal
 
 from ..device.skeleton import InputError, Pose
+from .lateness import Lateness
 from .protocol import MAX_SENSORS, EndOfStream
 
 
@@ -13,21 +14,41 @@ from .protocol import MAX_SENSORS, EndOfStream
 class Sensor:
     """One stream of frames: `live`, `silent` when they are not coming, or `ended` when it said so.
 
-    `health` is what a live source last said of itself.
+    `health` is what a live source last said of itself, and `error` is the latest reason for losing a frame.
     """
 
     heard: float
     state: Literal["live", "silent", "ended"] = "silent"
     frames: int = 0
     bodies: int = 0
-    rate: float = 0.0
+    dropped: int = 0
+    rejected: int = 0
+    error: str | None = None
     health: dict[str, Any] = field(default_factory=dict)
-    _counted: int = 0
+    lateness: Lateness = field(default_factory=Lateness)
+    turn: int = 0  # how many frames the service had taken at this sensor's last
+    rate: float = 0.0
+    latency: float = 0.0
+    worst_latency: float = 0.0
+    _count: int = 0
+    _total: float = 0.0
+    _worst: float = 0.0
 
-    def measure_rate(self, seconds: float) -> None:
-        """Set `rate` from the frames since the last call, which was this many seconds ago."""
-        self.rate = (self.frames - self._counted) / seconds
-        self._counted = self.frames
+    def served(self, seconds: float) -> None:
+        """A frame's events were published so long after it was taken."""
+        self._count += 1
+        self._total += seconds
+        if seconds > self._worst:
+            self._worst = seconds
+
+    def measure(self, seconds: float) -> None:
+        """Set the rate and the latencies from the frames since the last call, which was this many seconds ago."""
+        self.rate, self.latency, self.worst_latency = (
+            self._count / seconds,
+            self._total / (self._count or 1),
+            self._worst,
+        )
+        self._count, self._total, self._worst = 0, 0.0, 0.0
 
     def report(self, now: float) -> dict[str, Any]:
         """This sensor's entry in a status."""
@@ -40,7 +61,13 @@ class Sensor:
             "frames": self.frames,
             "rate": round(self.rate, 1),
             "bodies": self.bodies if state == "live" else 0,
-        } | {key: self.health[key] for key in ("error", "dropped", "reconnects") if key in self.health}
+            "dropped": self.dropped + self.health.get("dropped", 0),
+            "rejected": self.rejected,
+            "error": self.health.get("error") or self.error,
+            "latency": round(self.latency, 6),
+            "worst_latency": round(self.worst_latency, 6),
+            "behind": round(self.lateness.behind, 3) if state == "live" else 0.0,
+        } | ({"reconnects": self.health["reconnects"]} if "reconnects" in self.health else {})
 
 
 class Sensors(dict[str, Sensor]):
@@ -68,6 +95,10 @@ class Sensors(dict[str, Sensor]):
             del self[oldest]
         sensor = self[name] = Sensor(monotonic())
         return sensor
+
+    def blame(self, name: str) -> Sensor | None:
+        """The sensor of that name, to note a bad frame. It is listed if there is room, but ends no other's stream."""
+        return self.get(name) or (self.stream(name) if len(self) < MAX_SENSORS else None)
 
     def place(self, name: str | None, pose: Pose | None) -> None:
         """Set a sensor's pose, or forget it."""

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from time import monotonic
@@ -10,25 +10,26 @@ from typing import Any, Self
 
 import zmq
 
-from ..device import Frame, InputError, Source
+from ..device import InputError, Source
 from ..device.mcap_file import Recorder
 from ..models import Recognizer, warm_up
-from ..models.events import Event
 from ..models.teaching.desk import Desk
 from .bell import Bell
 from .commands import Commands
 from .connection import listen
-from .events import End, Skeleton, Status
+from .events import Status
 from .feeder import Feeder
 from .history import History
-from .protocol import HEARTBEAT, HOST, PORT, EndOfStream, decode_frame
+from .intake import Intake
+from .protocol import HEARTBEAT, HOST, PORT, EndOfStream
 from .publisher import RETRY_MS, Publisher
 from .recording import Recording
-from .sensors import Sensors
 
 log = logging.getLogger(__name__)
 
 _POLL_MS = 100  # the longest that a request to stop goes unnoticed
+_BURST = 0.002  # seconds of waiting frames that are taken before their events are sent and commands have a turn
+_NOBLOCK = int(zmq.NOBLOCK)
 _GLANCE = 0.05  # seconds between looks at live sources' health
 _FAREWELL = 1.0  # seconds for which a stopping service waits for a subscriber to make room
 
@@ -47,7 +48,8 @@ class Service:
     A sensor that sends nothing for `silence` seconds has its bodies announced as lost. The model is saved once a
     second and on stopping, and is left for its owner to close.
 
-    A `lossless` service takes no frames while a subscriber or the disk is too far behind, and so drops nothing.
+    Under overload it drops stale frames. A `lossless` service drops nothing, and takes no frames while a subscriber
+    or the disk is too far behind.
     A `host` beyond loopback needs `keys`, the folder that `posewords keys` made, or else `insecure`.
     A `recorder` gets every frame that was recognized, and is closed on stopping.
     """
@@ -79,11 +81,11 @@ class Service:
         self._publisher = Publisher(self._sockets.events, lossless, self.history)
         self._commands = Commands(self)
         self.host, self.port, self.instance = host, self._sockets.port, self._publisher.instance
-        self.sensors = Sensors(self._end)
+        self._intake = Intake(self.recognizer, self._publisher, self._recording)
+        self.sensors = self._intake.sensors
         self._silence, self._lossless = silence, lossless
-        self._started = self._ticked = self._glanced = self._waited = monotonic()
-        self._frames = self._rejected = self._rejections_logged = 0
-        self._last_error: str | None = None
+        self._started = self._ticked = self._glanced = self._waited = self._clear = monotonic()
+        self._idle = self._load = 0.0
         self._save_error: str | None = None
         self._stopping = False
         self._thread = threading.Thread(target=self._run_in_background, name="posewords-service", daemon=True)
@@ -100,26 +102,24 @@ class Service:
         """Serve until `stop`. Then end every stream, save the model and close the sockets."""
         handlers: dict[object, Callable[[], None]] = {
             self._sockets.events: self._read_subscription,
-            self._sockets.frames: self._read_frame,
+            self._sockets.frames: self._read_frames,
             self._feeder.fileno(): self._read_local,
             self._sockets.commands: self._read_command,
             self._bell.fileno(): self._resume_teaching,
         }
         everything: list[tuple[Any, int]] = [(socket, int(zmq.POLLIN)) for socket in handlers]
-        all_but_frames = [pair for pair in everything if handlers[pair[0]] not in (self._read_frame, self._read_local)]
+        all_but_frames = [pair for pair in everything if handlers[pair[0]] not in (self._read_frames, self._read_local)]
         with self._resources:
             self._resources.callback(self.recognizer.model.save)
             while not self._stopping:
-                if self._lossless and self._must_wait():
-                    ready = zmq.zmq_poll(all_but_frames, RETRY_MS)
-                else:
-                    ready = zmq.zmq_poll(everything, _POLL_MS)
-                for socket, _ in ready:
+                waiting = self._lossless and self._must_wait()
+                for socket, _ in self._poll(all_but_frames, RETRY_MS) if waiting else self._poll(everything, _POLL_MS):
                     handlers[socket]()
+                    self._intake.release()
                 if monotonic() - self._glanced >= _GLANCE:
                     self._glance()
             for name in [name for name, sensor in self.sensors.items() if sensor.state != "ended"]:
-                self._end(EndOfStream(name, "the service stopped"))
+                self._intake.end(EndOfStream(name, "the service stopped"))
             self.desk.advance()
             self._publisher.release(_FAREWELL)
             self._log_problems()
@@ -140,30 +140,42 @@ class Service:
 
     def status(self) -> Status:
         """The service's health. From another thread, ask through a client."""
-        now = monotonic()
+        now, intake, model = monotonic(), self._intake, self.recognizer.model
         return Status(
             uptime=round(now - self._started, 3),
             frozen=self.recognizer.frozen,
-            frames=self._frames,
-            rejected=self._rejected,
-            last_error=self._last_error,
-            save_error=self.recognizer.model.save_error,
+            frames=intake.frames,
+            rejected=intake.rejected,
+            last_error=intake.last_error,
+            save_error=model.save_error,
             sensors={name: sensor.report(now) for name, sensor in self.sensors.items()},
             published=dict(self._publisher.published),
             held=len(self._publisher.held),
             recording=self._recording and self._recording.report(),
+            dropped=intake.dropped,
+            stalls=self._publisher.stalls,
+            load=round(self._load, 3),
+            clusters=len(model.table.by_id),
+            episodes=len(model.stored),
         )
 
     def reject(self, reason: str) -> None:
         """Count a message that was dropped. The status and the log report it."""
-        self._rejected += 1
-        self._last_error = reason
+        self._intake.take(InputError(reason))
 
     def _run_in_background(self) -> None:
         try:
             self.run()
         except Exception as error:
             self._failure = error
+
+    def _poll(self, sockets: list[tuple[Any, int]], milliseconds: int) -> list[tuple[Any, int]]:
+        start = monotonic()
+        ready = zmq.zmq_poll(sockets, milliseconds)
+        idle = monotonic() - start
+        self._idle += idle
+        self._clear += idle  # no frame was waiting meanwhile
+        return ready
 
     def _read_subscription(self) -> None:
         self._publisher.read_subscription()
@@ -180,60 +192,26 @@ class Service:
         self._publish_teaching()
 
     def _publish_teaching(self) -> None:
-        self._publish(self.desk.events)
+        self._publisher.publish(*self.desk.events)
         self.desk.events.clear()
 
-    def _read_frame(self) -> None:
-        self._take(self._sockets.frames.recv())
+    def _read_frames(self) -> None:
+        """Answer the first at once, and any that wait behind it in a burst."""
+        receive, intake = self._sockets.frames.recv, self._intake
+        clear = None if self._lossless else self._clear
+        intake.take(receive(), clear)
+        intake.release()
+        until = monotonic() + _BURST
+        try:
+            while monotonic() < until:
+                intake.take(receive(_NOBLOCK), clear)
+        except zmq.Again:
+            self._clear = monotonic()
 
     def _read_local(self) -> None:
         for item in self._feeder.take():
-            self._take(item)
-
-    def _take(self, item: bytes | Frame | EndOfStream | InputError) -> None:
-        """Act on one thing from a sensor. Whatever goes wrong with it, the others are still served."""
-        try:
-            if isinstance(item, bytes):
-                item = decode_frame(item)
-            if isinstance(item, Frame):
-                self._recognize(item)
-            elif isinstance(item, EndOfStream):
-                self._end(item)
-            else:
-                self.reject(str(item))
-        except InputError as error:
-            self.reject(str(error))
-        except Exception as error:
-            if self._rejected == self._rejections_logged:
-                log.exception("a frame could not be recognized")
-            self.reject(f"internal error: {error!r}")
-
-    def _recognize(self, frame: Frame) -> None:
-        sensor, poses = self.sensors.stream(frame.sensor), self.sensors.poses
-        if poses and frame.pose is None:
-            frame = Frame(frame.sensor, frame.time, frame.bodies, frame.up, poses.get(frame.sensor) or poses.get(None))
-        self._publish(self.recognizer.update(frame))
-        if "skeleton" in self._publisher.wanted:
-            for body in frame.bodies:
-                confidence = None if body.confidence is None else body.confidence.tolist()
-                self._publisher.publish(Skeleton(frame.sensor, frame.time, body.id, body.joints.tolist(), confidence))
-        sensor.state, sensor.heard, sensor.bodies = "live", monotonic(), len(frame.bodies)
-        sensor.frames += 1
-        self._frames += 1
-        if self._recording:
-            self._recording.add(frame)
-
-    def _end(self, end: EndOfStream) -> None:
-        sensor, frames = self.sensors.get(end.sensor), 0
-        if sensor is not None and sensor.state != "ended":
-            sensor.state, frames = "ended", sensor.frames
-            self._publish(self.recognizer.end(end.sensor))
-            log.info("sensor %s ended after %d frames", end.sensor, frames)
-        self._publisher.publish(End(end.sensor, frames, end.error))
-
-    def _publish(self, events: Iterable[Event]) -> None:
-        for event in events:
-            self._publisher.publish(event)
+            self._intake.take(item)
+            self._intake.release()
 
     def _must_wait(self) -> bool:
         """Whether one more frame could make us lose something. Sensors that we keep waiting are not silent."""
@@ -258,25 +236,24 @@ class Service:
         """The work of each second: notice silence, save, and report."""
         now = monotonic()
         elapsed, self._ticked = now - self._ticked, now
+        self._load, self._idle = max(1 - self._idle / elapsed, 0.0), 0.0
+        for sensor in self.sensors.values():
+            sensor.measure(elapsed)
         stalled = elapsed > 2 * HEARTBEAT  # then the silence was ours, and the sensors' frames are still queued
-        for name, sensor in self.sensors.items():
-            sensor.measure_rate(elapsed)
-            if sensor.state == "live" and now - max(sensor.heard, self._waited) > self._silence and not stalled:
-                sensor.state = "silent"
-                self._publish(self.recognizer.lose(name))
-                log.warning("sensor %s has fallen silent", name)
+        if now - self._waited > self._silence and not stalled:
+            self._intake.lose_silent(since=now - self._silence)
         self.recognizer.model.save(wait=False)
         self._report()
         self._log_problems()
 
     def _report(self) -> None:
+        self._publisher.release()
         if not self._publisher.held:  # it would be stale by the time it left
             self._publisher.publish(self.status())
+            self._publisher.release()
 
     def _log_problems(self) -> None:
-        if dropped := self._rejected - self._rejections_logged:
-            log.warning("dropped %d bad message%s; the latest: %s", dropped, "s" * (dropped > 1), self._last_error)
-            self._rejections_logged = self._rejected
+        self._intake.log_losses()
         error = self.recognizer.model.save_error
         if error is not None and error != self._save_error:
             log.error("the model is not being saved: %s", error)

@@ -1,0 +1,128 @@
+"""What the service's benchmarks share: a taught model, a service or a bare echo in its own process, and plain sockets.
+
+Run as a script, this is the echo: it unpacks each frame, and publishes its sensor and time.
+"""
+
+import itertools
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgpack
+import numpy as np
+import zmq
+
+FPS = 30
+TAUGHT = ("wave", "drink", "clap", "sit", "walk")
+
+
+def routine(seed: int = 0, seconds: float = 8) -> np.ndarray:
+    """Skeletons of one synthetic person who does each taught activity, and stands between them."""
+    from posewords.device import synthesize
+
+    script = [step for name in TAUGHT for step in ((name, seconds), ("stand", seconds / 2))]
+    return np.array([frame.bodies[0].joints for frame in synthesize(script, seed=seed, fps=FPS)])
+
+
+def make_model(path: Path, clusters: int = 20) -> Path:
+    """A model file with three examples of each taught activity, and discovered clusters up to `clusters` in all."""
+    from speed import model_of
+
+    from posewords.device import synthesize
+    from posewords.models import Model, Teacher, clips_of
+
+    with Model(path, write=True) as model:
+        Teacher(model).teach_all(
+            (name, clip)
+            for name in TAUGHT
+            for seed in (1, 2, 3)
+            for clip in clips_of(synthesize([(name, 6)], seed=seed)).values()
+        )
+        model_of(clusters, model)
+    return path
+
+
+def frames(sensor: str, joints: np.ndarray, first: int = 0) -> Iterator[bytes]:
+    """Messages of one body at 30 frames a second of the sensor's time, round and round."""
+    rows = [row.astype("<f4").tobytes() for row in joints]
+    for n in itertools.count():
+        bodies = [{"id": 1, "joints": rows[(first + n) % len(rows)]}]
+        yield msgpack.packb({"v": 1, "sensor": sensor, "time": n / FPS, "layout": "body15", "bodies": bodies})
+
+
+class Line:
+    """A sender and a subscriber to `activity`, without our client's own costs."""
+
+    def __init__(self, port: int, pid: int) -> None:
+        self.port, self.pid, context = port, pid, zmq.Context.instance()
+        self.push, self.sub = context.socket(zmq.PUSH), context.socket(zmq.SUB)
+        self.push.linger, self.sub.rcvtimeo, self.sub.rcvhwm = 0, 30_000, 0
+        self.push.connect(f"tcp://127.0.0.1:{port + 1}")
+        self.sub.connect(f"tcp://127.0.0.1:{port + 2}")
+        self.sub.subscribe(b"activity")
+        hello = frames("hello", routine()[:1])
+        while not self.sub.poll(200):
+            self.push.send(next(hello))
+        while self.sub.poll(300):
+            self.hear()
+
+    def hear(self) -> bytes:
+        self.sub.recv()
+        return self.sub.recv()
+
+    def close(self) -> None:
+        self.push.close()
+        self.sub.close()
+
+
+@contextmanager
+def _running(command: list[str], core: int | None) -> Iterator[Line]:
+    pin = None if core is None else lambda: os.sched_setaffinity(0, {core})
+    with tempfile.NamedTemporaryFile("w+") as log, subprocess.Popen(command, stderr=log, preexec_fn=pin) as process:
+        try:
+            while not (found := re.search(r"Serving on \S+:(\d+)", Path(log.name).read_text())):
+                assert process.poll() is None, Path(log.name).read_text()
+                zmq.zmq_poll([], 100)
+            line = Line(int(found[1]), process.pid)
+            yield line
+            line.close()
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def service(model: Path, *options: str, core: int | None = None) -> Iterator[Line]:
+    """`posewords serve` on a copy of a model. With a `core`, all its threads and children stay on that one."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = shutil.copy(model, folder)
+        command = [sys.executable, "-m", "posewords.app", "serve", "--port", "0", "--model", copy, *options]
+        with _running(command, core) as line:
+            yield line
+
+
+@contextmanager
+def echo(core: int | None = None) -> Iterator[Line]:
+    with _running([sys.executable, __file__], core) as line:
+        yield line
+
+
+def _echo() -> None:
+    context = zmq.Context()
+    pull, pub = context.socket(zmq.PULL), context.socket(zmq.PUB)
+    pub.sndhwm = 10_000
+    port = pull.bind_to_random_port("tcp://127.0.0.1", 20_000, 30_000) - 1
+    pub.bind(f"tcp://127.0.0.1:{port + 2}")
+    print(f"Serving on 127.0.0.1:{port}", file=sys.stderr, flush=True)
+    while True:
+        frame = msgpack.unpackb(pull.recv())
+        pub.send_multipart([b"activity", msgpack.packb({"v": 1, "sensor": frame["sensor"], "time": frame["time"]})])
+
+
+if __name__ == "__main__":
+    _echo()
