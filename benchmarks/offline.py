@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist, jensenshannon
 
-from posewords.device import Body, Frame, write_csv
+from posewords.device import Body, Frame
+from posewords.device.plain_csv import write_csv
 from posewords.models import Clip, Model, Recognizer, Teacher, fit, warm_up
 from posewords.models.evaluation import _joined
 from posewords.models.offline.aligning import match

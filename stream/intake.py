@@ -102,7 +102,7 @@ class Intake:
         if poses and frame.pose is None:
             frame = Frame(frame.sensor, frame.time, frame.bodies, frame.up, poses.get(frame.sensor) or poses.get(None))
         try:
-            self._publisher.publish(*self._recognizer.update(frame))
+            self._publisher.held += self._recognizer.update(frame)
         except InputError as error:
             raise BadFrame(frame.sensor, str(error)) from None
         if "skeleton" in self._publisher.wanted:

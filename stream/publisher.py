@@ -17,7 +17,7 @@ RETRY_MS = 2  # ZeroMQ cannot tell when an XPUB's subscriber has room again, so 
 class Publisher:
     """`published` is each topic's latest `seq`; `wanted` holds the topics that have a subscriber.
 
-    Events are `held` until `release`, since a burst costs ZeroMQ far less than the same events one by one.
+    Events added to `held` leave on `release`: a burst costs ZeroMQ far less than the same events one by one.
     It never waits. A subscriber who falls too far behind counts in `stalls`, misses events and sees a gap, unless we
     are `lossless`: then they stay held until there is room, and the service should take no frames meanwhile.
     """
@@ -33,8 +33,9 @@ class Publisher:
         socket.set(zmq.XPUB_NODROP, True)
 
     def publish(self, *events: Event) -> None:
-        """Queue events for their subscribers."""
+        """Send events to their subscribers, after any that are held."""
         self.held += events
+        self.release()
 
     def release(self, patience: float = 0.0) -> None:
         """Send as much of what is held as there is room for within so many seconds."""
@@ -54,6 +55,7 @@ class Publisher:
         action, prefix = notice[:1], notice[1:]
         if action == b"\x01" and prefix.startswith(WELCOME):
             self.held.append(prefix)
+            self.release()
         elif matched := {topic for topic in TOPICS if topic.encode().startswith(prefix)}:
             if action == b"\x01":
                 self._prefixes.add(prefix)

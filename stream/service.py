@@ -79,6 +79,7 @@ class Service:
             self._resources = resources.pop_all()
         self.history = History(self.recognizer.model)
         self._publisher = Publisher(self._sockets.events, lossless, self.history)
+        self.history.begin(self._publisher.instance)
         self._commands = Commands(self)
         self.host, self.port, self.instance = host, self._sockets.port, self._publisher.instance
         self._intake = Intake(self.recognizer, self._publisher, self._recording)
@@ -115,7 +116,6 @@ class Service:
                 waiting = self._lossless and self._must_wait()
                 for socket, _ in self._poll(all_but_frames, RETRY_MS) if waiting else self._poll(everything, _POLL_MS):
                     handlers[socket]()
-                    self._intake.release()
                 if monotonic() - self._glanced >= _GLANCE:
                     self._glance()
             for name in [name for name, sensor in self.sensors.items() if sensor.state != "ended"]:
@@ -207,6 +207,7 @@ class Service:
                 intake.take(receive(_NOBLOCK), clear)
         except zmq.Again:
             self._clear = monotonic()
+        intake.release()
 
     def _read_local(self) -> None:
         for item in self._feeder.take():
@@ -243,14 +244,13 @@ class Service:
         if now - self._waited > self._silence and not stalled:
             self._intake.lose_silent(since=now - self._silence)
         self.recognizer.model.save(wait=False)
+        self.desk.rest()
         self._report()
         self._log_problems()
 
     def _report(self) -> None:
-        self._publisher.release()
         if not self._publisher.held:  # it would be stale by the time it left
             self._publisher.publish(self.status())
-            self._publisher.release()
 
     def _log_problems(self) -> None:
         self._intake.log_losses()
