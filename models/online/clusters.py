@@ -135,16 +135,10 @@ class ClusterTable:
         """The threshold for someone who is still."""
         return kernels.calm_threshold(float(self.room["spread"][0]), TUNING.threshold, TUNING.spread_power)
 
-    def distances(self, entry: ClusterEntry) -> Floats:
-        """From one cluster's mean to that in each slot; infinite for itself and for empty slots."""
-        slots = self.room["slots"][0]
-        squared = np.nan_to_num((self.descriptors[:slots, 0] - self.descriptors[entry.slot, 0]) ** 2) @ self.weights
-        squared[self.masses[:slots, 1] == 0] = squared[entry.slot] = np.inf
-        return np.sqrt(squared)
-
-    def nearest(self, entry: ClusterEntry) -> ClusterEntry | None:
-        distances = self.distances(entry)
-        return self.by_slot[int(distances.argmin())] if distances.min() < np.inf else None
+    def nearest(self, entry: ClusterEntry, within: float = math.inf) -> ClusterEntry | None:
+        """The other cluster whose mean is nearest to this one's."""
+        slot, distance = descriptor_kernels.nearest_mean(entry.slot, self.descriptors, self.masses, self.weights)
+        return self.by_slot.get(slot) if distance < within else None
 
     def absorb(self, entry: ClusterEntry, moments: Floats, seconds: NDArray, radius: float | None = None) -> None:
         """Teach a cluster some moments, each of which lasted `seconds`."""

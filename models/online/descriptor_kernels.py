@@ -82,6 +82,18 @@ def nearest_phase(moment: F32, descriptors: F32, masses: F64, weights: F32) -> t
 
 
 @kernel
+def nearest_mean(slot: int, descriptors: F32, masses: F64, weights: F32) -> tuple[int, float]:
+    """The other slot with the nearest mean (-1 if none has one), and the distance."""
+    nearest, least = -1, math.inf
+    for k in range(len(masses)):
+        if k != slot and masses[k, 1] > 0:
+            squared = squared_distance(descriptors[slot, 0], descriptors[k, 0], weights)
+            if squared < least:
+                nearest, least = k, squared
+    return nearest, math.sqrt(least)
+
+
+@kernel
 def absorb(
     moment: F32, seconds: float, radius: float, memory: float, descriptors: F32, masses: F64, weights: F32
 ) -> None:

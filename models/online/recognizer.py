@@ -4,6 +4,7 @@ import math
 import time as host
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,16 @@ class Labels(NamedTuple):
 
     cluster: NDArray[np.int64]
     novelty: NDArray[np.float64]
+
+
+def _arrivals(times: NDArray[np.float64]) -> Iterator[int]:
+    """The frames at which `update` would take a body for a new one."""
+    newest = math.nan
+    for index, time in enumerate(times.tolist()):
+        if arrived := not abs(time - newest) <= GAP_SECONDS:
+            yield index
+        if arrived or time > newest:
+            newest = time
 
 
 class Recognizer:
@@ -98,7 +109,9 @@ class Recognizer:
                     self._drop(track, "lost", events)
                 track = tracks[body.id] = self._admit(sensor, body.id, time, events)
             assert track is not None
-            track.last_seen, track.view = time, view
+            track.view = view
+            if time > track.last_seen:  # so a clock that runs backwards soon counts as set back
+                track.last_seen = time
             activities.append(self._follow(track, body, time, arrived, events))
         if len(tracks) > len(bodies):
             self._miss(tracks, bodies, time, view, events)
@@ -132,9 +145,9 @@ class Recognizer:
         times, joints = checked_recording(times, joints)
         self.model.train()
         labels = Labels(np.empty(len(times), np.int64), np.empty(len(times)))
-        breaks = [0, *(np.flatnonzero(abs(np.diff(times)) > GAP_SECONDS) + 1).tolist(), len(times)]
+        breaks = [*_arrivals(times), len(times)]
         postures = self.model.featurizer.empty(_BLOCK)
-        for first, last in zip(breaks, breaks[1:] if len(times) else (), strict=False):
+        for first, last in pairwise(breaks):
             track = self._admit("", 0, float(times[first]), [])
             self._sensors.setdefault("", {})[0] = track
             for start in range(first, last, _BLOCK):
@@ -266,13 +279,10 @@ class Recognizer:
 
     def _merge(self, grown: ClusterEntry) -> list[Event]:
         """Merge a cluster with one that it has grown into."""
-        other = self._table.nearest(grown) if grown.id in self._table.by_id else None
-        if other is None or other.pinned or grown.pinned:
+        if grown.pinned or grown.id not in self._table.by_id:
             return []
-        if (
-            not self._table.distances(grown)[other.slot]
-            < TUNING.merge_radius * self._settings[0] * self._table.radius()
-        ):
+        other = self._table.nearest(grown, within=TUNING.merge_radius * self._settings[0] * self._table.radius())
+        if other is None or other.pinned:
             return []
         older, younger = sorted((grown, other), key=lambda entry: entry.id)
         return [self.model.remove_cluster(younger, into=older)]

@@ -102,10 +102,11 @@ class Track:
     def clip(self, start: float, end: float) -> Clip:
         """What the tape still holds of a stretch of time."""
         taped = int(self.state["taped"])
-        order = np.arange(max(taped - MOST_FRAMES, 0), taped) % MOST_FRAMES
-        times = self._tape["time"][order]
-        kept = self._tape[order[(start <= times) & (times <= end)]]
-        return Clip(kept["time"] - kept["time"][:1], kept["joints"].reshape(-1, len(JOINTS), 3), not self.view[3, 3])
+        rows = np.arange(max(taped - MOST_FRAMES, 0), taped) % MOST_FRAMES
+        times = self._tape["time"][rows]
+        kept = slice(times.searchsorted(start), times.searchsorted(end, "right"))
+        joints = self._tape["joints"][rows[kept]].reshape(-1, len(JOINTS), 3)
+        return Clip(times[kept] - times[kept][:1], joints, not self.view[3, 3])
 
     def redirect(self, entry: ClusterEntry, into: ClusterEntry | None) -> None:
         """A cluster was merged or forgotten."""

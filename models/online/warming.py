@@ -32,6 +32,7 @@ def warm_up(announce: Callable[[], None] | None = None) -> None:
         entry = model.add_cluster()
         table.study(entry, Clip(np.arange(2.0), joints))
         table.absorb(entry, np.zeros((1, 2 * table.size), np.float32), np.ones(1))
+        table.nearest(entry)
         blank = Voter.blank(table.size)
         blank(blank.gains)
         table.set_lesson(Lesson(blank, blank), [entry.id])

@@ -13,6 +13,7 @@ from . import kernels
 from .vocabulary import VOCABULARY, Vocabulary
 
 GRANULARITY = 21
+WORLD = 4096.0  # metres after which a pose wraps round, so that float32 skeletons stay exact on a map grid
 MEASURES = kernels.POSE_MEASURES + kernels.MOTION_MEASURES
 WORD_ANGLES = {
     "body": list(range(kernels.ANGLES)),
@@ -52,6 +53,8 @@ class Featurizer:
         return postures
 
     def shares(self, clip: Clip) -> Floats:
+        if np.less(clip.times[1:], clip.times[:-1]).any():
+            raise InputError("times: expected rising seconds in a clip")
         return self(clip.times, clip.joints, view_of(moving=clip.moving)).shares
 
     def empty(self, frames: int) -> Postures:
@@ -66,7 +69,7 @@ def checked_recording(times: ArrayLike, joints: ArrayLike) -> tuple[NDArray[np.f
     times, joints = np.array(times, np.float64), np.array(joints, np.float32, order="C")
     if times.ndim != 1 or joints.shape != (len(times), len(JOINTS), 3):
         raise InputError(f"expected times of shape (n,) and joints (n, 15, 3), got {times.shape} and {joints.shape}")
-    if not np.isfinite(times).all():
+    if not (abs(times) < 1e15).all():
         raise InputError("times: expected finite seconds")
     return times, joints
 
@@ -95,9 +98,9 @@ def view_of(
     i, j, k = y * c - z * b, z * a - x * c, x * b - y * a  # to the sensor's left
     cos, sin = math.cos(at.yaw), math.sin(at.yaw)
     return np.array([
-        i * cos + a * sin, j * cos + b * sin, k * cos + c * sin, at.y,
-        x, y, z, at.z,
-        a * cos - i * sin, b * cos - j * sin, c * cos - k * sin, at.x,
+        i * cos + a * sin, j * cos + b * sin, k * cos + c * sin, math.remainder(at.y, WORLD),
+        x, y, z, math.remainder(at.z, WORLD),
+        a * cos - i * sin, b * cos - j * sin, c * cos - k * sin, math.remainder(at.x, WORLD),
         0, 0, 0, not moving or pose is not None,
     ]).reshape(4, 4)  # fmt: skip
 

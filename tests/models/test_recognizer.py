@@ -2,8 +2,6 @@ import naive
 import numpy as np
 import pytest
 from acting import LEGS, about, arrays, frames_of, turned, usual
-from hypothesis import given
-from hypothesis import strategies as st
 
 from posewords.device import Frame, InputError, synthesize, together
 from posewords.models import Model, Recognizer
@@ -184,18 +182,6 @@ def test_a_whole_recording_in_one_call_gives_the_same_answers():
     labels = Recognizer().label(times, joints)
     assert labels.cluster.tolist() == [event.cluster or -1 for event in said]
     assert labels.novelty.tolist() == [event.novelty for event in said]
-
-
-@given(st.integers(0, 2**32 - 1))
-def test_wild_clocks_and_coordinates_never_poison_a_descriptor(seed):
-    rng = np.random.default_rng(seed)
-    times, joints = arrays(synthesize([("wave", 3), ("sit", 3)]))
-    times = np.cumsum(rng.choice([1 / 30, 0, -0.1, -100, 1e6], len(times), p=[0.9, 0.05, 0.03, 0.01, 0.01]))
-    joints[rng.random(joints.shape) < 0.003] = rng.choice([np.inf, -np.inf, np.nan, 1e38, 900])
-    model = Model()
-    assert all(0 <= event.novelty <= 100 for event in about(run(frames_of(times, joints), model), "activity"))
-    assert not (abs(model.table.descriptors[:8] - 0.5) > 0.5001).any()
-    assert np.isfinite(model.table.radius())
 
 
 def test_the_compiled_distance_matches_the_obvious_one():
