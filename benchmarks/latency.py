@@ -14,7 +14,6 @@ import rig
 
 ROUNDS = 9
 PAUSE = 0.004  # between one event and the next frame, in which both ends fall asleep as they do between real frames
-IN_FLIGHT = 200
 _names = (f"sensor {n}" for n in itertools.count())
 
 
@@ -34,11 +33,7 @@ def throughput(line: rig.Line, joints: np.ndarray, count: int = 20_000) -> float
     """Frames a second whose events came back, when there are always some waiting."""
     frames = list(itertools.islice(rig.frames(next(_names), joints), count))
     start = time.perf_counter()
-    for n in range(count + IN_FLIGHT):
-        if n < count:
-            line.push.send(frames[n])
-        if n >= IN_FLIGHT:
-            line.hear()
+    line.stream(frames)
     return count / (time.perf_counter() - start)
 
 

@@ -16,9 +16,11 @@ from pathlib import Path
 
 import msgpack
 import numpy as np
+import psutil
 import zmq
 
 FPS = 30
+IN_FLIGHT = 200
 TAUGHT = ("wave", "drink", "clap", "sit", "walk")
 
 
@@ -48,22 +50,21 @@ def make_model(path: Path, clusters: int = 20) -> Path:
     return path
 
 
-def frames(sensor: str, joints: np.ndarray, first: int = 0) -> Iterator[bytes]:
-    """Messages of one body at 30 frames a second of the sensor's time, round and round."""
-    rows = [row.astype("<f4").tobytes() for row in joints]
+def frames(sensor: str, joints: np.ndarray, first: int = 0, bodies: int = 1, start: float = 0) -> Iterator[bytes]:
+    """Messages at 30 frames a second of the sensor's time, from the `first` skeleton on, round and round."""
+    rows = joints.astype("<f4", copy=False)
     for n in itertools.count():
-        bodies = [{"id": 1, "joints": rows[(first + n) % len(rows)]}]
-        yield msgpack.packb({"v": 1, "sensor": sensor, "time": n / FPS, "layout": "body15", "bodies": bodies})
+        seen = [{"id": id, "joints": rows[(first + n + 300 * id) % len(rows)].tobytes()} for id in range(bodies)]
+        yield msgpack.packb({"v": 1, "sensor": sensor, "time": start + n / FPS, "layout": "body15", "bodies": seen})
 
 
 class Line:
     """A sender and a subscriber to `activity`, without our client's own costs."""
 
     def __init__(self, port: int, pid: int) -> None:
-        self.port, self.pid, context = port, pid, zmq.Context.instance()
-        self.push, self.sub = context.socket(zmq.PUSH), context.socket(zmq.SUB)
-        self.push.linger, self.sub.rcvtimeo, self.sub.rcvhwm = 0, 30_000, 0
-        self.push.connect(f"tcp://127.0.0.1:{port + 1}")
+        self.port, self._process, self._context = port, psutil.Process(pid), zmq.Context()
+        self.push, self.sub = self.sender(), self._context.socket(zmq.SUB)
+        self.sub.rcvtimeo, self.sub.rcvhwm = 30_000, 0
         self.sub.connect(f"tcp://127.0.0.1:{port + 2}")
         self.sub.subscribe(b"activity")
         hello = frames("hello", routine()[:1])
@@ -76,9 +77,30 @@ class Line:
         self.sub.recv()
         return self.sub.recv()
 
+    def sender(self) -> zmq.Socket:
+        push = self._context.socket(zmq.PUSH)
+        push.connect(f"tcp://127.0.0.1:{self.port + 1}")
+        return push
+
+    def stream(self, messages: list[bytes]) -> None:
+        """Send frames of one body so that some are always waiting, and hear each one's event."""
+        for n in range(len(messages) + IN_FLIGHT):
+            if n < len(messages):
+                self.push.send(messages[n])
+            if n >= IN_FLIGHT:
+                self.hear()
+
+    def cpu_seconds(self) -> float:
+        """Of all the threads of the process at the other end."""
+        return sum(self._process.cpu_times()[:2])
+
+    def megabytes(self) -> tuple[float, float]:
+        """Its resident memory, and that of it and its children together."""
+        sizes = [each.memory_info().rss / 1e6 for each in (self._process, *self._process.children(recursive=True))]
+        return sizes[0], sum(sizes)
+
     def close(self) -> None:
-        self.push.close()
-        self.sub.close()
+        self._context.destroy(linger=0)
 
 
 @contextmanager
