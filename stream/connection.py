@@ -1,17 +1,43 @@
 """Opening sockets, on the service's side and on its peers', and the errors of talking to a service."""
 
+import logging
 import socket
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
 
 import zmq
+from zmq.auth import Authenticator
+from zmq.utils.monitor import parse_monitor_message
 
 from ..device.skeleton import InputError
-from .protocol import COMMANDS, CONSOLE, EVENTS, FRAMES, MAX_BACKLOG, MAX_PORT, MAX_TRANSPORT, unexpected
+from .keys import Keys
+from .protocol import (
+    COMMANDS,
+    CONSOLE,
+    EVENTS,
+    FRAMES,
+    HOST,
+    MAX_BACKLOG,
+    MAX_INBOX,
+    MAX_PORT,
+    MAX_TRANSPORT,
+    unexpected,
+)  # fmt: skip
+
+log = logging.getLogger(__name__)
 
 _ATTEMPTS = 100  # at finding a run of free ports
 _FAREWELL_MS = 500  # for the last events to leave a closing service
+_EVERY_ADDRESS = ("", "0.0.0.0")
+
+# How a first attempt to connect may end.
+_ACCEPTED_OR_ABSENT = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_CLOSED
+_UNLISTED = zmq.EVENT_HANDSHAKE_FAILED_AUTH
+_HUNG_UP = zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+_GREETING = b"\xff" + bytes(8) + b"\x7f\x03"  # the signature and major version, after which a peer sends all of its own
+_HANDSHAKE_MS = 1000
 
 
 class ServiceError(RuntimeError):
@@ -26,53 +52,147 @@ class ServiceTimeout(ServiceError, TimeoutError):
     """The service was silent for too long. The client or sender can still be used, and reconnects by itself."""
 
     def __init__(self, host: str, port: int, seconds: float) -> None:
-        message = f"no answer from a service at {host}:{port} within {seconds:g} s: is `posewords serve` running there?"
-        super().__init__(message, "timeout")
+        advice = "is `posewords serve` running there? If it has keys, give --keys"
+        super().__init__(f"no answer from a service at {host}:{port} within {seconds:g} s: {advice}", "timeout")
 
 
 class Listening(NamedTuple):
-    """The service's three sockets."""
+    """The service's three sockets, and with keys the thread that admits their peers."""
 
     port: int
     commands: zmq.Socket
     frames: zmq.Socket
     events: zmq.Socket
+    authenticator: Authenticator | None = None
 
     def close(self) -> None:
         for own in (self.commands, self.frames, self.events):
             own.close()
+        if self.authenticator:
+            self.authenticator.stop()  # last, since a socket without one admits any key
+
+
+def listening_address(host: str, keys: str | Path | None = None, insecure: bool = False) -> str:
+    """The numeric address for a service to bind, if it may. Bind this, since the name could resolve anew."""
+    if keys is not None:
+        Keys(keys).service()
+    address = resolve(host)
+    if keys is None and not insecure and not ip_address(address).is_loopback:
+        raise InputError(
+            f"host: {host if host == address else f'{host!r} ({address})'} is beyond loopback, so it needs --keys, "
+            "from `posewords keys new`, or --insecure to trust all who can reach it"
+        )
+    return address
+
+
+def resolve(host: str) -> str:
+    """A host's IPv4 address. The empty name means every address of this machine, as 0.0.0.0 does."""
+    try:
+        return socket.gethostbyname(host)
+    except (OSError, TypeError, ValueError):
+        raise InputError(f"cannot listen on {host!r}: expected a known host name or an IPv4 address") from None
 
 
 def listen(
     context: zmq.Context, host: str, port: int, keys: str | Path | None = None, insecure: bool = False
 ) -> Listening:
-    """Bind the service's sockets. Port 0 finds a free run of ports, with one to spare for a console."""
+    """Bind the service's sockets. Port 0 finds a free run of ports, with one to spare for a console.
+
+    With `keys`, only allowed clients get in, whatever `insecure` says. Close the result before the context.
+    """
     _check_port(port, lowest=0)
-    try:
-        address = socket.gethostbyname(host)
-        for _ in range(0 if port else _ATTEMPTS):
-            with suppress(OSError, OverflowError, zmq.ZMQError):
-                return _bind(context, address, _free_run(address))
-        return _bind(context, address, port or _free_run(address))
-    except (OSError, UnicodeError, zmq.ZMQError) as error:
-        taken = getattr(error, "errno", None) == zmq.EADDRINUSE
-        cause = "one is in use; stop the service that is running, or choose another port" if taken else error
-        raise InputError(f"cannot listen on {host}, ports {port} to {port + EVENTS}: {cause}") from None
+    address = listening_address(host, keys, insecure)
+    with ExitStack() as undo:
+        secret = authenticator = None
+        if keys is not None:
+            doorkeeper = _Doorkeeper(Keys(keys))
+            secret, authenticator = doorkeeper.secret, doorkeeper.start(context)
+            undo.callback(authenticator.stop)
+        try:
+            sockets = _bind_run(context, address, port, secret)
+        except (OSError, zmq.ZMQError) as error:
+            taken = error.errno == zmq.EADDRINUSE
+            cause = "one is in use; stop the service that is running, or choose another port" if taken else error
+            raise InputError(f"cannot listen on {host}, ports {port} to {port + EVENTS}: {cause}") from None
+        undo.pop_all()
+    return sockets._replace(authenticator=authenticator)
 
 
 def connect(
     context: zmq.Context, kind: int, host: str, port: int, offset: int, keys: str | Path | None = None
 ) -> zmq.Socket:
-    """A socket to the service. It queues nothing while there is no connection, so nothing stale is sent later."""
+    """A socket to the service. It queues nothing while there is no connection, so nothing stale is sent later.
+
+    A service that is there and turns us away raises ServiceError. One that is not there yet is no error.
+    """
     _check_port(port, lowest=1)
-    peer = context.socket(kind)
-    peer.linger, peer.rcvhwm, peer.immediate = 0, MAX_BACKLOG, kind != zmq.SUB
-    try:
-        peer.connect(f"tcp://{host}:{port + offset}")
-    except zmq.ZMQError:
-        peer.close()
-        raise unexpected("host", "a host name or an IPv4 address", host) from None
+    with ExitStack() as undo:
+        peer = undo.enter_context(context.socket(kind))
+        peer.linger, peer.rcvhwm, peer.immediate = 0, MAX_BACKLOG, kind != zmq.SUB
+        if keys is not None:
+            Keys(keys).secure(peer)
+        target = HOST if host in _EVERY_ADDRESS else host
+        with peer.get_monitor_socket(_ACCEPTED_OR_ABSENT | _UNLISTED | _HUNG_UP) as monitor:
+            try:
+                peer.connect(f"tcp://{target}:{port + offset}")
+                outcome = parse_monitor_message(monitor.recv_multipart())["event"] if monitor.poll(_HANDSHAKE_MS) else 0
+            except zmq.ZMQError:
+                raise unexpected("host", "a host name or an IPv4 address", host) from None
+            finally:
+                peer.disable_monitor()
+        if cause := _refusal(outcome, target, port + offset, keys):
+            raise ServiceError(f"the service at {host}:{port} {cause}", "refused")
+        undo.pop_all()
     return peer
+
+
+def _refusal(outcome: int, host: str, port: int, keys: str | Path | None) -> str | None:
+    """Why a handshake failed, if keys are the reason."""
+    if outcome == _UNLISTED:
+        return f"does not allow the keys in {keys}; `posewords keys list` shows whom it allows"
+    match _mechanism(host, port) if outcome & _HUNG_UP else None:
+        case b"CURVE" if keys is None:
+            return "needs keys: give --keys, a folder from `posewords keys add`"
+        case b"CURVE":
+            return f"is not the one that the keys in {keys} were made for"
+        case b"NULL" if keys is not None:
+            return "runs without keys: start it with --keys, or leave them out here"
+    return None
+
+
+def _mechanism(host: str, port: int) -> bytes | None:
+    """The security that a socket names in its ZMTP greeting. ZeroMQ often hangs up before its peer has read that."""
+    with suppress(OSError), socket.create_connection((host, port), _HANDSHAKE_MS / 1000) as line:
+        line.sendall(_GREETING)
+        with line.makefile("rb") as answer:
+            return answer.read(32)[12:].rstrip(b"\0")
+    return None
+
+
+class _Doorkeeper:
+    """Looks at the folder for each new connection. pyzmq's own list of certificates is read only once."""
+
+    def __init__(self, keys: Keys) -> None:
+        self._keys = keys
+        self._own, self.secret = keys.service()
+
+    def start(self, context: zmq.Context) -> Authenticator:
+        from zmq.auth.thread import ThreadAuthenticator  # it loads asyncio, which a client can do without
+
+        authenticator = ThreadAuthenticator(context)
+        authenticator.configure_curve_callback(credentials_provider=self)
+        authenticator.start()
+        return authenticator
+
+    def callback(self, _domain: str, key: bytes) -> bool:
+        """Called in the authenticator's thread, which an exception would end."""
+        try:
+            if key == self._own or key in self._keys.allowed().values():
+                return True
+            log.warning("refused a client whose key is not allowed: %s", key.decode())
+        except OSError as error:
+            log.error("refused a client, since the allowed keys cannot be read: %s", error)
+        return False
 
 
 def _check_port(port: int, lowest: int) -> None:
@@ -89,15 +209,25 @@ def _free_run(address: str) -> int:
     return port
 
 
-def _bind(context: zmq.Context, address: str, port: int) -> Listening:
+def _bind_run(context: zmq.Context, address: str, port: int, secret: bytes | None) -> Listening:
+    for _ in range(0 if port else _ATTEMPTS):
+        with suppress(OSError, OverflowError, zmq.ZMQError):
+            return _bind(context, address, _free_run(address), secret)
+    return _bind(context, address, port or _free_run(address), secret)
+
+
+def _bind(context: zmq.Context, address: str, port: int, secret: bytes | None) -> Listening:
     sockets = {COMMANDS: context.socket(zmq.ROUTER), FRAMES: context.socket(zmq.PULL), EVENTS: context.socket(zmq.XPUB)}
     sockets[EVENTS].sndhwm = MAX_BACKLOG
+    sockets[COMMANDS].rcvhwm = sockets[FRAMES].rcvhwm = MAX_INBOX
     try:
         for offset, own in sockets.items():
             own.linger, own.maxmsgsize = _FAREWELL_MS, MAX_TRANSPORT
+            if secret:  # a CURVE socket hangs up on a peer that is not encrypted, before any authenticator is asked
+                own.curve_server, own.curve_secretkey = True, secret
             own.bind(f"tcp://{address}:{port + offset}")
     except zmq.ZMQError:
         for own in sockets.values():
             own.close()
         raise
-    return Listening(port, *sockets.values())
+    return Listening(port, sockets[COMMANDS], sockets[FRAMES], sockets[EVENTS])

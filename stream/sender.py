@@ -1,6 +1,7 @@
 """Pushes frames to a service."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Self
 
 import zmq
@@ -15,13 +16,16 @@ class Sender:
 
     It waits for a service that is busy or restarting rather than drop a frame, and raises ServiceTimeout after
     `timeout` seconds of that. Frames are not acknowledged: the `end` event says how many arrived.
+    `keys` is a folder from `posewords keys`, for a service that has keys.
     """
 
-    def __init__(self, port: int = PORT, host: str = HOST, *, timeout: float = 5.0) -> None:
+    def __init__(
+        self, port: int = PORT, host: str = HOST, *, timeout: float = 5.0, keys: str | Path | None = None
+    ) -> None:
         self.host, self.port, self.timeout = host, port, timeout
         self._context = zmq.Context()
         try:
-            self._socket = connect(self._context, zmq.PUSH, host, port, FRAMES)
+            self._socket = connect(self._context, zmq.PUSH, host, port, FRAMES, keys)
         except BaseException:
             self._context.destroy()
             raise
