@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import click
 
-from ..device import Frame, demo_recording, synthesize
+from ..device import Frame, synthesize
 from ..device.replay import Excerpt
+from ..device.synthetic import demo_recording
 from ..models import Episode, Event
 from ..stream import Client, Sender
 from .console import console_beside

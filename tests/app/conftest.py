@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from posewords.device import synthesize, together, write_csv
+from posewords.device import save, synthesize, together
 
 COMMAND = [sys.executable, "-m", "posewords.app"]
 
@@ -57,5 +57,5 @@ def recording(tmp_path_factory):
     path = tmp_path_factory.mktemp("recordings") / "kitchen.csv"
     first = synthesize([("stand", 5), ("wave", 5), ("sit", 5)], seed=1)
     second = synthesize([("sit", 6), ("stand", 4), ("clap", 5)], seed=2, body=2, at=(1, 3))
-    write_csv(together(first, second), path)
+    save(together(first, second), path)
     return path

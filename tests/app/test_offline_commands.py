@@ -7,7 +7,7 @@ import pytest
 
 from posewords.app.cli import COMMANDS
 from posewords.app.terminal import plain, say_json
-from posewords.device import synthesize, write_csv
+from posewords.device import save, synthesize
 
 
 def rows(done):
@@ -88,7 +88,7 @@ def test_a_closed_pipe_is_quiet(start, recording, model):
 
 
 def test_users_text_cannot_drive_the_terminal(run, tmp_path):
-    write_csv(synthesize([("stand", 1)], body="ann\x1b[2J\x9b"), tmp_path / "ann.csv")
+    save(synthesize([("stand", 1)], body="ann\x1b[2J\x9b"), tmp_path / "ann.csv")
     story = run("recognize", tmp_path / "ann.csv").stdout
     assert r"body ann\x1b[2J\x9b" in story
     assert plain("Zoë 起立\r\n\u202e\x07") == r"Zoë 起立\r\n\u202e\x07"
