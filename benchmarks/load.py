@@ -6,7 +6,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.synchronize import Event
 from pathlib import Path
 
@@ -33,10 +33,11 @@ def live(line: rig.Line, joints: np.ndarray, sensors: int, bodies: int = 1) -> s
             sockets[sent % sensors].send(next(streams[sent % sensors]))
             sent += 1
         until = time.perf_counter() + 0.001
-        while line.sub.poll(0) and time.perf_counter() < until:
-            event = msgpack.unpackb(line.hear())
-            if event["sensor"] in due and event.get("body", 0) == 0:
-                waits.append(time.perf_counter() - start - due[event["sensor"]] - event["time"])
+        with suppress(zmq.Again):
+            while time.perf_counter() < until:
+                event = msgpack.unpackb(line.hear(zmq.NOBLOCK))
+                if event["sensor"] in due and event.get("body", 0) == 0:
+                    waits.append(time.perf_counter() - start - due[event["sensor"]] - event["time"])
         line.sub.poll(1)
     median, worst = np.percentile(waits, (50, 99)) * 1e3
     cpu = (line.cpu_seconds() - busy) / SECONDS

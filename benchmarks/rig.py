@@ -73,8 +73,8 @@ class Line:
         while self.sub.poll(300):
             self.hear()
 
-    def hear(self) -> bytes:
-        self.sub.recv()
+    def hear(self, flags: int = 0) -> bytes:
+        self.sub.recv(flags)
         return self.sub.recv()
 
     def sender(self) -> zmq.Socket:
