@@ -7,13 +7,18 @@ from typing import NoReturn
 
 import click
 
+from .logs import log_as_command
 from .terminal import INTERRUPTED, note, prepare_terminal
 
 # The sections of `--help`, with each command's module, which is imported only when it is needed.
 SECTIONS = {
-    "Recognise": {
-        "demo": "demo", "serve": "serving", "send": "serving", "watch": "watching", "console": "console.command",
-        "recognize": "recordings", "classify": "labelled", "featurize": "recordings", "evaluate": "evaluating",
+    "Recognize": {
+        "demo": "demo", "recognize": "recordings", "classify": "labelled", "featurize": "recordings",
+        "evaluate": "evaluating",
+    },
+    "Run a service": {
+        "serve": "serving", "send": "sending", "watch": "watching", "console": "console.command", "status": "health",
+        "keys": "keys",
     },
     "Ask a model or a service": {
         "clusters": "knowledge", "explain": "knowledge", "episodes": "searching", "suggest": "searching",
@@ -22,7 +27,7 @@ SECTIONS = {
     "Teach a model or a service": {
         "teach": "labelled", "demonstrate": "editing", "name": "editing", "place": "editing", "unplace": "editing",
         "reject": "editing", "accept": "editing", "combine": "editing", "split": "editing", "forget": "editing",
-        "undo": "editing",
+        "undo": "editing", "erase": "editing",
     },
     "Learn offline": {"fit": "fitting", "recluster": "fitting", "merge": "fitting"},
     "Recordings and sensors": {"record": "files", "convert": "files", "info": "files", "doctor": "doctor"},
@@ -64,6 +69,7 @@ def posewords(context: click.Context) -> None:
 def main() -> NoReturn:
     """Run the command line, and exit."""
     prepare_terminal()
+    log_as_command()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(posewords.main(prog_name="posewords", standalone_mode=False))  # click quiets a closed pipe

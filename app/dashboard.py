@@ -10,7 +10,8 @@ from rich.text import Text
 
 from ..models.events import Activity, Episode, Event, Novel, Unusual
 from ..stream import Client, Gap, Restart, ServiceTimeout
-from .story import count, is_news, label, tell
+from . import health
+from .story import is_news, label, tell
 from .terminal import plain
 
 _REFRESH = 0.15  # seconds between pictures
@@ -59,9 +60,7 @@ class Dashboard:
         summary = "not answering; waiting for it to come back" if self._gone else tell(status, sensor=True)
         title = f"posewords at {self._client.host}:{self._client.port}: {summary}"
         head = [_text(title, "bold red" if self._gone else "bold")]
-        troubled = [*status.sensors.values(), status.recording or {}]
-        problems = [status.last_error, status.save_error, *(each.get("error") for each in troubled)]
-        head += [_text(problem, "yellow") for problem in problems if problem]
+        head += [_text(problem, "yellow") for problem in health.problems(status)]
         sensors, people = self._sensors(), self._people()
         room = max(1, height - len(head) - sensors.row_count - people.row_count - 8)
         news = [_text(tell(event, sensor=True), _STYLES.get(type(event), "")) for event in list(self._news)[-room:]]
@@ -87,11 +86,11 @@ class Dashboard:
         return table
 
     def _sensors(self) -> Table:
-        table = _table("Sensor", "State", "Rate", "Received", "Last frame", empty="No sensor has sent a frame.")
+        table = _table(*map(str.capitalize, health.HEADINGS), empty="No sensor has sent a frame.")
         for name, sensor in {} if self._gone else self._status.sensors.items():
-            state = _text(sensor["state"], {"live": "green", "silent": "red"}.get(sensor["state"], "dim"))
-            figures = f"{sensor['rate']:.0f}/s", count(sensor["frames"], "frame"), f"{sensor['age']:.1f} s ago"
-            table.add_row(_text(name), state, *map(_text, figures))
+            name, state, *figures = health.cells(name, sensor)
+            colour = {"live": "green", "silent": "red"}.get(state, "dim")
+            table.add_row(_text(name), _text(state, colour), *map(_text, figures))
             table.caption = None
         return table
 

@@ -10,7 +10,8 @@ from ..device.replay import Excerpt
 from ..device.synthetic import demo_recording
 from ..models import Episode, Event
 from ..stream import Client, Sender
-from .console import console_beside
+from ..stream.protocol import CONSOLE, HOST
+from .beside import beside
 from .console.command import wait_for_interrupt
 from .story import STORY_TOPICS, cluster_table, count, is_news, tell
 from .terminal import compile_first, say
@@ -30,7 +31,7 @@ def demo() -> None:
 
     compile_first()
     frames = demo_recording()
-    with Service(port=0) as service, console_beside(service.port) as address:
+    with Service(port=0) as service, beside("console", {"port": service.port}, HOST, service.port + CONSOLE) as address:
         _tell_the_story(service.port, frames, address)
         if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
             service.feed(Excerpt(frames, loop=True))

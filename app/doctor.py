@@ -2,9 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -13,27 +11,22 @@ from ..device.kinect import KinectSettings
 from ..device.kinect.child import Child
 from ..device.kinect.framing import Framer
 from ..device.kinect.links import BrokenLinkError
+from . import options
 from .kinect_options import KINECT_OPTIONS
 from .story import count
 from .terminal import say
 
 
-def _kinect_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for name, settings in reversed(KINECT_OPTIONS.items()):
-        click.option(f"--{name.replace('_', '-')}", **settings)(command)
-    return command
-
-
 @click.command()
 @click.argument("recording", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@_kinect_options
-def doctor(recording: Path | None, **settings: Any) -> None:
+@options.group("settings", KinectSettings, **KINECT_OPTIONS)
+def doctor(recording: Path | None, settings: KinectSettings) -> None:
     """Check a Kinect's set-up, and say how to mend it.
 
     An .mkv RECORDING can take the camera's place. The exit status is 1 if a check fails.
     """
     try:
-        frame = _first_frame(KinectSettings(**settings), recording)
+        frame = _first_frame(settings, recording)
     except BrokenLinkError as error:
         _row("FAILED", error.link, error.problem)
         if error.log:

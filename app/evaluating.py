@@ -24,7 +24,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 @labels_argument
 @click.option(
     "--picture",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.FILE,
     help="Where to draw the confusion matrix: .png, .svg or .pdf.  [default: a new LABELS-confusion.png here]",
 )
 @click.option("--overwrite", is_flag=True, help="Replace the picture if it exists.")

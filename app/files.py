@@ -20,25 +20,23 @@ _LISTED = 8  # ids or joints in a line of `info`
 
 @click.command()
 @options.out
-@click.option("--source", metavar="SRC", default="kinect", help="A live sensor, or a recording to play.")
+@click.option("--source", metavar="SOURCE", default="kinect", help="A recording to play, or kinect.")
 @click.option("--seconds", type=options.Number(0, min_open=True), help="Stop this long after the first frame.")
-@playing.max_size
-@playing.keep
+@playing.rotating
 @options.speed
 @options.reading
 def record(
     out: Path,
     source: str,
     seconds: float | None,
-    max_size: float | None,
-    keep: int | None,
+    rotation: dict[str, Any],
     speed: float,
     reading: dict[str, Any],
 ) -> None:
     """Record a sensor to an MCAP file, until Ctrl-C."""
     with (
         playing.played(open_source(source, **reading), speed) as frames,
-        playing.new_recorder(out, max_size, keep) as recorder,
+        playing.new_recorder(out, **rotation) as recorder,
     ):
         first = recorder.path
         note(f"Recording {source} to {first}. Ctrl-C stops.")
@@ -49,7 +47,7 @@ def record(
 
 
 @click.command()
-@click.argument("sources", metavar="IN...", nargs=-1, required=True)
+@click.argument("sources", metavar="FILE...", nargs=-1, required=True)
 @options.out
 @options.overwrite
 @playing.ranging

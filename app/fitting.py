@@ -17,13 +17,14 @@ from .terminal import compile_first, note, say, say_json
 if TYPE_CHECKING:
     from ..models import Fit
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-
 
 @click.command()
-@click.argument("files", metavar="RECORDING...", nargs=-1, required=True)
-@click.option("--model", "path", type=_FILE, required=True, help="The model file, which is made if absent.")
-@click.option("--method", type=click.Choice(["kmeans", "lda"], case_sensitive=False), default="kmeans")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@options.model("The model file, which is made if absent.", required=True)
+@click.option(
+    "--method", type=click.Choice(["kmeans", "lda"], case_sensitive=False), default="kmeans",
+    help="Cluster by features, or find topics among posture words.",
+)  # fmt: skip
 @click.option("--clusters", type=click.IntRange(1, 500), help="How many activities.  [default: chosen from the data]")
 @click.option("--runs", type=click.IntRange(1, 100), default=1, help="Train so many times in parallel, and combine.")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, help="Of the first run.")
@@ -85,8 +86,8 @@ def recluster(as_json: bool, subject: Subject) -> None:
 
 
 @click.command()
-@click.argument("paths", metavar="MODEL...", type=_FILE, nargs=-1, required=True)
-@click.option("--model", "out", type=_FILE, required=True, help="The new model file.")
+@click.argument("paths", metavar="MODEL...", type=options.FILE, nargs=-1, required=True)
+@click.option("--model", "out", type=options.FILE, required=True, help="The new model file.")
 @options.as_json("cluster of each model")
 def merge(paths: tuple[Path, ...], out: Path, as_json: bool) -> None:
     """Join the models of several robots in a new one.

@@ -36,7 +36,7 @@ def clusters(as_json: bool, subject: Subject) -> None:
 
 
 @click.command()
-@click.argument("activities", metavar="[ACTIVITY]...", nargs=-1)
+@click.argument("activities", metavar="[CLUSTER]...", nargs=-1)
 @click.option(
     "--method", type=click.Choice(["expected", "agglomerative", "tree"], case_sensitive=False), default="expected",
     help="Average features, alternatives joined by 'or', or tested rules. The last two need --model.",
@@ -73,7 +73,7 @@ def explain(
 
 
 @click.command()
-@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", required=False, type=options.FILE)
 @options.model("The model whose features to list, or to replace with those in FILE. It is made if absent.")
 @click.option("--clear", is_flag=True, help="Remove your own features from the model.")
 @options.as_json("group of features")

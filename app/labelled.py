@@ -14,7 +14,7 @@ from .story import count, label
 from .subject import Subject, chosen
 from .terminal import compile_first, say, say_json
 
-labels_argument = click.argument("table", metavar="LABELS.csv", type=click.Path(dir_okay=False, path_type=Path))
+labels_argument = click.argument("table", metavar="LABELS.csv", type=options.FILE)
 
 
 def labelled_clips(table: Path, mounting: dict[str, Any], reading: dict[str, Any]) -> list[tuple[Label, Clip]]:
@@ -63,7 +63,7 @@ def teach(table: Path, as_json: bool, subject: Subject, mounting: dict[str, Any]
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--model", "path", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The model file.")
+@options.model("The model file.", required=True)
 @options.threshold
 @options.as_json("file")
 @options.mounting

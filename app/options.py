@@ -10,9 +10,15 @@ import click
 
 from ..device import KinectSettings
 from ..stream.protocol import HOST, MAX_PORT, PORT
+from . import config
 from .kinect_options import KINECT_OPTIONS
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+ANY_PORT = click.IntRange(0, 65535)
+EPISODE = click.IntRange(1, 2**63 - 1)
 
 
 class Number(click.FloatRange):
@@ -30,7 +36,7 @@ class Number(click.FloatRange):
 def group(name: str, make: Callable[..., Any] = dict, /, **options: dict[str, Any]) -> Decorator:
     """Add these options to a command, and pass their values as one argument called `name`, which `make` builds."""
 
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gathered(**values: Any) -> Any:
             group = {key: values.pop(key) for key in options}
@@ -76,16 +82,26 @@ learning = group(
 
 # For `Client` and `Sender`.
 ADDRESS: dict[str, dict[str, Any]] = {
-    "host": {"default": HOST, "help": "Where the service runs."},
-    "port": {"type": click.IntRange(1, MAX_PORT), "default": PORT, "help": "The service's first port."},
-    "timeout": {"type": Number(0.1, 86400), "default": 5.0, "help": "Seconds to wait for the service."},
+    "host": {"default": HOST, "metavar": "HOST", "help": "Where the service runs."},
+    "port": {"type": click.IntRange(1, MAX_PORT), "default": PORT, "metavar": "N", "help": "The service's first port."},
+    "keys": {
+        "type": click.Path(file_okay=False, path_type=Path),
+        "metavar": "FOLDER",
+        "help": "For a service with keys: a client's from `posewords keys add`, or its own.",
+    },
+    "timeout": {"type": Number(0.1, 86400), "default": 5.0, "metavar": "SECONDS", "help": "How long to wait for it."},
 }
-connecting = group("address", **ADDRESS)
+address_from_config = config.option("Take --host, --port and --keys from the service's settings.", only=ADDRESS)
 
-EPISODE = click.IntRange(1, 2**63 - 1)
+
+def connecting(command: Command) -> Command:
+    """How to reach a service, as the argument `address`."""
+    return group("address", **ADDRESS)(address_from_config(command))
+
+
 threshold = click.option("--threshold", type=Number(0.01, 100), default=1.0, help="Higher finds more things familiar.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
-out = click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+out = click.argument("out", type=FILE)
 granularity = click.option(
     "--granularity", type=int, help="Steps into which a new model divides each joint angle; a model file keeps its own."
 )
@@ -94,9 +110,9 @@ speed = click.option(
 )
 
 
-def model(help: str) -> Decorator:
+def model(help: str, required: bool = False) -> Decorator:
     """The model file, as the argument `path`."""
-    return click.option("--model", "path", type=click.Path(dir_okay=False, path_type=Path), help=help)
+    return click.option("--model", "path", type=FILE, required=required, help=help)
 
 
 def as_json(each: str) -> Decorator:

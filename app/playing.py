@@ -25,10 +25,11 @@ ranging = group("part", **_RANGE)
 looping = group("part", **_RANGE, loop={"is_flag": True, "help": "Repeat the recording until Ctrl-C."})
 
 # For `new_recorder`.
-max_size = click.option(
-    "--max-size", type=Number(SMALLEST_CAP / _MB), metavar="MB", help="Go on in a new, numbered file before this size."
+rotating = group(
+    "rotation",
+    max_size={"type": Number(SMALLEST_CAP / _MB), "metavar": "MB", "help": "Record on in a new file before this size."},
+    keep_files={"type": click.IntRange(1), "metavar": "N", "help": "Delete all but the newest N of those files."},
 )
-keep = click.option("--keep", type=click.IntRange(1), metavar="N", help="Delete all but the newest N of those files.")
 
 
 def excerpt(source: Source, part: dict[str, Any]) -> Source:
@@ -46,13 +47,13 @@ def open_recording(name: str, reading: dict[str, Any]) -> Source:
     return source
 
 
-def new_recorder(path: Path, max_size: float | None, keep: int | None) -> Recorder:
+def new_recorder(path: Path, max_size: float | None, keep_files: int | None) -> Recorder:
     """The recorder that the options ask for."""
     if path.suffix.lower() != ".mcap":
         raise InputError(f"{path}: expected a name that ends in .mcap; `posewords convert` makes CSV of a recording")
-    if keep and not max_size:
-        raise click.UsageError("--keep needs --max-size, the size of each file.")
-    return Recorder(path, max_bytes=max_size and max_size * _MB, keep=keep)
+    if keep_files and not max_size:
+        raise click.UsageError("--keep-files needs --max-size, the size of each file.")
+    return Recorder(path, max_bytes=max_size and max_size * _MB, keep=keep_files)
 
 
 @contextmanager

@@ -6,13 +6,14 @@ from pathlib import Path
 import click
 
 from ..device import InputError
+from . import options
 from .terminal import note
 
 
 @click.command()
-@click.argument("out", required=False, type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--model", "path", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The model file.")
-@click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
+@click.argument("out", required=False, type=options.FILE)
+@options.model("The model file.", required=True)
+@options.overwrite
 def report(out: Path | None, path: Path, overwrite: bool) -> None:
     """Write one web page about a model's activities.
 

@@ -1,13 +1,16 @@
 """Commands that find stored episodes: by search, by suggestion, and one to write out."""
 
+import codecs
+import csv
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..device import Body, Frame, InputError, save
+from ..device.text_files import to_cell
 from ..models.teaching.interface import Reply, Teaching, Which
 from . import options
 from .moments import Moment
@@ -17,6 +20,7 @@ from .terminal import note, plain, say, say_json
 
 _PAGE = 500  # the most episodes in one reply
 _SHOWN = 20
+_COLUMNS = ("id", "utc", "seconds", "cluster", "name", "state", "sensor", "body", "start", "description")
 
 
 @click.command()
@@ -25,29 +29,33 @@ _SHOWN = 20
 @click.option("--since", type=Moment(), help="Such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, in local time.")
 @click.option("--until", type=Moment(end=True), help="As --since. A day counts to its end.")
 @cluster_option("--cluster", "Only those of this cluster.")
-@click.option("--unsorted", is_flag=True, help="Only those that no one has placed or set aside.")
-@click.option("--placed", is_flag=True, help="Only those that are placed in a group.")
-@click.option("--aside", is_flag=True, help="Only those that belong in no group.")
-@click.option("--count", "most", type=click.IntRange(1), help=f"How many.  [default: {_SHOWN}, or all with --json]")
+@click.option(
+    "--state", type=click.Choice(["unsorted", "placed", "aside"], case_sensitive=False),
+    help="Only those that no one has sorted, that are in a group, or that belong in none.",
+)  # fmt: skip
+@click.option(
+    "--count", "most", type=click.IntRange(1), help=f"How many.  [default: {_SHOWN}, or all with --csv or --json]"
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print a table that is safe to open in a spreadsheet.")
 @options.as_json("episode")
 @chosen
 def episodes(
-    words: tuple[str, ...], unsorted: bool, placed: bool, aside: bool, most: int | None, as_json: bool,
-    subject: Subject, **filters: Any,
-) -> None:  # fmt: skip
-    """Search the stored episodes by words, time or likeness.
+    words: tuple[str, ...], most: int | None, as_csv: bool, as_json: bool, subject: Subject, **filters: Any
+) -> None:
+    """Search the stored episodes, or list them as CSV.
 
     WORDS are such as "hand at head". The best match comes first, or else the newest.
     """
-    states = [state for state, asked in (("unsorted", unsorted), ("placed", placed), ("aside", aside)) if asked]
-    if len(states) > 1:
-        raise click.UsageError("Give at most one of --unsorted, --placed and --aside.")
+    if as_csv and as_json:
+        raise click.UsageError("Give either --csv or --json.")
     if None not in (filters["since"], filters["until"]) and filters["since"] > filters["until"]:
         raise click.UsageError("--since is later than --until.")
-    filters |= {"words": " ".join(words) or None, "state": states[0] if states else None}
+    filters["words"] = " ".join(words) or None
     with subject.open() as teacher:
-        cards, total = _search(teacher, filters, most or (None if as_json else _SHOWN))
-    if as_json:
+        cards, total = _search(teacher, filters, most or (None if as_csv or as_json else _SHOWN))
+    if as_csv:
+        _write_csv(cards)
+    elif as_json:
         for card in cards:
             say_json(card)
     elif not cards:
@@ -90,7 +98,7 @@ def suggest(group: Which | None, most: int, as_json: bool, subject: Subject) -> 
 @options.overwrite
 @chosen
 def export(episode: int, out: Path, overwrite: bool, subject: Subject) -> None:
-    """Write a stored episode as OUT.mcap or OUT.csv."""
+    """Write a stored episode's skeletons as OUT.mcap or OUT.csv."""
     with subject.open() as teacher:
         if not (cards := teacher.episodes(ids=episode)["episodes"]):
             raise InputError(f"episode: expected an id that `posewords episodes` lists, got {episode}")
@@ -114,6 +122,23 @@ def _search(teacher: Teaching, filters: dict[str, Any], most: int | None) -> tup
         offset += _PAGE
         if offset >= min(reply["total"], most or reply["total"]):
             return list(cards.values()), reply["total"]
+
+
+def _write_csv(cards: list[Reply]) -> None:
+    """Without a byte order mark, Excel would not read the names as UTF-8."""
+    with click.open_file("-", "wb") as out:
+        writer = csv.writer(codecs.getwriter("utf-8")(out, "backslashreplace"))
+        out.write(codecs.BOM_UTF8)
+        writer.writerow(_COLUMNS)
+        for card in cards:
+            began = datetime.fromtimestamp(round(card["utc"]), UTC).replace(tzinfo=None)
+            row = card | {"utc": began, "start": round(card["start"], 3), "seconds": round(card["seconds"], 3)}
+            writer.writerow(to_cell(_as_text(row[column])) for column in _COLUMNS)
+
+
+def _as_text(value: object) -> object:
+    """Text that cannot drive a terminal either. A spreadsheet would round a long number, such as a Kinect's body id."""
+    return plain(value) if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 10**15) else value
 
 
 def _belonging(card: Reply) -> str:

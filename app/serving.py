@@ -1,35 +1,74 @@
-"""Running the service, and sending it frames."""
+"""Running the service."""
 
-import logging
+import gc
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
-from ..device import Frame, InputError, open_source
-from ..models.events import Event
-from ..stream import Client, End, Gap, Restart, Sender, ServiceError
-from ..stream.protocol import EVENTS, FRAMES, HOST, MAX_PORT, PORT
-from . import options, playing
-from .console import console_beside
-from .console.command import listening
+from ..device import InputError, open_source
+from ..stream.connection import listening_address
+from ..stream.protocol import CONSOLE, EVENTS, FRAMES, HOST, MAX_PORT, PORT
+from . import config, options, playing
+from .beside import beside, check_reach
+from .console.command import CONSOLE_OPTIONS
+from .logs import log_as_service
 from .story import count
 from .terminal import compile_first, note, on_interrupt
 
+if TYPE_CHECKING:
+    from ..stream import Service
 
+_SWITCH_INTERVAL = 0.0005  # seconds for which another thread may keep a frame waiting; Python's own is ten times that
+
+# An option that does nothing without another.
+_NEEDS = {
+    "start": "source", "end": "source", "loop": "source", "max_size": "record", "keep_files": "record",
+    "console_host": "console", "console_port": "console", "metrics_host": "metrics_port",
+}  # fmt: skip
+
+# For `Service`.
+_serving = options.group(
+    "serving",
+    host={"default": HOST, "metavar": "HOST", "help": "Where to listen. Beyond loopback, give --keys or --insecure."},
+    port={
+        "type": click.IntRange(0, MAX_PORT), "default": PORT, "metavar": "N",
+        "help": "The first of three ports; 0 finds free ones.",
+    },
+    keys=options.ADDRESS["keys"] | {"help": "From `posewords keys new`: encrypt, and admit only allowed clients."},
+    insecure={"is_flag": True, "help": "Let what no keys protect listen beyond loopback."},
+    silence={
+        "type": options.Number(0.1, 86400), "default": 3.0, "metavar": "SECONDS",
+        "help": "A sensor that sends nothing for so long has lost its people.",
+    },
+    lossless={"is_flag": True, "help": "For tests: make frames wait for a slow subscriber, and drop nothing."},
+)  # fmt: skip
+_web = options.group(
+    "web",
+    console={"is_flag": True, "help": "Also serve the web console, and print its address."},
+    **CONSOLE_OPTIONS,
+    metrics_port={"type": options.ANY_PORT, "metavar": "N", "help": "Also serve Prometheus metrics; 0 finds a port."},
+    metrics_host={"default": HOST, "metavar": "HOST", "help": "Where to serve them. Beyond loopback, give --insecure."},
+)
+
+
+@config.with_negations
 @click.command()
-@click.option("--source", metavar="SRC", help="A recording, or kinect. Frames from the network are taken as well.")
+@config.option("A file with any of these options, as lines such as port = 5577. Options given here win.")
+@click.option("--source", metavar="SOURCE", help="A recording, or kinect. Frames from the network are taken as well.")
 @options.model("The model file, made if absent. Without one, nothing is written.")
-@click.option("--host", default=HOST, help="The address to listen on. Anyone who can reach it is trusted.")
-@click.option("--port", type=click.IntRange(0, MAX_PORT), default=PORT, help="The first of three; 0 finds free ones.")
-@click.option("--record", type=click.Path(dir_okay=False, path_type=Path), help="Record every frame to this MCAP file.")
-@playing.max_size
-@playing.keep
-@click.option("--lossless", is_flag=True, help="For tests: make frames wait for a slow subscriber, and drop no event.")
-@click.option("--console", is_flag=True, help="Also serve the web console, and print its address.")
-@listening
+@click.option(
+    "--keep-days", type=options.Number(0, 36500, min_open=True), metavar="DAYS",
+    help="Erase the episodes that no one has taught from once they are this old.",
+)  # fmt: skip
+@_serving
+@_web
+@click.option("--record", type=options.FILE, metavar="FILE.mcap", help="Record every frame.")
+@playing.rotating
 @options.speed
 @playing.looping
 @options.learning
@@ -39,14 +78,11 @@ from .terminal import compile_first, note, on_interrupt
 def serve(
     source: str | None,
     path: Path | None,
-    host: str,
-    port: int,
+    keep_days: float | None,
+    serving: dict[str, Any],
+    web: dict[str, Any],
     record: Path | None,
-    max_size: float | None,
-    keep: int | None,
-    lossless: bool,
-    console: bool,
-    listening: tuple[str, int | None],
+    rotation: dict[str, Any],
     speed: float,
     part: dict[str, Any],
     granularity: int | None,
@@ -55,78 +91,62 @@ def serve(
     reading: dict[str, Any],
 ) -> None:
     """Run the service: frames in, events out, until Ctrl-C."""
-    if record is None and (max_size or keep):
-        raise click.UsageError("--max-size and --keep need --record, the file to record to.")
-    if not console and listening != (HOST, None):
-        raise click.UsageError("--console-host and --console-port need --console.")
-    if source is None and any(part.values()):
-        raise click.UsageError("--start, --end and --loop need --source, the recording to replay.")
+    _check_options(click.get_current_context())
+    listening_address(serving["host"], serving["keys"], serving["insecure"])  # before any file is made
     frames = None if source is None else playing.excerpt(open_source(source, **reading), part)
     if learning["frozen"] and path is not None and not path.exists():
         raise InputError(f"--model: expected an existing model to serve frozen, but there is no {path}")
     from ..models import Model, Recognizer
     from ..stream import Service
 
-    with (
-        playing.new_recorder(record, max_size, keep) if record else nullcontext() as recorder,
-        Model(path, write=path is not None, granularity=granularity) as model,
-        ExitStack() as stack,
-    ):
+    log_as_service()
+    with ExitStack() as stack:
+        recorder = record and stack.enter_context(playing.new_recorder(record, **rotation))
+        model = stack.enter_context(Model(path, write=path is not None, granularity=granularity, keep_days=keep_days))
         compile_first()
-        logging.getLogger("posewords").setLevel(logging.INFO)
-        recognizer = Recognizer(model, **learning, **mounting)
-        service = Service(recognizer, port=port, host=host, lossless=lossless, recorder=recorder)
+        service = Service(Recognizer(model, **learning, **mounting), recorder=recorder, **serving)
         service.desk.warm_up()
-        address = console and stack.enter_context(console_beside(service.port, host, *listening))
+        addresses = list(_serve_web(service, serving["keys"], web, stack))
         with on_interrupt(service.stop):
-            first = service.port
-            note(f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events).")
+            host, first = service.host, service.port
+            note(
+                f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events)."
+            )
+            if serving["keys"]:
+                note(f"Only clients that {serving['keys']} allows are admitted.")
             known = count(len(model.clusters()), "activity", "activities")
             note(f"Model {path} knows {known}." if path else "Without --model, what is learned will not be kept.")
             if recorder:
                 note(f"Recording to {recorder.path}.")
-            if address:
-                note(f"Console at {address}")
+            for line in addresses:
+                note(line)
+            gc.freeze()  # the collector then skips Numba's many objects, so its pauses are short
+            sys.setswitchinterval(_SWITCH_INTERVAL)
             if frames is not None:
                 service.feed(frames, speed)
             service.run()
     note(f"Stopped, and saved {path}." if path else "Stopped.")
 
 
-@click.command()
-@click.argument("source")
-@options.speed
-@playing.looping
-@options.connecting
-@options.reading
-def send(source: str, speed: float, part: dict[str, Any], address: dict[str, Any], reading: dict[str, Any]) -> None:
-    """Push a recording, or kinect, to a running service."""
-    with (
-        playing.played(playing.excerpt(open_source(source, **reading), part), speed) as frames,
-        Client(**address, topics=[End.topic]) as client,
-        Sender(**address) as sender,
-    ):
-        early: list[Event] = []
-        sent = sender.stream(_listening(frames, client, early))
-        while sent:
-            event = early.pop() if early else client.receive(wait=0.2)
-            if isinstance(event, End) and event.sensor in sent:
-                _confirm(event, sent.pop(event.sensor), client)
-            elif isinstance(event, Gap | Restart):
-                raise ServiceError("the service restarted or fell behind, so frames may have been lost", "lost")
+def _check_options(context: click.Context) -> None:
+    def given(name: str) -> bool:
+        return context.get_parameter_source(name) != ParameterSource.DEFAULT
+
+    values = context.params
+    for name, needed in _NEEDS.items():
+        if given(name) and values[name] is not False and not given(needed):
+            raise click.UsageError(f"--{name} needs --{needed}.".replace("_", "-"))
+    if values["console"]:
+        check_reach("console", values["console_host"], values["insecure"])
+    if values["metrics_port"] is not None:
+        check_reach("metrics", values["metrics_host"], values["insecure"])
 
 
-def _listening(frames: Iterator[Frame], client: Client, trouble: list[Event]) -> Iterator[Frame]:
-    """Read the client's events now and then, or a lossless service would come to wait for us as we wait for it."""
-    for number, frame in enumerate(frames, 1):
-        yield frame
-        while number % 1000 == 0 and (event := client.receive()):
-            if isinstance(event, Restart):
-                trouble.append(event)
-
-
-def _confirm(end: End, sent: int, client: Client) -> None:
-    if end.frames < sent:
-        cause = end.error or client.status().last_error or "another sender uses that name"
-        raise InputError(f"the service took {end.frames:,} of {count(sent, 'frame')} from {end.sensor}: {cause}")
-    note(f"The service took {count(sent, 'frame')} from {end.sensor}.")
+def _serve_web(service: "Service", keys: Path | None, web: dict[str, Any], stack: ExitStack) -> Iterator[str]:
+    """Start the web servers that are asked for, and say where each is."""
+    address = {"host": service.host, "port": service.port, "keys": keys}
+    if web["metrics_port"] is not None:
+        yield f"Metrics at {stack.enter_context(beside('metrics', address, web['metrics_host'], web['metrics_port']))}"
+    if web["console"]:
+        port = service.port + CONSOLE if web["console_port"] is None else web["console_port"]
+        yield f"Console at {stack.enter_context(beside('console', address, web['console_host'], port))}"

@@ -75,7 +75,7 @@ def _of_service(event: Event) -> str:
             )
         case Status():
             mode = "frozen" if event.frozen else "learning"
-            return f"{mode}, {count(event.frames, 'frame')}, {count(event.rejected, 'bad message')}"
+            return f"{mode}, {count(event.frames, 'frame')}, {event.dropped:,} dropped, {event.rejected:,} rejected"
         case Gap():
             return f"missed {count(event.missed, f'{event.of} event')}"
         case Restart():

@@ -22,13 +22,14 @@ class Subject:
     model: Path | None
     host: str
     port: int
+    keys: Path | None
     timeout: float
 
     @contextmanager
     def open(self, access: Literal["read", "write", "create"] = "read") -> Iterator[Teaching]:
         """Reading takes no lock, so it works on the file of a running service."""
         if self.model is None:
-            with Client(self.port, self.host, timeout=self.timeout, topics=()) as client:
+            with Client(self.port, self.host, keys=self.keys, timeout=self.timeout, topics=()) as client:
                 yield client
             return
         if access != "create" and not self.model.exists():
@@ -43,12 +44,10 @@ class Subject:
                 note(f"Learning from {len(model.taught):,} examples. This takes some seconds.")
 
 
-chosen = options.group(
-    "subject",
-    Subject,
-    model={"type": click.Path(dir_okay=False, path_type=Path), "help": "A model file, in place of a running service."},
-    **options.ADDRESS,
-)
+def chosen(command: options.Command) -> options.Command:
+    """A model file or a service's address, as the argument `subject`."""
+    model = {"type": options.FILE, "help": "A model file, in place of a running service."}
+    return options.group("subject", Subject, model=model, **options.ADDRESS)(options.address_from_config(command))
 
 
 def which(text: str) -> Which:

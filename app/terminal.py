@@ -2,7 +2,6 @@
 
 import io
 import json
-import logging
 import re
 import signal
 import sys
@@ -48,12 +47,9 @@ def compile_first() -> None:
 
 
 def prepare_terminal() -> None:
-    """Send the library's log to stderr, and let no character fail to print."""
+    """Let no character fail to print."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    handler = logging.StreamHandler()
-    handler.setFormatter(_PlainFormatter("%(asctime)s %(message)s", "%H:%M:%S"))
-    logging.getLogger("posewords").addHandler(handler)
 
 
 @contextmanager
@@ -75,8 +71,3 @@ def on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
         yield
     finally:
         restore()
-
-
-class _PlainFormatter(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return plain(super().formatMessage(record))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MAX_GROUPS = 500
 _TITLE = 100  # characters shown
 
-_table = click.argument("table", metavar="DOCUMENTS.csv", type=click.Path(dir_okay=False, path_type=Path))
+_table = click.argument("table", metavar="DOCUMENTS.csv", type=options.FILE)
 _fields = click.option(
     "--field",
     "fields",

@@ -11,32 +11,35 @@ from ...device import InputError
 from ...stream import Client, ServiceTimeout
 from ...stream.protocol import CONSOLE, HOST
 from .. import options
+from ..beside import check_reach
+from ..logs import log_as_service
 from ..terminal import compile_first, note, on_interrupt
 
-listening = options.group(
-    "listening",
-    lambda console_host, console_port: (console_host, console_port),
-    console_host={"default": HOST, "help": "The address for browsers. Beyond loopback, they need the printed token."},
-    console_port={"type": click.IntRange(0, 65535), "help": "0 finds a free one.  [default: --port plus 3]"},
-)
+CONSOLE_OPTIONS: dict[str, dict[str, Any]] = {
+    "console_host": {"default": HOST, "metavar": "HOST", "help": "Beyond loopback, give --insecure as well."},
+    "console_port": {"type": options.ANY_PORT, "metavar": "N", "help": "0 finds a free one.  [default: --port plus 3]"},
+}
 
 
 @click.command()
 @options.model("A model file to browse and sort, in place of a running service.")
-@options.group("service", host=options.ADDRESS["host"], port=options.ADDRESS["port"])
-@listening
-def console(path: Path | None, service: dict[str, Any], listening: tuple[str, int | None]) -> None:
+@options.group("service", **{name: options.ADDRESS[name] for name in ("host", "port", "keys")})
+@options.address_from_config
+@options.group("web", **CONSOLE_OPTIONS)
+@click.option("--insecure", is_flag=True, help="Let --console-host be beyond loopback, though it is plain HTTP.")
+def console(path: Path | None, service: dict[str, Any], web: dict[str, Any], insecure: bool) -> None:
     """Watch, understand and teach in a web browser, until Ctrl-C."""
     from .server import Console
 
-    bind, port = listening
-    port = service["port"] + CONSOLE if port is None else port
+    check_reach("console", web["console_host"], insecure)
+    port = service["port"] + CONSOLE if web["console_port"] is None else web["console_port"]
+    log_as_service()
     with ExitStack() as stack:
         if path is None:
             _look_for(service)
         else:
-            service = {"port": _serve_privately(path, stack)}
-        address = stack.enter_context(Console(service, bind, port, live=path is None)).address
+            service = {"port": _serve_privately(path, service["keys"], stack), "keys": service["keys"]}
+        address = stack.enter_context(Console(service, web["console_host"], port, live=path is None)).address
         wait_for_interrupt(f"Console at {address}")
     note(f"Stopped, and saved {path}." if path else "Stopped.")
 
@@ -57,7 +60,7 @@ def _look_for(service: dict[str, Any]) -> None:
         note(f"No service answers at {service['host']}:{service['port']} yet. The page will wait for one.")
 
 
-def _serve_privately(path: Path, stack: ExitStack) -> int:
+def _serve_privately(path: Path, keys: Path | None, stack: ExitStack) -> int:
     if not path.exists():
         raise InputError(f"{path}: no such model")
     from ...models import Model, Recognizer
@@ -65,6 +68,6 @@ def _serve_privately(path: Path, stack: ExitStack) -> int:
 
     model = stack.enter_context(Model(path, write=True))
     compile_first()
-    service = Service(Recognizer(model), port=0)
+    service = Service(Recognizer(model), port=0, keys=keys)
     service.desk.warm_up()
     return stack.enter_context(service).port

@@ -22,11 +22,14 @@ HEADERS = {
 
 
 class Guard:
-    """Admits the console's own page, under a name of this machine. Beyond loopback it also asks for a `token`."""
+    """Admits the console's own page, under a name of this machine.
 
-    def __init__(self, bind: str, address: str, port: int) -> None:
+    It also asks for a `token` beyond loopback, and if the service has keys: no one should get in by borrowing ours.
+    """
+
+    def __init__(self, bind: str, address: str, port: int, keyed: bool) -> None:
         self._local = ipaddress.ip_address(address).is_loopback
-        self.token = None if self._local else os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(18)
+        self.token = None if self._local and not keyed else os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(18)
         self._cookie = f"posewords-{port}"  # browsers share a host's cookies among its ports
         self._names = {"localhost", bind.lower()}
         if not self._local:

@@ -1,17 +1,21 @@
 """Handing the service's events to browsers in batches, so that no browser is ever waited for."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any
 
+from ...device import InputError
 from ...models.events import Activity, Event, Posture
-from ...stream import Client, ServiceTimeout, Skeleton
+from ...stream import Client, ServiceError, ServiceTimeout, Skeleton
 from ...stream.protocol import TOPICS, Message, event_fields
 from .commands import PATIENCE
 from .encoding import to_json
+
+log = logging.getLogger(__name__)
 
 INTERVAL = 0.05  # seconds between batches
 MAX_BACKLOG = 100  # batches that wait for one browser
@@ -74,8 +78,11 @@ def _subscribe(service: dict[str, Any], stop: threading.Event, deliver: Callable
     while not stop.is_set():
         try:
             client = Client(**service, topics=set(TOPICS) - {Posture.topic}, timeout=PATIENCE)
-        except ServiceTimeout:
+        except (ServiceError, InputError) as error:
             deliver(False, [])
+            if not isinstance(error, ServiceTimeout):  # our keys were refused, or are gone
+                log.warning("%s", error)
+                stop.wait(PATIENCE)
             continue
         with client:
             deliver(True, [])

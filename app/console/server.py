@@ -25,7 +25,7 @@ _STALLED = 30.0  # seconds after which a browser that reads nothing is dropped
 
 
 class Console:
-    """Under `with`, serves the console at `address` in the background. `service` holds the service's host and port.
+    """Under `with`, serves the console at `address` in the background. `service` holds the arguments of a Client.
 
     `live` is false when there are no frames to expect.
     """
@@ -37,7 +37,7 @@ class Console:
             cause = os.strerror(number) if (number := getattr(error, "errno", None) or 0) > 0 else "no such address"
             raise InputError(f"the console cannot listen on {bind}:{port}: {cause}") from None
         address, self.port = self._socket.getsockname()
-        guard = Guard(bind, address, self.port)
+        guard = Guard(bind, address, self.port, keyed=service.get("keys") is not None)
         self.address = f"http://{socket.gethostname() if address == '0.0.0.0' else bind}:{self.port}/"
         self.address += f"?token={quote(guard.token, safe='')}" if guard.token else ""
         self._commands, self._relay = Commands(service), Relay(service, live)

@@ -99,7 +99,8 @@ def test_its_own_page_is_admitted_also_through_a_tunnel_or_from_a_link(console):
 
 
 def test_beyond_loopback_a_token_is_needed_once(service, monkeypatch):
-    monkeypatch.setattr(server, "Guard", lambda bind, _, port: Guard(bind, "0.0.0.0", port))  # yet bound to loopback
+    """The guard is told that it is, but the socket is on loopback."""
+    monkeypatch.setattr(server, "Guard", lambda bind, _, port, keyed: Guard(bind, "0.0.0.0", port, keyed))
     with Console({"port": service.port}) as console:
         for path in ("/", "/static/main.js", "/api/events", "/api/clip/1", "/?token=", "/?token=%C3%A9"):
             assert status_of(console.port, path) == 403
