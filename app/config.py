@@ -4,15 +4,16 @@ import difflib
 import os
 import tomllib
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..device import InputError
-from ..device.text_files import open_text
+from ..device.text_files import lines_of
 
-MAX_CHARACTERS = 100_000
+MAX_LINES, LONGEST_LINE = 500, 500  # tomllib takes memory in the square of a dotted key's length
 VARIABLE = "POSEWORDS_CONFIG"
 
 
@@ -62,16 +63,13 @@ def read(file: Path, command: click.Command) -> dict[str, Any]:
 
 def _table(file: Path) -> dict[str, Any]:
     try:
-        with open_text(file, "strict") as opened:
-            text = opened.read(MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}") from None
+        lines = list(islice(lines_of(file, LONGEST_LINE, "strict"), MAX_LINES + 1))
     except UnicodeError:
         raise InputError(f"{file}: expected text in UTF-8") from None
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"{file}: expected at most {MAX_CHARACTERS:,} characters of settings")
+    if len(lines) > MAX_LINES:
+        raise InputError(f"{file}: expected at most {MAX_LINES} lines of settings")
     try:
-        return tomllib.loads(text)
+        return tomllib.loads("".join(lines))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file}: expected TOML, with lines such as port = 5577 and model = 'home': {error}") from None
 
@@ -79,9 +77,11 @@ def _table(file: Path) -> dict[str, Any]:
 def _checked(option: click.Parameter, value: object, folder: Path) -> Any:
     """Values are converted from text, as if typed, or else `true` and 1.5 would both pass for the whole number 1."""
     is_path = isinstance(option.type, click.Path) or (option.name == "source" and str(value).lower() != "kinect")
+    if value == "":
+        raise click.BadParameter("expected a value; leave the line out for the default")
     if is_path or option.type is click.STRING:
-        if not isinstance(value, str) or not value:
-            raise click.BadParameter(f"expected some text in quotes, got {value!r}")
+        if not isinstance(value, str):
+            raise click.BadParameter(f"expected text in quotes, got {value!r}")
         if any(character < " " for character in value):
             raise click.BadParameter(f"got {value!r}; put text with backslashes in single quotes")
     text = str(value)

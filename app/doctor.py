@@ -18,12 +18,14 @@ from .terminal import say
 
 
 @click.command()
-@click.argument("recording", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument(
+    "recording", metavar="[FILE.mkv]", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
 @options.group("settings", KinectSettings, **KINECT_OPTIONS)
 def doctor(recording: Path | None, settings: KinectSettings) -> None:
     """Check a Kinect's set-up, and say how to mend it.
 
-    An .mkv RECORDING can take the camera's place. The exit status is 1 if a check fails.
+    A recording can take the camera's place. The exit status is 1 if a check fails.
     """
     try:
         frame = _first_frame(settings, recording)

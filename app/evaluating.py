@@ -28,7 +28,7 @@ _PICTURES = (".png", ".svg", ".pdf")
     help="Where to draw the confusion matrix: .png, .svg or .pdf.  [default: a new LABELS-confusion.png here]",
 )
 @click.option("--overwrite", is_flag=True, help="Replace the picture if it exists.")
-@click.option("--folds", type=click.IntRange(2, 100), default=4, help="Into how many parts the people are divided.")
+@click.option("--folds", type=options.Whole(2, 100), default=4, help="Into how many parts the people are divided.")
 @options.threshold
 @options.as_json("table")
 @options.mounting

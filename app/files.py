@@ -69,7 +69,7 @@ def convert(
 @playing.ranging
 @options.reading
 def info(files: tuple[str, ...], as_json: bool, part: dict[str, Any], reading: dict[str, Any]) -> None:
-    """Summarise what recordings hold.
+    """Summarize what recordings hold.
 
     For each sensor: its layout, people, duration, rate, gaps and unseen joints.
     """

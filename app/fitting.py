@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     "--method", type=click.Choice(["kmeans", "lda"], case_sensitive=False), default="kmeans",
     help="Cluster by features, or find topics among posture words.",
 )  # fmt: skip
-@click.option("--clusters", type=click.IntRange(1, 500), help="How many activities.  [default: chosen from the data]")
-@click.option("--runs", type=click.IntRange(1, 100), default=1, help="Train so many times in parallel, and combine.")
-@click.option("--seed", type=click.IntRange(0, 2**31), default=0, help="Of the first run.")
+@click.option("--clusters", type=options.Whole(1, 500), help="How many activities.  [default: chosen from the data]")
+@click.option("--runs", type=options.Whole(1, 100), default=1, help="Train so many times in parallel, and combine.")
+@click.option("--seed", type=options.Whole(0, 2**31), default=0, help="The first run's random seed.")
 @click.option("--dask", metavar="ADDRESS", help="Spread the work over the Dask cluster with this scheduler.")
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, with all of theta and phi.")
 @options.granularity

@@ -16,7 +16,7 @@ HEADINGS = ("sensor", "state", "frames/s", "latency", "worst", "behind", "last f
 
 
 @click.command()
-@options.as_json("service")
+@click.option("--json", "as_json", is_flag=True, help="Print the whole status as one line of JSON.")
 @options.connecting
 def status(as_json: bool, address: dict[str, Any]) -> None:
     """Show each sensor's rate, latency, drops and errors.

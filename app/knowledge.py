@@ -37,29 +37,22 @@ def clusters(as_json: bool, subject: Subject) -> None:
 
 @click.command()
 @click.argument("activities", metavar="[CLUSTER]...", nargs=-1)
+@options.explaining
 @click.option(
-    "--method", type=click.Choice(["expected", "agglomerative", "tree"], case_sensitive=False), default="expected",
-    help="Average features, alternatives joined by 'or', or tested rules. The last two need --model.",
-)  # fmt: skip
-@click.option(
-    "--intersection", type=click.Choice(["soft", "hard"], case_sensitive=False), default="soft",
-    help="With agglomerative: name what most of an alternative's frames have, or what all of them have.",
-)  # fmt: skip
-@click.option(
-    "--top", type=click.IntRange(1, 100),
+    "--top", type=options.Whole(1, 100),
     help="How many features to show for each activity, alternative or rule.  [default: 6 for expected, or else 3]",
 )  # fmt: skip
 @options.as_json("activity")
 @chosen
 def explain(
-    activities: tuple[str, ...], method: str, intersection: str, top: int | None, as_json: bool, subject: Subject
+    activities: tuple[str, ...], explaining: tuple[str, str], top: int | None, as_json: bool, subject: Subject
 ) -> None:
     """Say what sets each activity apart.
 
-    Give ids or names to choose among them. Beside each feature is its relevance, from 0 to 1.
+    Give ids or names to choose among them. Beside each feature is its relevance, from 0 to 1. The methods other
+    than expected need --model.
     """
-    if intersection == "hard" and method != "agglomerative":
-        raise click.UsageError("--intersection goes with --method agglomerative.")
+    method, intersection = explaining
     if method == "expected":
         with subject.open() as teacher:
             known = teacher.clusters()

@@ -17,8 +17,21 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-ANY_PORT = click.IntRange(0, 65535)
-EPISODE = click.IntRange(1, 2**63 - 1)
+
+
+class Whole(click.IntRange):
+    """A whole number in a range, and small enough for the wire."""
+
+    name = "integer"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str | None:
+        return "N" if isinstance(param, click.Option) else None
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        number = super().convert(value, param, ctx)
+        if number >= 2**63:
+            self.fail(f"{value} is too large.", param, ctx)
+        return number
 
 
 class Number(click.FloatRange):
@@ -31,6 +44,9 @@ class Number(click.FloatRange):
         if math.isnan(number):
             self.fail(f"{value!r} is not a number.", param, ctx)
         return number
+
+
+ANY_PORT, EPISODE = Whole(0, 65535), Whole(1)
 
 
 def group(name: str, make: Callable[..., Any] = dict, /, **options: dict[str, Any]) -> Decorator:
@@ -64,14 +80,14 @@ reading = group(
     units={"metavar": "m|cm|mm", "help": "The unit of a file's coordinates."},
     fps={"type": Number(0.01, 10_000), "help": "Frames a second, in place of a file's own times."},
     mirror={"is_flag": True, "help": "The source shows a mirror image: swap left and right."},
-    range={"type": Number(0, min_open=True), "help": "Ignore people more than so many metres from the sensor."},
+    range={"type": Number(0, min_open=True), "metavar": "METRES", "help": "Ignore people farther from the sensor."},
     **KINECT_OPTIONS,
 )
 
 # For `Recognizer`.
 mounting = group(
     "mounting",
-    tilt={"type": Number(-90, 90), "default": 0.0, "help": "Degrees by which the sensor looks down."},
+    tilt={"type": Number(-90, 90), "default": 0.0, "metavar": "DEGREES", "help": "How far the sensor looks down."},
     moving={"is_flag": True, "help": "The sensor moves and gives no pose: ignore movement of the whole body."},
 )
 learning = group(
@@ -80,10 +96,32 @@ learning = group(
     frozen={"is_flag": True, "help": "Learn nothing, and answer with the best known activity."},
 )
 
+
+def _explaining(method: str, intersection: str) -> tuple[str, str]:
+    if intersection == "hard" and method != "agglomerative":
+        raise click.UsageError("--intersection goes with --method agglomerative.")
+    return method, intersection
+
+
+explaining = group(
+    "explaining",
+    _explaining,
+    method={
+        "type": click.Choice(["expected", "agglomerative", "tree"], case_sensitive=False),
+        "default": "expected",
+        "help": "By averages, by alternatives joined with 'or', or by tested rules.",
+    },
+    intersection={
+        "type": click.Choice(["soft", "hard"], case_sensitive=False),
+        "default": "soft",
+        "help": "With agglomerative: name what most of an alternative's members have, or what all of them have.",
+    },
+)
+
 # For `Client` and `Sender`.
 ADDRESS: dict[str, dict[str, Any]] = {
     "host": {"default": HOST, "metavar": "HOST", "help": "Where the service runs."},
-    "port": {"type": click.IntRange(1, MAX_PORT), "default": PORT, "metavar": "N", "help": "The service's first port."},
+    "port": {"type": Whole(1, MAX_PORT), "default": PORT, "help": "The service's first port."},
     "keys": {
         "type": click.Path(file_okay=False, path_type=Path),
         "metavar": "FOLDER",
@@ -103,7 +141,10 @@ threshold = click.option("--threshold", type=Number(0.01, 100), default=1.0, hel
 overwrite = click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
 out = click.argument("out", type=FILE)
 granularity = click.option(
-    "--granularity", type=int, help="Steps into which a new model divides each joint angle; a model file keeps its own."
+    "--granularity",
+    type=int,
+    metavar="N",
+    help="Steps into which a new model divides each joint angle; a model file keeps its own.",
 )
 speed = click.option(
     "--speed", type=Number(0, min_open=True), default=1.0, help="Multiple of the recorded speed; inf for flat out."

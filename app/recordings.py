@@ -67,8 +67,9 @@ def recognize(
 @click.command()
 @click.argument("file")
 @click.option(
-    "--every", type=options.Number(0), help="Seconds between postures.  [default: 1, or every frame with --json]"
-)
+    "--every", type=options.Number(0), metavar="SECONDS",
+    help="The time between postures.  [default: 1, or every frame with --json]",
+)  # fmt: skip
 @options.as_json("body in each frame")
 @options.granularity
 @options.mounting

@@ -34,7 +34,7 @@ _COLUMNS = ("id", "utc", "seconds", "cluster", "name", "state", "sensor", "body"
     help="Only those that no one has sorted, that are in a group, or that belong in none.",
 )  # fmt: skip
 @click.option(
-    "--count", "most", type=click.IntRange(1), help=f"How many.  [default: {_SHOWN}, or all with --csv or --json]"
+    "--count", "most", type=options.Whole(1), help=f"How many.  [default: {_SHOWN}, or all with --csv or --json]"
 )
 @click.option("--csv", "as_csv", is_flag=True, help="Print a table that is safe to open in a spreadsheet.")
 @options.as_json("episode")
@@ -69,7 +69,7 @@ def episodes(
 
 @click.command()
 @click.argument("group", type=which, required=False)
-@click.option("--count", "most", type=click.IntRange(1, _PAGE), default=10, help="How many for each group.")
+@click.option("--count", "most", type=options.Whole(1, _PAGE), default=10, help="How many for each group.")
 @options.as_json("group")
 @chosen
 def suggest(group: Which | None, most: int, as_json: bool, subject: Subject) -> None:

@@ -36,7 +36,7 @@ _serving = options.group(
     "serving",
     host={"default": HOST, "metavar": "HOST", "help": "Where to listen. Beyond loopback, give --keys or --insecure."},
     port={
-        "type": click.IntRange(0, MAX_PORT), "default": PORT, "metavar": "N",
+        "type": options.Whole(0, MAX_PORT), "default": PORT,
         "help": "The first of three ports; 0 finds free ones.",
     },
     keys=options.ADDRESS["keys"] | {"help": "From `posewords keys new`: encrypt, and admit only allowed clients."},
@@ -51,7 +51,7 @@ _web = options.group(
     "web",
     console={"is_flag": True, "help": "Also serve the web console, and print its address."},
     **CONSOLE_OPTIONS,
-    metrics_port={"type": options.ANY_PORT, "metavar": "N", "help": "Also serve Prometheus metrics; 0 finds a port."},
+    metrics_port={"type": options.ANY_PORT, "help": "Also serve Prometheus metrics; 0 finds a port."},
     metrics_host={"default": HOST, "metavar": "HOST", "help": "Where to serve them. Beyond loopback, give --insecure."},
 )
 
@@ -109,9 +109,7 @@ def serve(
         addresses = list(_serve_web(service, serving["keys"], web, stack))
         with on_interrupt(service.stop):
             host, first = service.host, service.port
-            note(
-                f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events)."
-            )
+            note(f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events).")
             if serving["keys"]:
                 note(f"Only clients that {serving['keys']} allows are admitted.")
             known = count(len(model.clusters()), "activity", "activities")

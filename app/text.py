@@ -46,17 +46,15 @@ def text(context: click.Context) -> None:
     required=True,
     help="Articles, one for each concept: a JSON Lines file, or a folder.",
 )
-@click.option("--topics", "number", type=click.IntRange(2), default=10, help="How many to find.")
-@click.option("--method", type=click.Choice(["expected", "agglomerative", "tree"]), default="expected")
-@click.option("--intersection", type=click.Choice(["soft", "hard"]), default="soft", help="For agglomerative.")
+@click.option("--topics", "number", type=options.Whole(2), default=10, help="How many to find.")
+@options.explaining
 @_fields
 @options.as_json("topic")
 def topics(
-    table: Path, articles: Path, number: int, method: str, intersection: str, fields: tuple[str, ...], as_json: bool
+    table: Path, articles: Path, number: int, explaining: tuple[str, str], fields: tuple[str, ...], as_json: bool
 ) -> None:
     """Find the topics of a table of documents, and explain each by concepts."""
-    if intersection == "hard" and method != "agglomerative":
-        raise click.UsageError("--intersection goes with --method agglomerative.")
+    method, intersection = explaining
     documents, texts = read_documents(table, fields), read_concepts(articles)
     from ..models.text import Concepts, Topics
     from ..models.text.words import joined
@@ -81,12 +79,15 @@ def topics(
 @click.option("--groups", metavar="COLUMN", help="The column of groups.  [default: group, groups, category or label]")
 @click.option(
     "--by",
-    type=click.Choice(["group", "document"]),
+    type=click.Choice(["group", "document"], case_sensitive=False),
     default="group",
     help="List documents for each group, or groups for each unsorted document.",
 )
-@click.option("--count", "most", type=click.IntRange(1), help="How many in a list.  [default: 10 documents, 2 groups]")
-@click.option("--learner", type=click.Choice(["hybrid", "metric", "classifier"]), default="hybrid")
+@click.option("--count", "most", type=options.Whole(1), help="How many in a list.  [default: 10 documents, 2 groups]")
+@click.option(
+    "--learner", type=click.Choice(["hybrid", "metric", "classifier"], case_sensitive=False), default="hybrid",
+    help="Go by a learned distance, by a classifier, or by both.",
+)  # fmt: skip
 @options.as_json("list")
 def suggest(
     table: Path, fields: tuple[str, ...], groups: str | None, by: str, most: int | None, learner: str, as_json: bool

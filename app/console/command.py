@@ -16,8 +16,11 @@ from ..logs import log_as_service
 from ..terminal import compile_first, note, on_interrupt
 
 CONSOLE_OPTIONS: dict[str, dict[str, Any]] = {
-    "console_host": {"default": HOST, "metavar": "HOST", "help": "Beyond loopback, give --insecure as well."},
-    "console_port": {"type": options.ANY_PORT, "metavar": "N", "help": "0 finds a free one.  [default: --port plus 3]"},
+    "console_host": {"default": HOST, "metavar": "HOST", "help": "The console's. Beyond loopback, give --insecure."},
+    "console_port": {
+        "type": options.ANY_PORT,
+        "help": "The console's; 0 finds a free one.  [default: --port plus 3]",
+    },
 }
 
 

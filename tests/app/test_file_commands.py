@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from posewords.app import files, serving
+from posewords.app import files, sending
 from posewords.device import Frame, open_source
 from posewords.stream import Client, End, Service
 
@@ -67,7 +67,7 @@ class Camera:
 @pytest.fixture
 def camera(monkeypatch):
     camera = Camera()
-    for module in (files, serving):
+    for module in (files, sending):
         monkeypatch.setattr(module, "open_source", lambda *_, **__: camera)
     yield
     assert camera.closed
@@ -80,5 +80,5 @@ def test_a_live_source_is_recorded_unpaced_until_ctrl_c(camera, tmp_path):
 
 def test_a_live_source_is_sent_unpaced_until_ctrl_c(camera):
     with Service(port=0) as service, Client(service.port, topics="end") as client:
-        serving.send.main(["kinect", "--port", str(service.port)], standalone_mode=False)
+        sending.send.main(["kinect", "--port", str(service.port)], standalone_mode=False)
         assert next(iter(client)) == End("cam", 3)
