@@ -8,6 +8,7 @@ import click
 from ..models.teaching.interface import Reply, Which
 from ..stream import Client
 from . import options
+from .moments import Moment
 from .story import count, label
 from .subject import Subject, chosen, cluster_option, contents, which
 from .terminal import note, say, say_json
@@ -158,3 +159,30 @@ def undo(as_json: bool, subject: Subject) -> None:
         say_json(contents(reply))
     else:
         say(f"Undid {reply['undone']}.")
+
+
+@click.command()
+@click.argument("episodes", metavar="[EPISODE]...", type=options.EPISODE, nargs=-1)
+@click.option("--sensor", metavar="NAME", help="Only what this sensor saw.")
+@click.option("--since", type=Moment(), help="Such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, in local time.")
+@click.option("--until", type=Moment(end=True), help="As --since. A day counts to its end.")
+@click.option("--everything", is_flag=True, help="All episodes, events and clusters.")
+@click.option("--keep-taught", is_flag=True, help="Spare the episodes that a person placed, taught or rejected.")
+@_shared
+def erase(episodes: tuple[int, ...], as_json: bool, subject: Subject, **choice: Any) -> None:
+    """Erase what is stored about people, for good.
+
+    It takes the episodes and events that fit all that you give. Their clusters are described anew by the episodes that
+    remain, or else forgotten. Neither this nor anything before it can be undone.
+    """
+    if choice["everything"] == (bool(episodes) or any(choice[key] is not None for key in ("sensor", "since", "until"))):
+        raise click.UsageError("Give either --everything, or any of EPISODE, --sensor, --since and --until.")
+    with subject.open("write") as teacher:
+        reply = teacher.erase(episodes or None, **choice)
+    if as_json:
+        say_json(contents(reply))
+    elif any(contents(reply).values()):
+        erased = f"{count(len(reply['episodes']), 'episode')} and {count(reply['events'], 'event')}"
+        say(f"Erased {erased}, and forgot {count(len(reply['forgotten']), 'cluster')}.")
+    else:
+        say("Nothing that is stored fits, so nothing was erased.")

@@ -61,9 +61,9 @@ def pack(clip: Clip) -> bytes:
     """Half-precision offsets from the left shoulder, which keep a joint to within a millimetre."""
     packed = np.empty(len(clip.times), _PACKED)
     packed["time"] = clip.times - clip.times[:1]
-    packed["origin"] = origin = np.nan_to_num(clip.joints[:, 3])
-    with np.errstate(over="ignore"):
-        packed["joints"] = clip.joints - origin[:, None]
+    joints = np.where(abs(clip.joints) < 3e4, clip.joints, np.nan)  # beyond this an offset may overflow
+    packed["origin"] = origin = np.nan_to_num(joints[:, 3])
+    packed["joints"] = joints - origin[:, None]
     return packed.tobytes()
 
 

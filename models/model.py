@@ -4,18 +4,19 @@ import hashlib
 import json
 import reprlib
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakSet
 
 import numpy as np
 
 from ..device.skeleton import InputError
-from .episodes import Clip, StoredEpisode, pack, unpack
+from .episodes import Clip, StoredEpisode
 from .events import ClusterChange
 from .lessons.lesson import THOROUGH, Lesson
 from .lessons.training import Syllabus, Trainer
@@ -25,13 +26,15 @@ from .online.tuning import TUNING
 from .postures.declared import Declared, read_declared, vocabulary_with
 from .postures.describe import contrast, telling
 from .postures.featurizer import GRANULARITY, Featurizer
-from .postures.summaries import summarize
-from .storage.model_file import ModelFile
-from .storage.store import Store
+from .storage.archive import Archive
+from .storage.database import SaveError
+from .storage.drafts import Drafts
+from .storage.event_log import EventLog
+from .storage.expiry import Expiry
+from .storage.model_file import IDS_SKIPPED, ModelFile
+from .storage.store import Later, Store
 from .teaching.arguments import checked_name
 
-MAX_EPISODES = 20_000  # about which no person has said anything
-MAX_UNSAVED_EPISODES = 1_000
 MAX_TAUGHT = 50_000
 _METHOD = 1  # raise this when a kernel changes what a descriptor or a summary means
 
@@ -70,25 +73,26 @@ class Model:
     `write` is set: that creates the file if need be, and holds its lock until `close`.
 
     `features` are the user's own, as a TOML file or its tables. They replace the stored ones; `{}` means none.
+    With `keep_days`, untaught episodes and the history of events are erased at that age, on opening and at each `save`.
     """
 
     def __init__(
         self, path: str | Path | None = None, *, write: bool = False, granularity: int | None = None,
-        features: str | Path | Mapping[str, Any] | None = None,
+        features: str | Path | Mapping[str, Any] | None = None, keep_days: float | None = None,
     ) -> None:  # fmt: skip
         declared = None if features is None else read_declared(features)
         self.featurizer = Featurizer(GRANULARITY if granularity is None else granularity)
+        self._expiry = None if keep_days is None else Expiry(keep_days)
         self.store = Store(None if path is None else Path(path), write)
-        self.stored: dict[int, StoredEpisode] = {}
-        self.taught: dict[int, StoredEpisode] = {}  # those of them about which a person has said something
-        self.next_ids = {"cluster": 1, "episode": 1}
+        self.log = EventLog(self.store)
+        self.next_ids = dict.fromkeys(IDS_SKIPPED, 1)
         self.undo_steps: list[int] = []
         self.lesson_key, self.lesson_due = "", False
-        self.watchers: WeakKeyDictionary[object, set[int]] = WeakKeyDictionary()  # each gets changed episodes' ids
         self.recognizers: WeakSet = WeakSet()  # each must hear of removed clusters
         try:
             self._open(granularity, declared)
-            self.save()
+            with suppress(SaveError):  # what it knows is still of use, and `save_error` tells
+                self.save()
         except BaseException:
             self.store.close()
             raise
@@ -109,8 +113,7 @@ class Model:
         return self.store.error
 
     def clusters(self) -> list[Cluster]:
-        examples = [episode.cluster for episode in self.taught.values() if episode.placed]
-        return [self._cluster(entry, examples.count(id)) for id, entry in sorted(self.table.by_id.items())]
+        return list(self.each_cluster())
 
     def classify(self, clip: Clip, threshold: float = 1.0) -> Answer:
         """One answer for a whole clip. A taught activity that is familiar comes before any other."""
@@ -126,9 +129,7 @@ class Model:
 
     def save(self, wait: bool = True) -> Future[None]:
         """Write what has changed. Without `wait`, another thread does it; a failure also shows in `save_error`."""
-        if self.store.writable:
-            self._file.stage(self, running=True)
-        saved = self.store.flush()
+        saved = self._save(thorough=wait, running=True)
         if wait:
             saved.result()
         return saved
@@ -137,8 +138,7 @@ class Model:
         try:
             if self.store.writable:
                 self.train()
-                self._file.stage(self, running=False)
-                self.store.flush().result()
+                self._save(thorough=True, running=False).result()
         finally:
             self.store.close()
 
@@ -147,6 +147,13 @@ class Model:
     def new_id(self, kind: str) -> int:
         self.next_ids[kind] += 1
         return self.next_ids[kind] - 1
+
+    def each_cluster(self) -> Iterator[Cluster]:
+        """The model may change between two."""
+        examples = Counter(episode.cluster for episode in self.taught.values() if episode.placed)
+        for id in sorted(self.table.by_id):
+            if entry := self.table.by_id.get(id):
+                yield self._cluster(entry, examples[id])
 
     def named(self, name: str) -> ClusterEntry | None:
         key = name.casefold()
@@ -170,8 +177,7 @@ class Model:
     def remove_cluster(self, entry: ClusterEntry, into: ClusterEntry | None = None) -> ClusterChange:
         """Merge a cluster into another, or forget it. Its episodes follow it, or are left without a cluster."""
         for episode in self.episodes_of(entry):
-            episode.cluster, episode.placed = into and into.id, episode.placed and into is not None
-            self._put_episode(episode)
+            self.archive.mark(episode, into and into.id, episode.placed and into is not None, episode.rejected)
         self.table.remove(entry, into)
         self._file.delete_cluster(entry.id)
         if into:
@@ -186,56 +192,45 @@ class Model:
         self.table.set_rows(entry, Trainer(self.featurizer).descriptors([clips], self.table.radius())[0])
 
     def rebuild_all(self) -> None:
-        for entry in self.table.by_id.values():
-            self.rebuild(entry)
+        for entry in list(self.table.by_id.values()):
+            if entry.pinned or self.archive.count(entry.id):
+                self.rebuild(entry)
+                self.put_cluster(entry)
+            else:
+                self.remove_cluster(entry)
         for id in self.stored:
-            self.store.put("summaries", id, cache(partial(self._summary, id)))
+            self.archive.summarize(id)
         self.table.room["watched"] = 0
 
     # Episodes
 
     def episodes_of(self, entry: ClusterEntry) -> list[StoredEpisode]:
-        return [episode for episode in self.stored.values() if episode.cluster == entry.id]
-
-    def clips(self, ids: Iterable[int]) -> dict[int, Clip]:
-        """Those that are still stored. Another thread may ask."""
-        rows = ((self.stored.get(id), self.store.get("skeletons", id)) for id in ids)
-        return {episode.id: unpack(row[0], episode.moving) for episode, row in rows if episode and row}
-
-    def summaries(self, ids: Iterable[int]) -> dict[int, bytes]:
-        """As `clips`. A summary is little-endian float16."""
-        return {id: row[0] for id in ids if (row := self.store.get("summaries", id)) and row[0]}
+        return self.archive.of(entry.id)
 
     def add_episode(self, episode: StoredEpisode, clip: Clip) -> None:
-        self.stored[episode.id] = episode
-        self.store.put("skeletons", episode.id, pack(clip))
-        self.store.put("summaries", episode.id, cache(partial(self._summary, episode.id)))
-        self._put_episode(episode)
-        self._count(episode, 1)
         if episode.cluster is not None:
             self.table.by_id[episode.cluster].last_seen = time.time()
-        most = MAX_EPISODES if self.store.writable else MAX_UNSAVED_EPISODES + self._episodes_read
-        while len(self.stored) - len(self.taught) > most:
-            self.remove_episode(next(id for id in self.stored if id not in self.taught))
+        self.count(episode, 1)
+        self.archive.add(episode, clip)
 
     def mark_episode(
         self, episode: StoredEpisode, cluster: int | None, placed: bool, rejected: tuple[int, ...]
     ) -> None:
-        self._count(episode, -1)
-        episode.cluster, episode.placed, episode.rejected = cluster, placed, rejected
-        self._count(episode, 1)
-        self._put_episode(episode)
+        self.count(episode, -1)
+        self.archive.mark(episode, cluster, placed, rejected)
+        self.count(episode, 1)
 
-    def remove_episode(self, id: int, discount: bool = False) -> None:
-        """With `discount`, its cluster no longer counts it as seen."""
-        if discount:
-            self._count(self.stored[id], -1)
-        del self.stored[id]
-        self.taught.pop(id, None)
-        for table in ("episodes", "skeletons", "summaries"):
-            self.store.delete(table, id)
-        for changed in self.watchers.values():
-            changed.add(id)
+    def remove_episode(self, id: int) -> None:
+        """Its cluster no longer counts it as seen."""
+        self.count(self.stored[id], -1)
+        self.archive.remove(id)
+
+    def count(self, episode: StoredEpisode, sign: int) -> None:
+        """Add an episode to its cluster's totals, or take it from them."""
+        if episode.cluster is not None:
+            entry = self.table.by_id[episode.cluster]
+            entry.seconds, entry.episodes = max(entry.seconds + sign * episode.seconds, 0), entry.episodes + sign
+            self.put_cluster(entry)
 
     # The lesson
 
@@ -243,6 +238,8 @@ class Model:
         self.table.check_room(clusters)
         if len(self.taught) + examples > MAX_TAUGHT:
             raise InputError(f"the model is full: it holds at most {MAX_TAUGHT:,} taught episodes")
+        if examples and self.archive.choked:
+            raise InputError(f"too many examples are waiting to be saved: {self.save_error}")
 
     def check_example(self, name: str, clip: Clip) -> None:
         seen = ~np.isnan(self.featurizer.shares(clip))
@@ -285,25 +282,43 @@ class Model:
         if lesson is None:
             self.store.delete("lessons", 1)
         elif syllabus.effort == THOROUGH:
-            self.store.put("lessons", 1, syllabus.key, json.dumps(syllabus.groups), lesson.pack)
+            self.store.put("lessons", 1, syllabus.key, json.dumps(syllabus.groups), Later(lesson.pack))
 
     def _open(self, granularity: int | None, declared: Declared | None) -> None:
-        self._file = ModelFile(self.store)
         try:
+            self._file = ModelFile(self.store)
             if granularity is None:
                 granularity = int(self._file.settings["granularity"]) if self._file.settings else GRANULARITY
             self.features = self._file.features() if declared is None else declared
             self.featurizer = Featurizer(granularity, vocabulary_with(self.features))
             self.table = ClusterTable(self.featurizer)
+            self.archive = archive = Archive(self.store, self.featurizer)
+            self.stored, self.taught = archive.stored, archive.taught
+            self.clips, self.summaries = archive.clips, archive.summaries
+            self._drafts = Drafts(self.store, archive)
             # Descriptors, summaries and the lesson are caches, good for as long as this stays the same.
             recipe = (_METHOD, self.granularity, self.featurizer.cuts.tobytes(), TUNING.quick, TUNING.slow)
             self.fingerprint = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
             if self._file.settings:
                 self._file.restore(self)
-        except (KeyError, TypeError, ValueError, EOFError) as error:
+        except (LookupError, TypeError, ValueError, EOFError, OverflowError) as error:
+            if str(error).startswith(f"{self.store.path}: "):  # it has been explained
+                raise
             raise InputError(f"{self.store.path}: the model is damaged ({error})") from None
-        self._episodes_read = len(self.stored)
         self.reconsider()
+
+    def _save(self, thorough: bool, running: bool) -> Future[None]:
+        if self._expiry:
+            self._expiry.remove(self.archive, self.log, thorough)
+        if self.store.writable:
+            known = self.table.by_id
+            tracks = (track for each in self.recognizers if not each.frozen for track in each._tracks())
+            self._drafts.stage(track for track in tracks if track.episode and track.episode.cluster.id in known)
+            self._file.stage(self, running)
+        saved = self.store.flush()
+        if self._expiry:
+            self._expiry.compact(self.store, now=not running)
+        return saved
 
     def _cluster(self, entry: ClusterEntry, examples: int) -> Cluster:
         table, vocabulary = self.table, self.featurizer.vocabulary
@@ -315,22 +330,3 @@ class Model:
             difference=nearest and contrast(vocabulary, shares, table.shares(nearest)),
             examples=examples,
         )  # fmt: skip
-
-    def _summary(self, id: int) -> bytes:
-        clip = self.clips([id]).get(id)
-        return summarize(clip.times, self.featurizer.shares(clip)).astype("<f2").tobytes() if clip else b""
-
-    def _put_episode(self, episode: StoredEpisode) -> None:
-        self._file.put_episode(episode)
-        if episode.taught:
-            self.taught[episode.id] = episode
-        else:
-            self.taught.pop(episode.id, None)
-        for changed in self.watchers.values():
-            changed.add(episode.id)
-
-    def _count(self, episode: StoredEpisode, sign: int) -> None:
-        if episode.cluster is not None:
-            entry = self.table.by_id[episode.cluster]
-            entry.seconds, entry.episodes = max(entry.seconds + sign * episode.seconds, 0), entry.episodes + sign
-            self.put_cluster(entry)

@@ -14,7 +14,7 @@ from ..device.skeleton import Pose
 from ..models.episodes import MOST_FRAMES, Clip, pieces
 from ..models.events import Activity, ClusterChange, Episode, Event
 from ..models.teaching.interface import Reply, Teaching
-from . import protocol
+from . import history, protocol
 from .connection import ServiceError, ServiceTimeout, connect
 from .events import End, Gap, Restart, Status
 from .protocol import HEARTBEAT, HOST, ON_DEMAND, PORT, TOPICS, WELCOME, Message
@@ -22,7 +22,16 @@ from .protocol import HEARTBEAT, HOST, ON_DEMAND, PORT, TOPICS, WELCOME, Message
 # Always received, though handed on only if asked for: they drive the heartbeat, the callbacks and `until_end`.
 _NEEDED = {Status.topic, Episode.topic, ClusterChange.topic, End.topic}
 
-RECLUSTERING = 120.0  # seconds that `recluster` may take beyond the timeout
+_SLOW = {"recluster": 120.0, "erase": 120.0}  # seconds that these may take beyond the timeout
+_MOST_HOLES = 1_000  # that wait for `missed`
+
+
+class _Hole(NamedTuple):
+    """The events of a topic after one `seq` of one instance, up to and with a later one."""
+
+    topic: str
+    after: tuple[str | None, int]
+    through: tuple[str | None, int]
 
 
 class _Callback(NamedTuple):
@@ -41,6 +50,7 @@ class Client(Teaching):
     It is subscribed when the constructor returns, so it gets every later event of its `topics` (by default all but
     `posture` and `skeleton`), or a Gap in place of those that it fell too far behind to get. A service that is silent
     for `timeout` seconds raises ServiceTimeout; if it comes back, the client goes on with a Restart event.
+    After a Gap or a Restart, `missed` fetches the episodes and other rare events that it did not get.
     """
 
     def __init__(
@@ -52,6 +62,7 @@ class Client(Teaching):
         self.instance: str | None = None
         self._seen = dict.fromkeys(self.topics | _NEEDED, 0)
         self._ready: deque[Event] = deque()
+        self._holes: deque[_Hole] = deque(maxlen=_MOST_HOLES)
         self._callbacks: list[_Callback] = []
         self._context = zmq.Context()
         try:
@@ -109,6 +120,25 @@ class Client(Teaching):
         """The service's health now."""
         return protocol.build_event(Status, self.command("status"))
 
+    def history(
+        self, topics: Iterable[str] | None = None, *, since: float | None = None, until: float | None = None
+    ) -> list[Event]:
+        """Past events, the oldest first, from earlier runs too if the service has a model file. Times are UTC.
+
+        The topics that are kept are `episode`, `novel`, `unusual` and `cluster`, with a `restart` where a run begins.
+        """
+        listed = None if topics is None else [topics] if isinstance(topics, str) else list(topics)
+        return [_past_event(each) for each in self._history(topics=listed, since=since, until=until)]
+
+    def missed(self) -> list[Event]:
+        """The events of the `history` that each Gap and Restart so far has stood for: each once, the oldest first.
+
+        They call no callbacks, since it may be too late to react.
+        """
+        found = {each["number"]: each for hole in self._holes for each in self._filling(hole)}
+        self._holes.clear()
+        return [_past_event(found[number]) for number in sorted(found)]
+
     def teach_all(self, examples: Iterable[tuple[str, Clip]]) -> Reply:
         """As `teach`, for many. They go in messages of about 40 seconds of clips, each a step for `undo`."""
         batches: list[list[tuple[str, Clip]]] = [[]]
@@ -133,7 +163,7 @@ class Client(Teaching):
         if request.get("request_id") is None:
             request["request_id"] = uuid.uuid4().hex
         lasts = seconds if isinstance(seconds := request.get("seconds"), int | float) and 0 < seconds < 3600 else 0
-        lasts += RECLUSTERING if op == "recluster" else 0
+        lasts += _SLOW.get(op, 0) if isinstance(op, str) else 0
         deadline, tag = monotonic() + self.timeout + lasts, uuid.uuid4().bytes
         if _wait(self._commands, deadline, zmq.POLLOUT):
             self._commands.send_multipart([tag, b"", protocol.encode(request)])
@@ -172,6 +202,24 @@ class Client(Teaching):
                 return
         raise ServiceTimeout(self.host, self.port, self.timeout)
 
+    def _history(self, **query: Any) -> Iterator[Message]:
+        after = 0
+        while after is not None:
+            reply = self.command("history", after=after, **query)
+            yield from reply["events"]
+            after = reply["next"]
+
+    def _filling(self, hole: _Hole) -> Iterator[Message]:
+        (run, seq), (last_run, last_seq) = hole.after, hole.through
+        for each in self._history(topics=[hole.topic, Restart.topic], instance=run, published={hole.topic: seq}):
+            before, run = run, each["instance"]
+            if before == last_run != run or (
+                each["topic"] == hole.topic and run == last_run and each["seq"] > last_seq
+            ):
+                return
+            if each["topic"] == hole.topic:
+                yield each
+
     def _asked_for(self, event: Event) -> bool:
         return event.topic in self.topics or isinstance(event, Gap | Restart)
 
@@ -195,6 +243,8 @@ class Client(Teaching):
         name, body = self._events.recv_multipart()
         topic, message = name.decode(), protocol.decode_answer(body)
         if message["instance"] != self.instance:
+            for each in self._seen:
+                self._note_hole(each, message["instance"], 0)
             self.instance, self._seen = message["instance"], dict.fromkeys(self._seen, 0)
             self._ready.append(Restart(message["instance"]))
         for other, seq in message.get("published", {}).items():
@@ -207,9 +257,17 @@ class Client(Teaching):
     def _catch_up(self, topic: str, seq: int) -> None:
         """Everything up to `seq` should have arrived by now."""
         if topic in self._seen and seq > self._seen[topic]:
-            if topic in self.topics or (topic == Episode.topic and self._callbacks):
+            if self._wanted(topic):
                 self._ready.append(Gap(topic, seq - self._seen[topic]))
+            self._note_hole(topic, self.instance, seq)
             self._seen[topic] = seq
+
+    def _wanted(self, topic: str) -> bool:
+        return topic in self.topics or (topic == Episode.topic and bool(self._callbacks))
+
+    def _note_hole(self, topic: str, instance: str | None, seq: int) -> None:
+        if topic in history.TOPICS and self._wanted(topic):
+            self._holes.append(_Hole(topic, (self.instance, self._seen[topic]), (instance, seq)))
 
     def _call_back(self, event: Event) -> None:
         if isinstance(event, Episode):
@@ -220,6 +278,10 @@ class Client(Teaching):
             for callback in self._callbacks:
                 if event.cluster in callback.activities:
                     callback.activities.add(event.into)
+
+
+def _past_event(message: Message) -> Event:
+    return protocol.build_event(history.KINDS[message["topic"]], message)
 
 
 def _chosen(topics: Iterable[str] | None) -> frozenset[str]:

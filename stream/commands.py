@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..device.skeleton import InputError
 from ..models.teaching import operations
+from ..models.teaching.arguments import checked
+from ..models.teaching.desk import Steps
 from . import protocol
 from .protocol import Message
 
@@ -45,10 +47,22 @@ def _pose(service: "Service", request: Message) -> Message:
     return {}
 
 
+def _history(service: "Service", request: Message) -> Future[Message]:
+    return _at_desk(service, _awaiting(service, request))
+
+
+def _awaiting(service: "Service", request: Message) -> Steps[Message]:
+    return (yield checked(service.history.page, request))
+
+
 def _teaching(op: str, service: "Service", request: Message) -> Future[Message]:
+    return _at_desk(service, operations.operate(service.desk, op, request))
+
+
+def _at_desk(service: "Service", steps: Steps[Message]) -> Future[Message]:
     if len(service.desk.waiting) >= MAX_WAITING:
         raise protocol.Refusal(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
-    return service.desk.start(operations.operate(service.desk, op, request))
+    return service.desk.start(steps)
 
 
 class Op(NamedTuple):
@@ -61,6 +75,7 @@ class Op(NamedTuple):
 OPS = {
     "status": Op(_status),
     "state": Op(_state),
+    "history": Op(_history),
     "freeze": Op(_freeze, changes=True),
     "pose": Op(_pose),  # harmless to repeat, and so frequent that it would crowd out the replies that matter
 } | {op: Op(partial(_teaching, op), changes=op in operations.CHANGES) for op in operations.OPERATIONS}
@@ -98,7 +113,6 @@ class Commands:
         except Exception as error:
             log.exception("a command failed")
             code, message = "internal", f"the command failed: {error!r}"
-        self._service.reject(f"command: {message}")
         return protocol.encode({**reply, "ok": False, "code": code, "error": message})
 
     def _run(self, request: Message, data: bytes) -> Message | Future[Message]:

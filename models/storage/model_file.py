@@ -5,16 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..episodes import StoredEpisode
 from ..lessons.lesson import Lesson
 from ..online.clusters import ClusterEntry, Rows
+from ..online.kernels import MAX_CLUSTERS
 from ..postures.declared import Declared, read_declared
-from .store import Row, Store
+from . import event_log
+from .database import Row
+from .store import Store
 
 if TYPE_CHECKING:
     from ..model import Model
 
-_IDS_SKIPPED_AFTER_CRASH = 1_000
+# A crash may come after ids were announced that were never saved, so it costs this many.
+IDS_SKIPPED = {"cluster": 1_000, "episode": 100_000, "event": 1_000_000, "step": 0}
 
 
 class ModelFile:
@@ -22,9 +25,13 @@ class ModelFile:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        settings, *self._rows = store.load("settings", "clusters", "episodes", "descriptors", "lessons")
+        whole = (f"* FROM {table}" for table in ("settings", "clusters", "episodes", "descriptors", "lessons"))
+        parts = "id FROM skeletons", "id FROM undo", f"{event_log.COLUMNS} FROM history"
+        settings, *self._rows = store.load(*whole, *parts)
         self.settings: dict[str, Any] = dict(settings)
-        self._saved_masses: dict[int, float] = {}
+        self._saved_masses = np.zeros(MAX_CLUSTERS)  # for each slot; NaN if its descriptors are due
+        if not settings and any(self._rows):
+            raise ValueError("it has no settings")
 
     def features(self) -> Declared:
         """The user's own."""
@@ -32,29 +39,25 @@ class ModelFile:
 
     def put_cluster(self, entry: ClusterEntry) -> None:
         self._store.put("clusters", entry.id, entry.name, entry.seconds, entry.episodes, entry.last_seen, entry.pinned)
-        self._saved_masses.pop(entry.id, None)
+        self._saved_masses[entry.slot] = np.nan
 
     def delete_cluster(self, id: int) -> None:
         self._store.delete("clusters", id)
         self._store.delete("descriptors", id)
-        self._saved_masses.pop(id, None)
-
-    def put_episode(self, e: StoredEpisode) -> None:
-        where = e.sensor, json.dumps(e.body), e.utc, e.start, e.seconds, e.moving
-        self._store.put("episodes", e.id, e.cluster, *where, e.placed, json.dumps(e.rejected))
 
     def stage(self, model: "Model", running: bool) -> None:
         """Put what changes with every frame."""
         table = model.table
-        for entry in table.by_id.values():
-            if self._saved_masses.get(entry.id) != (mass := table.masses[entry.slot, 0]):
-                self._saved_masses[entry.id] = mass
+        changed = np.flatnonzero(table.masses[:, 0] != self._saved_masses)
+        self._saved_masses[changed] = table.masses[changed, 0]
+        for slot in changed.tolist():
+            if entry := table.by_slot.get(slot):
                 descriptors, masses = table.rows(entry)
                 blobs = descriptors.astype("<f4").tobytes(), masses.astype("<f8").tobytes()
                 self._store.put("descriptors", entry.id, *blobs)
         settings = {
             "granularity": model.granularity, "fingerprint": model.fingerprint, "running": running,
-            "next_cluster": model.next_ids["cluster"], "next_episode": model.next_ids["episode"],
+            **{f"next_{kind}": id for kind, id in model.next_ids.items()},
             "spread": float(table.room["spread"][0]), "watched": float(table.room["watched"][0]),
             "overall": table.overall.astype("<f4").tobytes(), "features": json.dumps(model.features),
         }  # fmt: skip
@@ -64,18 +67,22 @@ class ModelFile:
         self.settings |= settings
 
     def restore(self, model: "Model") -> None:
-        (clusters, episodes, descriptors, lessons), self._rows = self._rows, []
+        (clusters, episodes, descriptors, lessons, skeletons, undo, history), self._rows = self._rows, []
         table, saved = model.table, self.settings
-        # After a crash, ids may have been announced that were never saved.
-        skipped = _IDS_SKIPPED_AFTER_CRASH if saved["running"] and self._store.writable else 0
-        model.next_ids = {kind: saved[f"next_{kind}"] + skipped for kind in model.next_ids}
-        model.undo_steps = self._store.ids("undo")
+        crashed = bool(saved["running"] and self._store.writable)
+        model.next_ids = {kind: int(saved[f"next_{kind}"]) + crashed * skipped for kind, skipped in IDS_SKIPPED.items()}
+        model.undo_steps = [id for (id,) in undo]
+        model.log.restore(history)
         table.room["spread"], table.room["watched"] = saved["spread"], saved["watched"]
         for slot, (id, *history, pinned) in enumerate(clusters):
             entry = table.add(id, slot)
             (entry.name, entry.seconds, entry.episodes, entry.last_seen), entry.pinned = history, bool(pinned)
-        model.stored.update((row[0], _episode(*row)) for row in episodes)
-        model.taught.update((id, episode) for id, episode in model.stored.items() if episode.taught)
+        taped = {id for (id,) in skeletons}
+        for id, cluster, *_ in episodes:
+            if id not in taped or not (cluster is None or cluster in table.by_id):
+                raise ValueError(f"episode {id} has lost its skeletons or its cluster")
+        for episode in model.archive.restore(episodes):
+            model.count(episode, 1)
         if saved["fingerprint"] == model.fingerprint:
             self._restore_caches(model, descriptors, lessons)
         else:
@@ -88,14 +95,8 @@ class ModelFile:
         for id, values, masses in descriptors:
             rows = Rows(np.frombuffer(values, "<f4"), np.frombuffer(masses, "<f8"))
             table.set_rows(table.by_id[id], rows)
-            self._saved_masses[id] = rows.masses[0]
+            self._saved_masses[table.by_id[id].slot] = rows.masses[0]
         for _, key, groups, blob in lessons:
             if key == model.syllabus().key:
                 model.lesson_key = key
                 table.set_lesson(Lesson.unpack(blob, table.size, len(json.loads(groups))), json.loads(groups))
-
-
-def _episode(id: int, cluster: int | None, sensor: str, body: str, *rest: Any) -> StoredEpisode:
-    utc, start, seconds, moving, placed, rejected = rest
-    marks = bool(moving), bool(placed), tuple(json.loads(rejected))
-    return StoredEpisode(id, cluster, sensor, json.loads(body), utc, start, seconds, *marks)

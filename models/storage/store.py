@@ -1,183 +1,150 @@
-"""The model file: one SQLite database, with one writer at a time. docs/model-file.md describes its tables.
+"""A model's rows: those in its file, and the changes that wait for the thread that writes them."""
 
-The journal is SQLite's default rather than a write-ahead log, so that a copy of the one file is a copy of the model.
-"""
-
-import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
-from ...device.skeleton import InputError
+from .database import Database, Key, Row, SaveError
 
-FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"PsWd")
-_TABLES = {
-    "settings": "id TEXT PRIMARY KEY, value",
-    "clusters": "id INTEGER PRIMARY KEY, name TEXT, seconds REAL, episodes INTEGER, last_seen REAL, pinned INTEGER",
-    "episodes": "id INTEGER PRIMARY KEY, cluster INTEGER, sensor TEXT, body TEXT, utc REAL, start REAL, seconds REAL, "
-    "moving INTEGER, placed INTEGER, rejected TEXT",
-    "skeletons": "id INTEGER PRIMARY KEY, frames BLOB",
-    "descriptors": "id INTEGER PRIMARY KEY, descriptors BLOB, masses BLOB",
-    "summaries": "id INTEGER PRIMARY KEY, summary BLOB",
-    "lessons": "id INTEGER PRIMARY KEY, key TEXT, clusters TEXT, arrays BLOB",
-    "undo": "id INTEGER PRIMARY KEY, step TEXT",
-}
-
-Key = int | str
-Row = tuple[Any, ...]
+STALLED = 15.0  # seconds after which a save that is still under way counts as failing
 _ABSENT: Row = (object(),)
 
 
-class SaveError(InputError):
-    """The changes are still in memory, and go with the next save."""
+class Later:
+    """A value that is worked out when it is first read or written, and so not in the thread that takes frames."""
 
-    code = "not_saved"
+    __slots__ = ("_state",)
+
+    def __init__(self, make: Callable[..., Any], *arguments: Any) -> None:
+        self._state: tuple[Callable[..., Any] | None, Any] = make, arguments
+
+    def get(self) -> Any:
+        make, value = self._state
+        if make:
+            self._state = None, (value := make(*value))
+        return value
 
 
 class Store:
-    """Tables of rows by id. Changes wait in memory until `flush`, and for ever if the store is not writable.
-
-    A value may be a function, which is called only when the value is read or written, and so in another thread.
-    """
+    """Tables of rows by id. Changes wait in memory until `flush`, and for ever if the store is not writable."""
 
     def __init__(self, path: Path | None, write: bool) -> None:
         self.path = path
         self.writable = write and path is not None
-        self.error: str | None = None
+        self._file = None if path is None else Database(path, self.writable)
         self._waiting: dict[tuple[str, Key], Row | None] = {}
-        self._flushing: dict[tuple[str, Key], Row | None] = {}
-        self._connection: sqlite3.Connection | None = None
-        self._busy = threading.Lock()
+        self._flushing: dict[tuple[str, Key], Row | None] = {}  # whole states of the model, one over the other
+        self._writing: dict[tuple[str, Key], Row | None] = {}
         self._handing_over = threading.Lock()
-        with ExitStack() as stack, self._explained():
-            self._writer = stack.enter_context(ThreadPoolExecutor(1, "posewords-save"))
-            if path is not None:
-                self._open(path, stack)
-            self._resources = stack.pop_all()
+        self._writer = ThreadPoolExecutor(1, "posewords-save")
+        self._queued: Future[None] | None = None
+        self._began: float | None = None
+        self._error: str | None = None
+
+    @property
+    def error(self) -> str | None:
+        """Why changes are not reaching the disk."""
+        if (began := self._began) is not None and monotonic() - began > STALLED:
+            return f"{self.path}: could not save the model: the disk has taken over {STALLED:g} s"
+        return self._error
 
     def put(self, table: str, key: Key, *values: object) -> None:
         self._waiting[table, key] = values
 
     def delete(self, table: str, key: Key) -> None:
-        if self._connection is None:
-            self._waiting.pop((table, key), None)
-        else:
-            self._waiting[table, key] = None
+        place = table, key
+        with self._handing_over:  # a row that never reached the disk leaves nothing behind, or memory would grow
+            if self._file and (place in self._flushing or place in self._writing or not self._file.lacks(table, key)):
+                self._waiting[place] = None
+            else:
+                self._waiting.pop(place, None)
 
     def get(self, table: str, key: Key) -> Row | None:
-        """Any thread may ask."""
+        """Any thread may ask. It may wait for a save that is under way."""
         with self._handing_over:
-            row = self._waiting.get((table, key), self._flushing.get((table, key), _ABSENT))
+            for changes in (self._waiting, self._flushing, self._writing):
+                if (row := changes.get((table, key), _ABSENT)) is not _ABSENT:
+                    break
         if row is not _ABSENT:
             return row and _resolved(row)
-        rows = self._select(f"SELECT * FROM {table} WHERE id = ?", key)
+        rows = self._file and self._file.select(f"SELECT * FROM {table} WHERE id = ?", key)
         return rows[0][1:] if rows else None
-
-    def ids(self, table: str) -> list[Any]:
-        """Of the saved rows."""
-        return [id for (id,) in self._select(f"SELECT id FROM {table} ORDER BY id")]
 
     def later(self, read: Callable[[], Any]) -> Future:
         """Read in another thread, so as not to wait for a save that is under way."""
         return self._writer.submit(read)
 
-    def load(self, *tables: str) -> list[list[Row]]:
-        """Every saved row of some tables, from one state of the file."""
-        self._select("BEGIN")
+    def load(self, *selections: str) -> list[list[Row]]:
+        """The saved rows of each "columns FROM table", all from one state of the file."""
+        if self._file is None:
+            return [[] for _ in selections]
+        self._file.select("BEGIN")
         try:
-            return [self._select(f"SELECT * FROM {table} ORDER BY id") for table in tables]
+            return [self._file.select(f"SELECT {selection} ORDER BY id") for selection in selections]
         finally:
-            self._select("COMMIT")
+            self._file.select("COMMIT")
 
     def flush(self) -> Future[None]:
         """Have the waiting changes written in one transaction."""
         if not self.writable:
-            nothing: Future[None] = Future()
-            nothing.set_result(None)
-            return nothing
+            return finished()
         with self._handing_over:
             self._flushing |= self._waiting
             self._waiting = {}
-        return self._writer.submit(self._write)
+            self._flushing = self._needed(self._flushing) if self._queued else self._flushing
+            self._queued = self._queued or self._writer.submit(self._write)
+            return self._queued
+
+    def compact(self) -> Future[None]:
+        """After the saves so far, leave no trace in the file of what they deleted."""
+        return self._writer.submit(self._file.compact) if self._file and self.writable else finished()
 
     def close(self) -> None:
         self._writer.shutdown()
         self.writable = False
-        self._resources.close()
+        if self._file:
+            self._file.close()
 
-    def _open(self, path: Path, stack: ExitStack) -> None:
-        if path.is_dir() or not (path.parent.is_dir() if self.writable else path.exists()):
-            raise InputError(f"{path}: " + ("expected a model file, got a folder" if path.is_dir() else "no such "
-                             + ("folder" if self.writable else "model file")))  # fmt: skip
-        path = path.resolve()
-        if self.writable:
-            self._lock(path, stack)
-        # A reader opens the file for writing too where it may, because that is how SQLite mends it after a crash.
-        uri = f"{path.as_uri()}?mode={'rwc' if self.writable else 'rw'}"
-        db = self._connection = sqlite3.connect(
-            uri, uri=True, timeout=10, check_same_thread=False, isolation_level=None
-        )
-        stack.callback(db.close)
-        [(kind,)], [(version,)] = db.execute("PRAGMA application_id"), db.execute("PRAGMA user_version")
-        if self.writable and not kind and not db.execute("SELECT 1 FROM sqlite_master").fetchall():
-            tables = "".join(f"CREATE TABLE {name} ({columns});" for name, columns in _TABLES.items())
-            stamps = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
-            db.executescript(f"BEGIN; {tables} {stamps} COMMIT;")
-        elif kind != _APPLICATION_ID:
-            raise InputError(f"{self.path}: not a posewords model")
-        elif version > FORMAT_VERSION:
-            raise InputError(f"{self.path}: model format {version} is newer than {FORMAT_VERSION}; upgrade posewords")
-        db.execute("PRAGMA secure_delete = ON" if self.writable else "PRAGMA query_only = ON")
-
-    def _lock(self, path: Path, stack: ExitStack) -> None:
-        from filelock import FileLock, Timeout  # only writers pay for the import
-
-        try:
-            stack.enter_context(FileLock(f"{path}.lock", timeout=0, thread_local=False))
-        except Timeout:
-            message = "another process is writing to this model; if it is a service, send changes through it"
-            raise InputError(f"{self.path}: {message}") from None
-
-    def _select(self, query: str, *values: object) -> list[Row]:
-        with self._busy, self._explained():
-            return self._connection.execute(query, values).fetchall() if self._connection else []
+    def _needed(self, changes: dict[tuple[str, Key], Row | None]) -> dict[tuple[str, Key], Row | None]:
+        """Without the deletions of rows that the file neither has nor is getting."""
+        assert self._file
+        lacks, writing = self._file.lacks, self._writing
+        return {
+            place: row for place, row in changes.items() if row is not None or place in writing or not lacks(*place)
+        }
 
     def _write(self) -> None:
-        db = self._connection
-        assert db is not None
+        assert self._file
         with self._handing_over:
-            changes = dict(self._flushing)
-        rows = {place: row and _resolved(row) for place, row in changes.items()}
+            self._writing, self._flushing, self._queued = self._needed(self._flushing), {}, None
         try:
-            with self._busy, db:
-                db.execute("BEGIN")
-                for (table, key), row in rows.items():
-                    if row is None:
-                        db.execute(f"DELETE FROM {table} WHERE id = ?", (key,))
-                    else:
-                        db.execute(f"INSERT OR REPLACE INTO {table} VALUES (?{', ?' * len(row)})", (key, *row))
-        except sqlite3.Error as error:
-            self.error = f"{self.path}: could not save the model: {error}"
-            raise SaveError(self.error) from None
-        with self._handing_over:
-            self._flushing = {
-                place: row for place, row in self._flushing.items() if changes.get(place, _ABSENT) is not row
-            }
-        self.error = None
+            rows = {place: row and _resolved(row) for place, row in self._writing.items()}
+            self._began = monotonic()
+            if rows:
+                self._file.write(rows)
+        except Exception as error:
+            self._error = str(error) if isinstance(error, SaveError) else f"{self.path}: could not save: {error!r}"
+            with self._handing_over:
+                self._flushing, self._writing = self._writing | self._flushing, {}
+            raise SaveError(self._error) from None
+        finally:
+            self._began = None
+        self._writing, self._error = {}, None
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.OperationalError, OSError) as error:
-            raise InputError(f"{self.path}: cannot open the model: {error}") from None
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{self.path}: damaged, or not a posewords model ({error})") from None
+
+def finished() -> Future[None]:
+    nothing: Future[None] = Future()
+    nothing.set_result(None)
+    return nothing
+
+
+def storable(text: str) -> str:
+    """A sensor's name may come from a file's, with bytes that are not text. The wire writes them alike."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def _resolved(row: Row) -> Row:
-    return tuple(value() if callable(value) else value for value in row)
+    return tuple(value.get() if isinstance(value, Later) else value for value in row)

@@ -2,6 +2,7 @@
 
 An operation is a generator. It yields a Future whenever it needs the disk, a worker or more frames, and is resumed with
 the result. Anything may have changed by then, so it looks things up again, and makes all its changes in one go.
+It yields None to let frames through in the middle of a long job.
 """
 
 import logging
@@ -19,13 +20,14 @@ from ..lessons.training import Trainer
 from ..online.clusters import Rows
 from ..online.recognizer import Recognizer
 from ..sorting.sorter import Sorter
+from ..storage.store import finished
 from .edits import Edit
 from .worker import Inline, Worker, WorkerError
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-Steps = Generator[Future, Any, Result]
+Steps = Generator[Future | None, Any, Result]
 
 
 class Desk:
@@ -38,6 +40,7 @@ class Desk:
         self.recognizer, self.model = recognizer, recognizer.model
         self.events: list[Event] = []
         self.waiting: dict[Steps, tuple[Future, Future]] = {}  # for each operation: what it awaits, and its outcome
+        self.erasures = 0  # of examples. A lesson that was begun before one is thrown away.
         self._wake, host = wake, Worker if wake else Inline
         make_trainer = partial(Trainer, self.model.featurizer)
         self._quick, self._thorough = host(make_trainer, 10), host(make_trainer, 19)
@@ -60,12 +63,20 @@ class Desk:
 
     def warm_up(self) -> None:
         """Start a worker now, so that the first lesson does not wait for it."""
-        self._quick.call("warm_up", tuple)
+        if self._wake and not self._quick.running:
+            self._quick.call("warm_up", tuple)
+
+    def rest(self) -> None:
+        """Let idle workers go, with all their memory."""
+        for worker in (self._quick, self._thorough, self._settler):
+            worker.rest()
+        if self._sorter.rest():
+            self._forget_sorter()
 
     def close(self) -> None:
         for worker in (self._quick, self._thorough, self._sorter, self._settler):
             worker.close()
-        self.model.watchers.pop(self, None)
+        self._forget_sorter()
 
     @contextmanager
     def editing(self, what: str) -> Iterator[Edit]:
@@ -87,7 +98,7 @@ class Desk:
         """Bring the sorter up to date, and put a question to it."""
         model = self.model
         ids = list(model.stored if self._touched is None else self._touched)
-        self._touched = model.watchers[self] = set()
+        self._touched = model.archive.watchers[self] = set()
         names = {entry.id: entry.name for entry in model.table.by_id.values() if entry.name is not None}
 
         def news() -> tuple:
@@ -99,7 +110,7 @@ class Desk:
             yield self._sorter.call("update", news)
             return (yield self._sorter.call(method, lambda: arguments))
         except WorkerError:
-            self._touched = None
+            self._forget_sorter()
             raise
 
     def descriptors(self, clusters: list[list[int]]) -> Steps[list[Rows]]:
@@ -112,14 +123,18 @@ class Desk:
     def settled(self, ids: list[int]) -> Steps[dict[int, int]]:
         """The cluster in which each of these episodes belongs, now that all are known."""
         model, entries = self.model, self.model.table.by_id.values()
-        episodes = [copy(model.stored[id]) for id in ids]
         named, pinned = {e.id for e in entries if e.name is not None}, {e.id for e in entries if e.pinned}
 
         def gather() -> tuple:
+            episodes = [copy(episode) for id in ids if (episode := model.stored.get(id))]
             summaries = model.summaries(ids)
             return model.featurizer.vocabulary, [e for e in episodes if e.id in summaries], summaries, named, pinned
 
         return (yield self._settler.call("settle_episodes", gather))
+
+    def _forget_sorter(self) -> None:
+        self._touched = None
+        self.model.archive.watchers.pop(self, None)
 
     def _train(self, effort: int) -> None:
         if effort not in self._training or self._training[effort].done():
@@ -129,10 +144,17 @@ class Desk:
         """Learn until the examples stop changing: first quickly, so that a change shows at once, and then well."""
         model, worker, learned = self.model, self._quick if effort == QUICK else self._thorough, None
         try:
-            while (syllabus := model.syllabus(effort)) != learned and model.syllabus().key != model.lesson_key:
-                learned, whole = syllabus, model.syllabus()
-                taught = (yield worker.call("train", model.material(syllabus))) if syllabus.examples else None
-                if model.syllabus().key != model.lesson_key and (effort == QUICK or whole == model.syllabus()):
+            while (model.syllabus(effort), self.erasures) != learned and model.syllabus().key != model.lesson_key:
+                syllabus, whole, erasures = model.syllabus(effort), model.syllabus(), self.erasures
+                learned = syllabus, erasures
+                try:
+                    taught = (yield worker.call("train", model.material(syllabus))) if syllabus.examples else None
+                except KeyError:  # an example went before its skeletons were read
+                    if whole == model.syllabus():
+                        raise
+                    continue
+                wanted = erasures == self.erasures and (effort == QUICK or whole == model.syllabus())
+                if wanted and model.syllabus().key != model.lesson_key:
                     model.install(syllabus, taught)
         except Exception:
             log.exception("a lesson could not be learned")
@@ -145,6 +167,9 @@ class Desk:
             while awaited is None or awaited.done():
                 error = awaited and awaited.exception()
                 awaited = steps.throw(error) if error else steps.send(awaited and awaited.result())
+                if awaited is None:
+                    awaited = finished()
+                    break
         except StopIteration as end:
             outcome.set_result(end.value)
         except Exception as error:

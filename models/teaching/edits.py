@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...device.skeleton import BodyId, InputError
+from ...device.skeleton import BodyId
 from ..episodes import Clip, StoredEpisode
 from ..events import ClusterChange
 from ..model import Model
@@ -51,7 +51,7 @@ class Edit:
             self.note(each)
         for episode in self.model.episodes_of(entry):
             self.mark(episode, episode.cluster, episode.placed and into is not None)
-        for episode in [episode for episode in self.model.stored.values() if entry.id in episode.rejected]:
+        for episode in [episode for episode in self.model.taught.values() if entry.id in episode.rejected]:
             kept = [id for id in episode.rejected if id != entry.id]
             self.mark(episode, episode.cluster, episode.placed, tuple(kept))
         self.events.append(self.model.remove_cluster(entry, into))
@@ -66,10 +66,10 @@ class Edit:
         self._episodes.setdefault(episode.id, (episode.cluster, episode.placed, episode.rejected))
         self.model.mark_episode(episode, cluster, placed, episode.rejected if rejected is None else rejected)
 
-    def place(self, episode: StoredEpisode, group: ClusterEntry) -> None:
+    def place(self, episode: StoredEpisode, group: ClusterEntry, clip: Clip | None = None) -> None:
         self.mark(episode, group.id, True, tuple(id for id in episode.rejected if id != group.id))
         if not self.model.table.masses[group.slot, 1]:  # so that it has a description before it has a lesson
-            self.model.table.study(group, self.model.clip(episode.id))
+            self.model.table.study(group, clip or self.model.clip(episode.id))
 
     def add(self, clip: Clip, group: ClusterEntry, sensor: str = "", body: BodyId = 0) -> StoredEpisode:
         start, seconds = float(clip.times[0]), float(clip.times[-1] - clip.times[0])
@@ -77,7 +77,7 @@ class Edit:
             self.model.new_id("episode"), None, sensor, body, time.time(), start, seconds, clip.moving
         )
         self.store(episode, clip)
-        self.place(episode, group)
+        self.place(episode, group, clip)
         return episode
 
     def store(self, episode: StoredEpisode, clip: Clip) -> None:
@@ -88,7 +88,7 @@ class Edit:
         """Make this the step that `undo` takes back, unless it changed nothing."""
         if self._clusters or self._episodes:
             steps, store = self.model.undo_steps, self.model.store
-            steps.append(steps[-1] + 1 if steps else 1)
+            steps.append(self.model.new_id("step"))
             store.put("undo", steps[-1], json.dumps([what, list(self._clusters.items()), list(self._episodes.items())]))
             while len(steps) > MAX_UNDO:
                 store.delete("undo", steps.pop(0))
@@ -101,12 +101,9 @@ class Edit:
             self._clusters[entry.id] = astuple(entry)[2:], self.model.fingerprint, encoded, masses.tolist()
 
 
-def undo(model: Model) -> tuple[str, list[ClusterChange]]:
-    """Take back the last step. Returns what it was, and what became of the clusters."""
-    row = model.store.get("undo", model.undo_steps[-1]) if model.undo_steps else None
-    if row is None:
-        raise InputError("there is nothing to undo")
-    what, clusters, episodes = json.loads(row[0])
+def undo(model: Model, step: str) -> tuple[str, list[ClusterChange]]:
+    """Take back the last step, given as it is stored. Returns what it was, and what became of the clusters."""
+    what, clusters, episodes = json.loads(step)
     known, events = model.table.by_id, []
     returning = [id for id, before in clusters if before and id not in known]
     model.table.check_room(len(returning))
@@ -114,7 +111,7 @@ def undo(model: Model) -> tuple[str, list[ClusterChange]]:
         model.table.add(id)
     for id, before in episodes:
         if id in model.stored and before is None:
-            model.remove_episode(id, discount=True)
+            model.remove_episode(id)
         elif id in model.stored:
             cluster, placed, rejected = before
             lost = cluster is not None and cluster not in known

@@ -90,6 +90,16 @@ class Teaching(ABC):
         """Take back the last change, whoever made it."""
         return self.command("undo")
 
+    def erase(
+        self, episodes: Episodes | None = None, *, sensor: str | None = None, since: float | None = None,
+        until: float | None = None, everything: bool = False, keep_taught: bool = False,
+    ) -> Reply:  # fmt: skip
+        """Erase for good the episodes and events that fit all that is given, or `everything`. It ends all undoing."""
+        listed, filters = None if episodes is None else _listed(episodes), {"since": since, "until": until}
+        return self.command(
+            "erase", episodes=listed, sensor=sensor, everything=everything, keep_taught=keep_taught, **filters
+        )
+
     def episodes(
         self, words: str | None = None, *, like: int | None = None, since: float | None = None,
         until: float | None = None, cluster: Which | None = None,

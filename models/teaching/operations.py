@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -13,12 +14,14 @@ from . import edits
 from .arguments import checked, checked_clip, checked_name, within
 from .desk import Desk, Steps
 from .edits import Edit
+from .erasing import erase
 from .interface import Reply, Which
 from .reclustering import recluster
 
 EXAMPLES_FROM_NAMING = 20
 MOST_RESULTS = 500
 LONGEST_DEMONSTRATION = 15.0  # seconds; a body's tape holds a little more
+_AT_A_TIME = 4  # clusters that are described between two frames
 _DESCRIBED_BY = 40  # episodes
 
 
@@ -57,7 +60,9 @@ def _demonstrate(
     desk: Desk, name: str, seconds: float = 5.0, body: int | str | None = None, sensor: str | None = None
 ) -> Steps[Reply]:
     name, model = checked_name(name), desk.model
-    shown = yield desk.recognizer.capture(within("seconds", seconds, 0.5, LONGEST_DEMONSTRATION), body, sensor)
+    watching = desk.recognizer.capture(within("seconds", seconds, 0.5, LONGEST_DEMONSTRATION), body, sensor)
+    desk.warm_up()
+    shown = yield watching
     model.check_example(name, shown.clip)
     model.check_room(not model.named(name), 1)
     with desk.editing(f"demonstrating {name}") as edit:
@@ -71,13 +76,15 @@ def _demonstrate(
 
 
 def _place(desk: Desk, episodes: list[int], group: Which) -> Steps[Reply]:
-    chosen, model = _stored(desk, episodes), desk.model
+    model = desk.model
+    clips = yield model.store.later(partial(model.clips, episodes[:1]))  # for a new group's description
+    chosen = _stored(desk, episodes)
     known = model.named(checked_name(group)) if isinstance(group, str) else _group(desk, group)
     model.check_room(not known, 0)
     with desk.editing(f"placing {_counted(chosen)}") as edit:
         entry = known or edit.create(checked_name(group))
         for episode in chosen:
-            edit.place(episode, entry)
+            edit.place(episode, entry, clips.get(episode.id))
     return (yield from _done(desk, entry, chosen))
 
 
@@ -162,15 +169,26 @@ def _forget(desk: Desk, cluster: Which) -> Steps[Reply]:
 
 
 def _undo(desk: Desk) -> Steps[Reply]:
-    what, changes = edits.undo(desk.model)
+    steps, store = desk.model.undo_steps, desk.model.store
+    last = row = None
+    while steps and last != steps[-1]:  # another may have come or gone while we read
+        last = steps[-1]
+        row = yield store.later(partial(store.get, "undo", last))
+    if not steps or row is None:
+        raise InputError("there is nothing to undo")
+    what, changes = edits.undo(desk.model, row[0])
     desk.events += desk.recognizer.reconcile() + changes
     yield from desk.settle()
     return {"undone": what}
 
 
 def _clusters(desk: Desk) -> Steps[Reply]:
-    yield from ()
-    return {"clusters": [asdict(cluster) for cluster in desk.model.clusters()]}
+    found = []
+    for cluster in desk.model.each_cluster():
+        found.append(asdict(cluster))
+        if len(found) % _AT_A_TIME == 0:
+            yield None
+    return {"clusters": found}
 
 
 def _suggest(desk: Desk, group: Which | None = None, count: int = 10) -> Steps[Reply]:
@@ -201,7 +219,7 @@ def _clip(desk: Desk, episode: int) -> Steps[Reply]:
 CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
     "name": _name, "teach": _teach, "demonstrate": _demonstrate, "place": _place, "unplace": _unplace,
     "reject": _reject, "accept": _accept, "combine": _combine, "split": _split, "forget": _forget,
-    "recluster": recluster, "undo": _undo,
+    "recluster": recluster, "undo": _undo, "erase": erase,
 }  # fmt: skip
 OPERATIONS = CHANGES | {"clusters": _clusters, "suggest": _suggest, "episodes": _episodes, "clip": _clip}
 

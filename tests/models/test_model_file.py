@@ -9,7 +9,7 @@ from acting import about, arrays, usual
 
 from posewords.device import InputError, synthesize
 from posewords.models import Model, Recognizer
-from posewords.models import model as model_module
+from posewords.models.storage import archive
 
 FIRST = synthesize([("stand", 5), ("wave", 5), ("sit", 5)])
 LATER = synthesize([("sit", 4), ("wave", 4), ("clap", 4)], seed=1)
@@ -84,11 +84,12 @@ def test_ids_that_were_announced_before_a_crash_are_not_reused(path, tmp_path):
 
 
 def test_old_episodes_make_room(path, monkeypatch):
-    monkeypatch.setattr(model_module, "MAX_EPISODES", 4)
+    monkeypatch.setattr(archive, "MAX_EPISODES", 4)
+    monkeypatch.setattr(archive, "KEPT_OF_EACH", 1)
     with Model(path, write=True) as model:
         later_labels(model)
     with Model(path) as model:
-        assert list(model.stored) == [3, 4, 5, 6]
+        assert list(model.stored) == [1, 4, 5, 6]  # the first is all that its cluster has
 
 
 @pytest.mark.parametrize("write", [False, True])

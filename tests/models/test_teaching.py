@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from posewords.device import InputError, synthesize, together
 from posewords.device.skeleton import mirrored
 from posewords.models import Clip, Model, Recognizer, Teacher
-from posewords.models import model as model_module
+from posewords.models.storage import archive
 from posewords.models.teaching.operations import OPERATIONS
 
 ROUTINE = [("stand", 4), ("wave", 5), ("sit", 5), ("wave", 5), ("clap", 5), ("sit", 4)]
@@ -266,9 +266,9 @@ def test_a_stored_lesson_is_used_as_it_is_and_a_lost_one_is_learned_again(saved,
 
 
 def test_examples_outlast_the_episodes_that_make_room(monkeypatch):
-    monkeypatch.setattr(model_module, "MAX_UNSAVED_EPISODES", 2)
+    monkeypatch.setattr(archive, "MAX_WITHOUT_FILE", 2)
     model, _ = watched(taught(drinking=[clip("drink")]))
-    assert [episode.placed for episode in model.stored.values()] == [True, False, False]
+    assert [episode.placed for episode in model.stored.values()] == [True] + [False] * (len(model.clusters()) - 1)
 
 
 def test_a_long_clip_is_kept_whole_and_an_unseen_one_is_refused():

@@ -1,0 +1,179 @@
+"""The model file: one SQLite database, with one writer at a time. docs/model-file.md describes its tables.
+
+The journal is SQLite's default rather than a write-ahead log, so that a copy of the one file is a copy of the model.
+"""
+
+import sqlite3
+import threading
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ...device.skeleton import InputError
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"PsWd")
+_TABLES = {
+    "settings": "id TEXT PRIMARY KEY, value",
+    "clusters": "id INTEGER PRIMARY KEY, name TEXT, seconds REAL, episodes INTEGER, last_seen REAL, pinned INTEGER",
+    "episodes": "id INTEGER PRIMARY KEY, cluster INTEGER, sensor TEXT, body TEXT, utc REAL, start REAL, seconds REAL, "
+    "moving INTEGER, placed INTEGER, rejected TEXT, open INTEGER",
+    "skeletons": "id INTEGER PRIMARY KEY, frames BLOB",
+    "descriptors": "id INTEGER PRIMARY KEY, descriptors BLOB, masses BLOB",
+    "summaries": "id INTEGER PRIMARY KEY, summary BLOB",
+    "lessons": "id INTEGER PRIMARY KEY, key TEXT, clusters TEXT, arrays BLOB",
+    "undo": "id INTEGER PRIMARY KEY, step TEXT",
+    "history": "id INTEGER PRIMARY KEY, utc REAL, topic TEXT, instance TEXT, seq INTEGER, sensor TEXT, "
+    "episode INTEGER, fields TEXT",
+}
+_CACHE_KIB = 512
+_REVISION = "SELECT value FROM settings WHERE id = 'revision'"
+
+Key = int | str
+Row = tuple[Any, ...]
+Changes = Mapping[tuple[str, Key], Row | None]  # for a table and an id: the rest of the row, or None to delete it
+
+
+class SaveError(InputError):
+    """The changes are still in memory, and go with the next save."""
+
+    code = "not_saved"
+
+
+class Database:
+    """Any thread may read. `highest` is each table's highest id, and never falls."""
+
+    def __init__(self, path: Path, writable: bool) -> None:
+        if path.is_dir():
+            raise InputError(f"{path}: expected a model file, got a folder")
+        if not (path.parent.is_dir() if writable else path.exists()):
+            raise InputError(f"{path}: no such {'folder' if writable else 'model file'}")
+        self._name, self._path, self._writable = path, path.resolve(), writable
+        self._busy = threading.Lock()
+        self._locked = self._failed = False
+        with ExitStack() as self._resources, self._explained():
+            if writable and (not path.exists() or not path.stat().st_size):
+                self._lock()
+                self._create()
+            elif writable:
+                with suppress(OSError):  # a read-only folder: each write tries again
+                    self._lock()
+            self._db = self._connect()
+            self._resources.callback(lambda: self._db.close())
+            self._check()
+            self._revisions = [self._db.execute(_REVISION).fetchone()]
+            numbered = (table for table in _TABLES if table != "settings")
+            self.highest = {table: self.select(f"SELECT max(id) FROM {table}")[0][0] or 0 for table in numbered}
+            self._resources = self._resources.pop_all()
+
+    def select(self, query: str, *values: object) -> list[Row]:
+        with self._busy, self._explained():
+            return self._db.execute(query, values).fetchall()
+
+    def lacks(self, table: str, key: Key) -> bool:
+        """Whether a row is surely not in the file, without asking the disk."""
+        return isinstance(key, int) and key > self.highest[table]
+
+    def write(self, changes: Changes) -> None:
+        """In one transaction."""
+        with self._writing() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            self._revisions = [self._unchanged(db), (uuid.uuid4().hex,)]  # after a failure, it may have either
+            for (table, key), row in {**changes, ("settings", "revision"): self._revisions[1]}.items():
+                if row is None:
+                    db.execute(f"DELETE FROM {table} WHERE id = ?", (key,))
+                else:
+                    db.execute(f"INSERT OR REPLACE INTO {table} VALUES (?{', ?' * len(row)})", (key, *row))
+        del self._revisions[0]
+        for table, key in changes:
+            if isinstance(key, int) and key > self.highest[table]:
+                self.highest[table] = key
+
+    def compact(self) -> None:
+        """Write the file anew. Deleting a row zeroes it, but not a copy that SQLite left behind when it moved it."""
+        with self._writing() as db:
+            db.execute("VACUUM")
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _lock(self) -> None:
+        from filelock import FileLock, Timeout  # only writers pay for the import
+
+        try:
+            self._resources.enter_context(FileLock(f"{self._path}.lock", timeout=0, thread_local=False))
+        except Timeout:
+            message = "another process is writing to this model; if it is a service, send changes through it"
+            raise InputError(f"{self._name}: {message}") from None
+        self._locked = True
+
+    def _create(self) -> None:
+        """Under another name first, so that a crash leaves a whole model or none."""
+        if self._path.exists() and self._path.stat().st_size:  # another writer came before we had the lock
+            return
+        draft = Path(f"{self._path}.creating")
+        for stale in (draft, Path(f"{self._path}-journal")):
+            stale.unlink(missing_ok=True)
+        tables = "".join(f"CREATE TABLE {name} ({columns});" for name, columns in _TABLES.items())
+        stamps = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
+        with closing(sqlite3.connect(draft)) as db:
+            db.executescript(f"PRAGMA journal_mode = MEMORY; BEGIN; {tables} {stamps} COMMIT;")
+        draft.replace(self._path)
+
+    def _connect(self) -> sqlite3.Connection:
+        """A reader opens the file for writing too where it may, because that is how SQLite mends it after a crash."""
+        uri = f"{self._path.as_uri()}?mode=rw"
+        with ExitStack() as undo:
+            db = sqlite3.connect(uri, uri=True, timeout=10, check_same_thread=False, isolation_level=None)
+            undo.callback(db.close)
+            access = "secure_delete = ON; PRAGMA synchronous = EXTRA" if self._writable else "query_only = ON"
+            db.executescript(f"PRAGMA {access}; PRAGMA cache_size = -{_CACHE_KIB}")
+            undo.pop_all()
+        return db
+
+    def _check(self) -> None:
+        [(kind,)], [(version,)] = self.select("PRAGMA application_id"), self.select("PRAGMA user_version")
+        if kind != _APPLICATION_ID:
+            raise InputError(f"{self._name}: not a posewords model")
+        if version > FORMAT_VERSION:
+            raise InputError(f"{self._name}: model format {version} is newer than {FORMAT_VERSION}; upgrade posewords")
+        if self._writable and (fault := self.select("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise sqlite3.DatabaseError(fault.splitlines()[-1])
+
+    def _unchanged(self, db: sqlite3.Connection) -> Row | None:
+        """The file's revision, if it is ours. The lock does not stop a copy over the file, and may come late."""
+        if (revision := db.execute(_REVISION).fetchone()) not in self._revisions:
+            raise sqlite3.OperationalError("another program has changed the file; restart to use it as it is now")
+        return revision
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._busy:
+                if not self._locked:
+                    self._lock()
+                if self._failed:  # a file that was opened while it was read-only would stay so
+                    with ExitStack() as unused:
+                        db = unused.enter_context(closing(self._connect()))
+                        self._unchanged(db)
+                        unused.pop_all()
+                    self._db.close()
+                    self._db, self._failed = db, False
+                yield self._db
+        except (sqlite3.Error, OSError, InputError) as error:
+            self._failed = True
+            unopened = getattr(error, "sqlite_errorname", "") == "SQLITE_CANTOPEN"
+            hint = " (is it gone, or its folder read-only or full?)" if unopened else ""
+            raise SaveError(f"{self._name}: could not save the model: {error}{hint}") from None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, OSError, UnicodeError) as error:
+            unfit = getattr(error, "sqlite_errorname", "SQLITE_ERROR") == "SQLITE_ERROR"  # such as a missing table
+            if isinstance(error, OSError) or (isinstance(error, sqlite3.OperationalError) and not unfit):
+                raise InputError(f"{self._name}: cannot open the model: {error}") from None
+            raise InputError(f"{self._name}: damaged, or not a posewords model ({error})") from None
