@@ -4,13 +4,11 @@ from .kinect import KinectSettings
 from .labels import labelled_frames, read_labels
 from .layouts import find_layout
 from .mcap_file import Recorder
-from .plain_csv import write_csv
 from .replay import Excerpt, replay
 from .saving import save
 from .skeleton import JOINTS, Body, Frame, InputError, Pose
 from .source import Source, open_source
-from .summary import summarize
-from .synthetic import demo_recording, synthesize, together
+from .synthetic import synthesize, together
 
 __all__ = [
     "JOINTS",
@@ -22,15 +20,12 @@ __all__ = [
     "Pose",
     "Recorder",
     "Source",
-    "demo_recording",
     "find_layout",
     "labelled_frames",
     "open_source",
     "read_labels",
     "replay",
     "save",
-    "summarize",
     "synthesize",
     "together",
-    "write_csv",
 ]

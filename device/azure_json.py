@@ -9,10 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .layouts import LAYOUTS
-from .reader import Hints, Reading
+from .reader import Hints, Reading, scaled
 from .skeleton import Frame, InputError
 from .text_files import open_text
 
@@ -73,7 +71,7 @@ def _frame(fields: Any, sensor: str, factor: float) -> Frame:
         id = int(id)
         body = _LAYOUT.body(id, _field(entry, "joint_positions", list, "a list"))
         if factor != 1:
-            body = _LAYOUT.body(id, np.array(entry["joint_positions"], float) * factor)
+            body = _LAYOUT.body(id, scaled(entry["joint_positions"], factor))
         bodies.append(body)
     return Frame(sensor, stamp / 1e6, bodies)
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .layouts import LAYOUTS, Layout, from_levels
-from .reader import Hints, Reading
+from .reader import Hints, Reading, scaled
 from .skeleton import Body, BodyId, Frame, InputError
 from .table import Row, Table, trimmed
 
@@ -63,7 +63,7 @@ class NumberedRows:
             yield Frame(
                 sensor,
                 number,
-                [_body(table, line, self.layout, 1, joints[:, :3] * (unit / self.layout.unit), confidence)],
+                [_body(table, line, self.layout, 1, scaled(joints[:, :3], unit / self.layout.unit), confidence)],
             )
 
 
@@ -104,7 +104,7 @@ def _joint_rows(table: Table, layout: Layout, sensor: str, unit: float) -> Itera
         if len(group) < size:
             problem = f"expected {size} rows for a frame of {layout.name}, got {len(group)}"
             raise table.error(group[0][0], f"{problem}; a row is missing, or --layout must name another")
-        yield Frame(sensor, float(number), [_body(table, group[0][0], layout, 1, joints * (unit / layout.unit))])
+        yield Frame(sensor, float(number), [_body(table, group[0][0], layout, 1, scaled(joints, unit / layout.unit))])
 
 
 def find_ntu(path: Path, hints: Hints) -> Reading | None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .skeleton import InputError
-from .table import Table, column_key
-from .text_files import lines_of, open_text, tidy
+from .table import SEPARATORS, Table, column_key
+from .text_files import folded, lines_of, open_text, shown, tidy
 
 MAX_TEXTS = 100_000  # documents, or concepts
 MAX_ARTICLE = 2_000_000  # characters
@@ -50,7 +50,7 @@ def read_documents(path: str | Path, fields: Sequence[str] = (), group: str | No
         for key, column in used.items():
             found.fields[key].append(table.text(line, cells[column], key))
         listed = "" if sorted_by is None else table.text(line, cells[sorted_by], "group")
-        for name in {spellings.setdefault(n.casefold(), n): None for n in map(tidy, listed.splitlines()) if n}:
+        for name in {spellings.setdefault(folded(n), n): None for n in map(tidy, listed.splitlines()) if n}:
             found.groups.setdefault(name, []).append(len(found.titles))
         found.titles.append(tidy(cells[titled_by]))
     if not found.titles:
@@ -81,11 +81,10 @@ def read_concepts(path: str | Path) -> dict[str, str]:
 
 
 def _find(path: Path, fields: Sequence[str]) -> Table:
-    wanted, sentences = set(map(column_key, fields or FIELDS)), set()
-    while table := Table.with_header(path, lambda keys: bool(wanted & set(keys)) and tuple(keys) not in sentences):
-        if table.separator != " ":
-            return table
-        sentences.add(table.header)  # a heading that happens to use a column's name
+    wanted = set(map(column_key, fields or FIELDS))
+    # Split at blanks, any heading that happens to use a column's name would pass for the header.
+    if table := Table.with_header(path, lambda keys: bool(wanted & set(keys)), SEPARATORS.strip(" ")):
+        return table
     if fields:
         raise InputError(f"{path}: expected a table with a header that names {', '.join(fields)}")
     raise InputError(f"{path}: expected a table with a column such as title, abstract or text; --field names others")
@@ -93,7 +92,9 @@ def _find(path: Path, fields: Sequence[str]) -> Table:
 
 def _column(table: Table, name: str) -> int:
     if (times := table.header.count(column_key(name))) != 1:
-        raise table.error(table.start, f"expected one column {name!r}, got {times} among {', '.join(table.header)}")
+        raise table.error(
+            table.start, f"expected one column {name!r}, got {times} among {shown(', '.join(table.header))}"
+        )
     return table.header.index(column_key(name))
 
 
@@ -126,7 +127,7 @@ def _json_lines(path: Path) -> Iterator[tuple[str, str]]:
         if type(title) not in (str, int) or not str(title).strip() or not isinstance(text, str):
             got = f"{reprlib.repr(title)} and {reprlib.repr(text)}"
             raise InputError(f"{where}: expected text under the keys title and text, got {got}")
-        yield str(title), text
+        yield str(title).encode(errors="replace").decode(), text  # JSON may hold half a surrogate pair
 
 
 def _check_size(where: object, texts: int, characters: int) -> None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .columns import CONFIDENCE, WHOLE, Columns, by_name, by_order, is_header
 from .layouts import LAYOUTS, Layout, from_levels
-from .reader import Hints, Reading
+from .reader import Hints, Reading, scaled
 from .skeleton import Body, BodyId, Frame, InputError
 from .table import Row, Table, column_key, trimmed
 from .text_files import from_cell
@@ -24,6 +24,7 @@ MAX_BODIES = 1000
 _ANOTHER_PERSON = 0.3  # metres between two skeletons of one moment
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,19})([.,]0+(e\+00)?)?")
 _TIME_OF_DAY = re.compile(r"(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+)?)")
+_DATE = re.compile(r"\w{1,9}[-/. ]\w{1,9},?[-/. ]\d{1,4},?")
 _STATES = {"nottracked": "0", "none": "0", "inferred": "1", "low": "1", "tracked": "2", "medium": "2", "high": "2"}
 
 
@@ -148,7 +149,7 @@ class _Parser:
                 )
             picked += three
         joints = np.full((len(self._columns.layout.names), 3), np.nan)
-        joints.put(self._slots, self._factors * self._table.numbers(line, picked, self._names))
+        joints.put(self._slots, scaled(self._table.numbers(line, picked, self._names), self._factors))
         if not self._plain:  # trackers write zeros for what they have not found
             joints[~joints.any(axis=1)] = np.nan
         return joints
@@ -157,7 +158,7 @@ class _Parser:
         if not self._sure:
             return None
         picked = [cells[index] for index in self._sure.values()]
-        picked = [_STATES.get(column_key(cell), cell) if cell[-1:].isalpha() else cell for cell in picked]
+        picked = [cell if cell[-1:].isdigit() else _STATES.get(column_key(cell), cell) for cell in picked]
         values = np.full(len(self._columns.layout.names), np.nan)
         values[list(self._sure)] = self._table.numbers(
             line, picked, [self._columns.names[i] for i in self._sure.values()]
@@ -170,7 +171,8 @@ class _Parser:
         else:
             time = self._table.numbers(line, [cell], ["time"], _mark(cell))[0] * self._columns.tick
         if not math.isfinite(time):
-            raise self._table.error(line, f"time: expected a number, got {cell[:30]!r}")
+            expected = "a time such as 2024-03-05 14:30:05.25" if ":" in cell else "a number"
+            raise self._table.error(line, f"time: expected {expected}, got {cell[:30]!r}")
         return time
 
 
@@ -185,14 +187,14 @@ def _three(cell: str) -> list[str]:
 
 
 def _clock_time(text: str) -> float:
-    """Seconds from 12:30:05.25 or an ISO date and time, or else NaN."""
-    if match := _TIME_OF_DAY.fullmatch(text):
-        return 3600 * float(match[1] or 0) + 60 * float(match[2]) + float(match[3].replace(",", "."))
-    try:
+    """Seconds from an ISO date and time, or from 12:30:05.25, or else NaN. Other dates are ambiguous, and unused."""
+    with suppress(ValueError):
         moment = datetime.fromisoformat(text)
-    except ValueError:
-        return math.nan
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    date, _, time = text.rpartition(" ")
+    if (match := _TIME_OF_DAY.fullmatch(time)) and (not date or _DATE.fullmatch(date)):
+        return 3600 * float(match[1] or 0) + 60 * float(match[2]) + float(match[3].replace(",", "."))
+    return math.nan
 
 
 def _starts_frame(

@@ -1,6 +1,7 @@
 """Label tables: which activity each recording, or part of one, shows."""
 
 import math
+import os
 import reprlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,7 @@ import numpy as np
 from .skeleton import Frame, InputError
 from .source import open_source
 from .table import Row, Table
-from .text_files import tidy
+from .text_files import folded, shown, tidy
 
 MAX_ROWS = 50_000
 _SLACK = 1e-6  # seconds: a typed time meets its frame despite rounding
@@ -54,7 +55,7 @@ class Label:
 def read_labels(path: str | Path) -> list[Label]:
     """The rows of a table with the columns `file,activity[,start,end,person,body,sensor]`, each once.
 
-    Activities and people that differ only in letter case are one, spelled as they first appear.
+    Activities and people that differ only in letter case or a closing period are one, spelled as they first appear.
     """
     table = _find(Path(path))
     columns = _columns(table)
@@ -65,8 +66,8 @@ def read_labels(path: str | Path) -> list[Label]:
         if number > MAX_ROWS:
             raise table.error(row[0], f"expected at most {MAX_ROWS:,} rows, got more")
         label = _label(table, columns, row)
-        activity = activities.setdefault(label.activity.casefold(), label.activity)
-        person = label.person and people.setdefault(label.person.casefold(), label.person)
+        activity = activities.setdefault(folded(label.activity), label.activity)
+        person = label.person and people.setdefault(folded(label.person), label.person)
         label = replace(label, activity=activity, person=person)
         target = replace(label, file=label.file.resolve(), activity="", person=None)
         first = labels.setdefault(target, label)
@@ -141,17 +142,18 @@ def _label(table: Table, columns: dict[str, int], row: Row) -> Label:
         if not text[column] or "\0" in text[column]:
             raise table.error(line, f"{column}: expected a name, got {reprlib.repr(text[column])}")
     start, end = table.numbers(line, [text.get("start", ""), text.get("end", "")], ["start", "end"])
+    start, end = -math.inf if math.isnan(start) else start, math.inf if math.isnan(end) else end
     if start >= end:
-        raise table.error(line, f"expected an end after the start, got {text['start']} and {text['end']}")
-    file = table.path.parent / text["file"]
-    if not file.exists():
-        file = table.path.parent / PureWindowsPath(text["file"]).as_posix()
-    if not file.exists():
-        raise table.error(line, f"{file}: no such file; files are relative to the table")
+        raise table.error(
+            line,
+            f"expected an end after the start, got {start:g} and {end:g}",
+        )
+    places = [table.path.parent / name for name in (text["file"], PureWindowsPath(text["file"]).as_posix())]
+    if not (file := next(filter(os.path.exists, places), None)):  # Path.exists raises if a name is too long
+        raise table.error(line, f"{shown(places[1])}: no such file; files are relative to the table")
     return Label(
-        file, tidy(text["activity"]), -math.inf if math.isnan(start) else start, math.inf if math.isnan(end) else end,
-        tidy(text.get("person", "")) or None, text.get("body") or None, text.get("sensor") or None,
-        f"{table.path}, line {line}",
+        file, tidy(text["activity"]), start, end, tidy(text.get("person", "")) or None, text.get("body") or None,
+        text.get("sensor") or None, f"{table.path}, line {line}",
     )  # fmt: skip
 
 
@@ -162,7 +164,9 @@ def _of_one_body(label: Label, frames: list[Frame]) -> list[Frame]:
     ids = (str(label.body), str(label.body).removesuffix(".0"))  # a column with blanks is often saved as decimals
     chosen = [key for key in seen if label.sensor in (None, key[0]) and (label.body is None or str(key[1]) in ids)]
     if len(chosen) != 1:
-        present = ", ".join(f"body {id} of {sensor} in {n} frames" for (sensor, id), n in seen.most_common(4))
+        present = ", ".join(
+            f"body {shown(id)} of {shown(sensor)} in {n} frames" for (sensor, id), n in seen.most_common(4)
+        )
         if not chosen:
             raise label.error(f"no such body is in view, only {present}")
         column = "sensor" if len({sensor for sensor, _ in chosen}) > 1 else "body"

@@ -1,11 +1,9 @@
 """Our recordings: MCAP files with a channel for each sensor and a JSON message for each frame.
 
-docs/recording.md describes the format. The `mcap` library is imported only once such a file is at hand.
+docs/recording.md describes the format, and mcap_reader.py reads it. The `mcap` library is imported only when needed.
 """
 
 import json
-import logging
-import math
 import os
 import re
 import threading
@@ -17,19 +15,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from .layouts import LAYOUTS, find_layout
+from .layouts import LAYOUTS
 from .skeleton import Body, Frame, InputError, Native, Pose
-
-log = logging.getLogger(__name__)
 
 VERSION = 1
 SMALLEST_CAP = 10_000  # bytes
-MAX_CHUNK = 64 * 2**20  # bytes, packed or not; ours close at 1 MiB
 
-_MAGIC = b"\x89MCAP0\r\n"
+MAGIC = b"\x89MCAP0\r\n"
 _PROFILE = "posewords"
 _OPENING = len(_PROFILE).to_bytes(4, "little") + _PROFILE.encode()  # the header's first field
-_OPENING_AT = len(_MAGIC) + 9  # after the header's opcode and length
+_OPENING_AT = len(MAGIC) + 9  # after the header's opcode and length
 _INTERVAL = 0.5  # seconds of frames in a chunk, and between two syncs to the disk
 
 _NUMBERS = {"type": "array", "items": {"type": ["number", "null"]}}
@@ -48,90 +43,11 @@ _FRAME = {
 _SCHEMA = json.dumps({"type": "object", "properties": _FRAME}).encode()
 
 
-# Reading
-
-
 def find(path: Path) -> Path | None:
     """The file, if it is one of our recordings."""
-    with _explained(path), path.open("rb") as file:
+    with explained(path), path.open("rb") as file:
         opening = file.read(_OPENING_AT + len(_OPENING))
-    return path if opening.startswith(_MAGIC) and opening[_OPENING_AT:] == _OPENING else None
-
-
-def read(path: Path, sensor: str | None = None) -> Iterator[Frame]:
-    """The frames in the order of recording. `sensor` renames a file's only sensor, or chooses one of several."""
-    names = [] if sensor is None else list(dict.fromkeys(name for name, _ in _messages(path)))
-    if len(names) > 1 and sensor not in names:
-        raise InputError(f"{path}: sensor: expected one of {', '.join(names)}, got {sensor!r}")
-    for number, (name, data) in enumerate(_messages(path), 1):
-        if len(names) < 2 or name == sensor:
-            try:
-                frame = _frame(sensor or name, json.loads(data))
-            except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
-                raise InputError(f"{path}: frame {number} is damaged: {error}") from None
-            yield frame
-    if not _finished(path):
-        log.warning("%s was cut off or is still being written, and was read as far as it goes", path)
-
-
-def _messages(path: Path) -> Iterator[tuple[str, bytes]]:
-    from mcap.records import Channel, Message
-
-    sensors: dict[int, str] = {}
-    for record in _records(path):
-        if isinstance(record, Message) and record.channel_id in sensors:
-            yield sensors[record.channel_id], record.data
-        elif isinstance(record, Channel) and "sensor" in record.metadata:
-            if (version := record.metadata.get("version")) != str(VERSION):
-                raise InputError(f"{path}: expected recording format {VERSION}, got {version}; upgrade posewords")
-            sensors[record.id] = record.metadata["sensor"]
-
-
-def _records(path: Path) -> Iterator[object]:
-    """The records inside each chunk. A file that was never finished ends with its last whole chunk."""
-    from mcap.records import Chunk, DataEnd
-    from mcap.stream_reader import StreamReader, breakup_chunk
-
-    with _explained(path), path.open("rb") as file:
-        sound = 0
-        try:
-            for record in StreamReader(file, emit_chunks=True, record_size_limit=MAX_CHUNK).records:
-                if isinstance(record, DataEnd):
-                    return
-                if isinstance(record, Chunk) and record.uncompressed_size > MAX_CHUNK:
-                    raise ValueError(f"a chunk of {record.uncompressed_size} bytes")
-                yield from breakup_chunk(record, validate_crc=True) if isinstance(record, Chunk) else [record]
-                sound = file.tell()
-        except Exception as error:  # the library lets through whatever struct or a decompressor raises
-            if _finished(path) or any(block.strip(b"\0") for block in iter(lambda: file.read(2**20), b"")):
-                raise InputError(f"{path}: damaged after byte {sound}: {error or type(error).__name__}") from None
-
-
-def _finished(path: Path) -> bool:
-    with _explained(path), path.open("rb") as file:
-        file.seek(-len(_MAGIC), os.SEEK_END)
-        return file.read() == _MAGIC
-
-
-def _frame(sensor: str, message: dict[str, Any]) -> Frame:
-    bodies = [
-        find_layout(body["layout"]).body(body["id"], body["joints"], body.get("confidence"))
-        for body in message["bodies"]
-    ]
-    if not all(isinstance(body.id, int | str) for body in bodies):
-        raise InputError("id: expected an integer or a string")
-    frame = Frame(sensor, float(message["time"]), bodies)
-    if not math.isfinite(frame.time):
-        raise InputError(f"time: expected finite seconds, got {frame.time}")
-    if "up" in message:
-        x, y, z = map(float, message["up"])
-        frame.up = x, y, z
-    if "pose" in message:
-        frame.pose = Pose(*(float(message["pose"][key]) for key in Pose._fields))
-    return frame
-
-
-# Writing
+    return path if opening.startswith(MAGIC) and opening[_OPENING_AT:] == _OPENING else None
 
 
 class Recorder:
@@ -155,7 +71,7 @@ class Recorder:
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._failure: OSError | None = None
         self._epochs: dict[str, float] = {}  # for each sensor, what turns its clock into UTC
-        with _explained(self._first):
+        with explained(self._first):
             self._part = self._next_part()
         self._syncing = threading.Thread(target=self._keep_syncing, name="posewords-sync", daemon=True)
         self._syncing.start()
@@ -203,7 +119,7 @@ class Recorder:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         """Nothing may follow a failed write, which would bury its half of a chunk inside the file."""
-        with self._lock, _explained(self.path):
+        with self._lock, explained(self.path):
             if self._failure:
                 raise self._failure
             try:
@@ -329,7 +245,8 @@ def _native(body: Body) -> Native:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
+    """Turns the system's errors about a file into ours."""
     try:
         yield
     except FileExistsError:

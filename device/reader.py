@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from .layouts import Layout
 from .skeleton import Frame
 
@@ -39,3 +42,9 @@ class Reading:
     clock: Clock
     by_order: bool = False
     notices: tuple[str, ...] = ()
+
+
+def scaled(coordinates: ArrayLike, factor: ArrayLike) -> NDArray[np.float64]:
+    """In another unit. What overflows becomes infinite, for the layout to refuse."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.multiply(np.asarray(coordinates, np.float64), factor)

@@ -7,11 +7,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .layouts import LAYOUTS
-from .reader import Hints, Reading
+from .reader import Hints, Reading, scaled
 from .skeleton import Body, Frame, InputError
+from .text_files import shown
 
 _LAYOUT = LAYOUTS["azure32"]
 _TOPIC, _TYPE = "body_tracking_data", "visualization_msgs/msg/MarkerArray"
@@ -63,7 +62,7 @@ def _bodies(markers: list[Any], factor: float) -> list[Body]:
     for id, joints in people.items():
         if joints.keys() != set(order):
             raise InputError(f"body {id}: expected a marker for each of {len(order)} joints, got {len(joints)} markers")
-    return [_LAYOUT.body(id, np.array([joints[index] for index in order]) * factor) for id, joints in people.items()]
+    return [_LAYOUT.body(id, scaled([joints[index] for index in order], factor)) for id, joints in people.items()]
 
 
 def _arrays(path: Path) -> Iterator[tuple[str, float, list[Any]]]:
@@ -77,14 +76,14 @@ def _arrays(path: Path) -> Iterator[tuple[str, float, list[Any]]]:
             topics = {each.topic for each in chosen}
             if not topics or (len(topics) > 1 and not chosen[0].topic.endswith(_TOPIC)):
                 got = ", ".join(sorted(reader.topics)[:8]) or "no topic"
-                raise InputError(f"{path}: expected a MarkerArray on a topic named {_TOPIC}, got {got}")
+                raise InputError(f"{path}: expected a MarkerArray on a topic named {_TOPIC}, got {shown(got)}")
             for connection, nanoseconds, data in reader.messages(chosen):
                 camera = connection.topic.removesuffix(_TOPIC).rstrip("/") if len(topics) > 1 else ""
                 yield camera, nanoseconds / 1e9, _decoded(reader, data).markers
     except InputError:
         raise
     except Exception as error:  # the library lets through whatever SQLite, YAML or a decompressor raises
-        problem = " ".join(str(error).split())[:200] or type(error).__name__
+        problem = shown(error) or type(error).__name__
         raise InputError(f"{path}: expected a ROS 2 bag, but it cannot be read: {problem}") from None
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from . import azure_json, datasets, joint_table, mcap_file, ros_bag
+from . import azure_json, datasets, joint_table, mcap_file, mcap_reader, ros_bag
 from .adjusting import Adjusted
 from .kinect import KinectSettings, open_kinect
 from .layouts import find_layout
@@ -120,7 +120,7 @@ def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None)
 
 def _recording(path: Path, sensor: str | None) -> _File:
     """A recording replays what was live, and so is not judged."""
-    frames = partial(mcap_file.read, path, sensor)
+    frames = partial(mcap_reader.read, path, sensor)
     layout = None
     for frame in islice(frames(), LOOK):
         layout = next((body.native.layout for body in frame.bodies if body.native), "")

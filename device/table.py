@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 MAX_LINE = 100_000  # characters
+MAX_COLUMNS = 5_000
 MAX_TITLE_LINES = 100
 SEPARATORS = ",;\t| "
 
@@ -26,6 +27,7 @@ Row = tuple[int, list[str]]  # a line number, from 1, and that line's cells
 
 _NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<group>[.,'\u2019\s])\d{3}((?P=group)\d{3})*((?!(?P=group))[.,]\d*)?")
+_UNIT = re.compile(r"\s*(?:[(\[]?(?:[cm]?m|[mun\xb5]?s|sec|-)[)\]]?\s*)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -44,9 +46,11 @@ class Table:
     header: tuple[str, ...] = ()
 
     @classmethod
-    def with_header(cls, path: Path, is_header: Callable[[list[str]], bool]) -> "Table | None":
+    def with_header(
+        cls, path: Path, is_header: Callable[[list[str]], bool], separators: str = SEPARATORS
+    ) -> "Table | None":
         """The table under the first line whose column keys satisfy `is_header`, if there is such a line."""
-        for line, separator, cells in _openings(path):
+        for line, separator, cells in _openings(path, separators):
             keys = [column_key(cell) for cell in trimmed(cells)]
             if is_header(keys):
                 return cls(path, separator, line, tuple(keys))
@@ -65,7 +69,7 @@ class Table:
         return None
 
     def rows(self) -> Iterator[Row]:
-        """The rows, read as they are asked for. The header, its repeats, comments and empty rows are left out."""
+        """The rows, read as they are asked for. Headers, rows of units, comments and empty rows are left out."""
         with closing(lines_of(self.path, MAX_LINE)) as lines:
             reader = _split(islice(lines, self.start - 1, None), self.separator)
             line = self.start
@@ -115,7 +119,7 @@ class Table:
         return InputError(f"{self.path}, line {line}: {problem}")
 
     def _holds_data(self, cells: list[str]) -> bool:
-        if not any(map(str.strip, cells)):
+        if not any(map(str.strip, cells)) or (len(cells) > 2 and all(map(_UNIT.fullmatch, cells))):
             return False
         if cells[0].startswith("#") and len(cells) != len(self.header) and not _mostly_numbers(cells, 3):
             return False
@@ -140,12 +144,15 @@ def _split(lines: Iterable[str], separator: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _openings(path: Path) -> Iterator[tuple[int, str, list[str]]]:
+def _openings(path: Path, separators: str = SEPARATORS) -> Iterator[tuple[int, str, list[str]]]:
     """Each of the file's first lines, split in each way that it could be."""
     with closing(lines_of(path, MAX_LINE)) as lines:
         for number, line in enumerate(islice(lines, MAX_TITLE_LINES + 1), 1):
-            for separator in SEPARATORS:
-                yield number, separator, next(_split([line], separator))
+            for separator in separators:
+                cells = next(_split([line], separator))
+                if len(trimmed(cells)) > MAX_COLUMNS:
+                    raise InputError(f"{path}, line {number}: expected at most {MAX_COLUMNS:,} columns, got more")
+                yield number, separator, cells[:MAX_COLUMNS]
 
 
 def _number(cell: str, mark: str) -> float:
@@ -162,7 +169,7 @@ def _number(cell: str, mark: str) -> float:
 
 
 def _mostly_numbers(cells: list[str], least: int = 4) -> bool:
-    filled = [cell for cell in cells if cell.strip()]
+    filled = [cell for cell in cells if cell.strip()][:200]
     return len(filled) >= least and 2 * sum(map(_is_number, filled)) > len(filled)
 
 

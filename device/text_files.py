@@ -1,5 +1,6 @@
 """Text on its way into and out of files: the one place that decodes it, and what keeps it text in a spreadsheet."""
 
+import io
 import json
 import re
 import unicodedata
@@ -16,8 +17,8 @@ _MARKS = re.compile(r"(?:^|(?<=[,;\t\r\n]))'")
 
 def open_text(path: Path, errors: str = "replace") -> TextIO:
     """Open UTF-8, UTF-16 or UTF-32, which a file's first bytes tell apart as they do in JSON."""
-    with path.open("rb") as file:
-        return path.open(encoding=json.detect_encoding(file.read(4)), errors=errors)
+    file = path.open("rb")
+    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors)
 
 
 def lines_of(path: Path, longest: int, errors: str = "replace") -> Generator[str, None, None]:
@@ -35,6 +36,17 @@ def lines_of(path: Path, longest: int, errors: str = "replace") -> Generator[str
 def tidy(name: str) -> str:
     """A name with its spaces and accents in one form."""
     return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def shown(value: object) -> str:
+    """Something from a file, as a short part of a message's one line."""
+    text = " ".join(str(value).split())
+    return text if len(text) <= 240 else f"{text[:120]}...{text[-120:]}"
+
+
+def folded(name: str) -> str:
+    """What two spellings of one name share: "Wave", "wave" and "wave." are one."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def to_cell(value: object) -> object:

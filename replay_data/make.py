@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from posewords.device import synthesize, together, write_csv
+from posewords.device import save, synthesize, together
 
 RECORDINGS = {
     "one_person.csv": synthesize([("stand", 4), ("wave", 5), ("sit", 5), ("wave", 4), ("drink", 5), ("stand", 3)]),
@@ -19,4 +19,4 @@ RECORDINGS = {
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
     for name, frames in RECORDINGS.items():
-        write_csv(frames, folder / name)
+        save(frames, folder / name, overwrite=True)

@@ -15,6 +15,7 @@ from .vocabulary import VOCABULARY, Group, Vocabulary
 Declared = dict[str, dict[str, Any]]
 
 MAX_BYTES = 100_000
+MAX_DOTS = 250  # on a line: tomllib's memory grows with the square of a dotted key's parts
 MAX_FEATURES = 200
 MAX_NAME = 80
 _KEYS = ("measure", "cuts", "features", "usual")
@@ -25,16 +26,28 @@ def read_declared(source: str | Path | Mapping[str, Any]) -> Declared:
     """Checked tables, from a TOML file or a mapping."""
     if isinstance(source, Mapping):
         return _checked(source)
+    tables = read_toml(source)
     try:
-        if Path(source).stat().st_size > MAX_BYTES:
-            raise InputError(f"expected at most {MAX_BYTES:,} bytes")
-        return _checked(tomllib.loads(Path(source).read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"{source}: {error.strerror}") from None
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{source}: expected TOML in UTF-8 ({error})") from None
+        return _checked(tables)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    """A small TOML file's tables."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(data) > MAX_BYTES or any(line.count(b".") > MAX_DOTS for line in data.split(b"\n")):
+        raise InputError(f"{path}: expected at most {MAX_BYTES:,} bytes, and {MAX_DOTS} dots on a line")
+    try:
+        tables = tomllib.loads(data.decode("utf-8-sig"))
+        repr(tables)  # fails for numbers and nesting that no message could show
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: expected TOML in UTF-8 ({str(error)[:200]})") from None
+    return tables
 
 
 def vocabulary_with(declared: Declared) -> Vocabulary:
@@ -83,7 +96,9 @@ def _table(table: Any) -> dict[str, Any]:
     if not all(isinstance(cut, int | float) and not isinstance(cut, bool) and low < cut < high for cut in cuts):
         raise InputError(f"cuts: expected numbers between {low} and {high} ({unit}), got {reprlib.repr(cuts)}")
     if not cuts or len(features) != len(cuts) + 1 or cuts != sorted(set(cuts)):
-        raise InputError(f"expected rising cuts and one feature more than cuts, got {len(features)} and cuts {cuts}")
+        raise InputError(
+            f"expected rising cuts and one feature more than cuts, got {len(features)} and cuts {reprlib.repr(cuts)}"
+        )
     spelled = {feature.casefold(): feature for feature in features}
     usual = [spelled.get(_text(feature).casefold()) for feature in _listed(table["usual"])]
     if not usual or None in usual:

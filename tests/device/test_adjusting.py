@@ -1,7 +1,8 @@
 import numpy as np
 
-from posewords.device import Body, Frame, open_source, synthesize, together, write_csv
+from posewords.device import Body, Frame, open_source, synthesize, together
 from posewords.device.adjusting import Adjusted
+from posewords.device.plain_csv import write_csv
 
 
 def test_range_leaves_out_people_but_no_frames(tmp_path):

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from posewords.device import Body, Frame, InputError, open_source, synthesize, together, write_csv
+from posewords.device import Body, Frame, InputError, open_source, synthesize, together
+from posewords.device.plain_csv import write_csv
 from posewords.device.table import Table
 
 FRAMES = together(synthesize([("wave", 0.1)]), synthesize([("sit", 0.1)], body=2, at=(1.5, 4)))

@@ -3,7 +3,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from posewords.device import JOINTS, InputError, open_source, synthesize, write_csv
+from posewords.device import JOINTS, InputError, open_source, synthesize
+from posewords.device.plain_csv import write_csv
 from posewords.models import Novel, Recognizer
 
 from .writers import (

@@ -11,7 +11,18 @@ from hypothesis import strategies as st
 from mcap.reader import make_reader
 from mcap.writer import Writer
 
-from posewords.device import Body, Frame, InputError, Pose, Recorder, find_layout, mcap_file, open_source, synthesize
+from posewords.device import (
+    Body,
+    Frame,
+    InputError,
+    Pose,
+    Recorder,
+    find_layout,
+    mcap_file,
+    mcap_reader,
+    open_source,
+    synthesize,
+)
 from posewords.device.layouts import LAYOUTS
 from posewords.device.replay import LOOP_PAUSE, Excerpt
 from posewords.device.saving import save
@@ -39,7 +50,7 @@ def test_a_frame_comes_back_exactly_with_the_sensors_own_joints(tmp_path, name):
     bodies = [layout.body("ann", joints, confidence), Body(np.int64(7), FRAMES[0].bodies[0].joints)]
     sent = [Frame("héll/o", 1.7e9 + 1e-3, bodies, (0.0, 0.8, -0.6), Pose(1, 2, 3, 4)), Frame("b", -5.0, [])]
     save(sent, tmp_path / "a.mcap")
-    got = list(mcap_file.read(tmp_path / "a.mcap"))
+    got = list(mcap_reader.read(tmp_path / "a.mcap"))
     assert [(f.sensor, f.time, f.up, f.pose) for f in got] == [(f.sensor, f.time, f.up, f.pose) for f in sent]
     for ours, theirs in zip(got[0].bodies, bodies, strict=True):
         np.testing.assert_equal((ours.id, ours.joints, ours.confidence), (theirs.id, theirs.joints, theirs.confidence))
@@ -49,7 +60,7 @@ def test_a_frame_comes_back_exactly_with_the_sensors_own_joints(tmp_path, name):
 def test_a_body_that_its_layout_would_not_remake_is_kept_as_it_was_seen(tmp_path):
     made = find_layout("kinect2").body(1, np.ones((25, 3)))
     save([Frame("a", 0, [Body(1, 2 * made.joints, native=made.native)])], tmp_path / "a.mcap")
-    np.testing.assert_equal(next(mcap_file.read(tmp_path / "a.mcap")).bodies[0].joints, 2 * made.joints)
+    np.testing.assert_equal(next(mcap_reader.read(tmp_path / "a.mcap")).bodies[0].joints, 2 * made.joints)
 
 
 def test_format_1_still_opens():
@@ -67,7 +78,7 @@ def test_a_newer_format_and_other_mcap_files_are_told_apart(tmp_path, monkeypatc
         writer.start("ros2")
         writer.finish()
     assert mcap_file.find(tmp_path / "bag.mcap") is None
-    monkeypatch.setattr(mcap_file, "VERSION", 0)
+    monkeypatch.setattr(mcap_reader, "VERSION", 0)
     with pytest.raises(InputError, match="got 1; upgrade posewords"):
         open_source(whole)
 
@@ -81,7 +92,7 @@ def test_the_librarys_indexed_reader_finds_every_frame(whole):
 def test_a_file_that_was_cut_anywhere_replays_up_to_its_last_second(whole, share, zeros):
     data, cut = whole.read_bytes(), whole.with_name("cut.mcap")
     cut.write_bytes(data[: int(share * len(data))] + bytes(zeros))
-    got = times(mcap_file.read(cut))
+    got = times(mcap_reader.read(cut))
     assert got == times(FRAMES)[: len(got)]
     assert len(got) >= share * len(FRAMES) - 30
 
@@ -92,13 +103,13 @@ def test_damage_in_the_middle_is_an_error(whole, tmp_path, tail):
     data[len(data) // 2 : len(data) // 2 + 600] = b"x" * 600
     (tmp_path / "bad.mcap").write_bytes(data)
     with pytest.raises(InputError, match="damaged after byte"):
-        list(mcap_file.read(tmp_path / "bad.mcap"))
+        list(mcap_reader.read(tmp_path / "bad.mcap"))
 
 
 def test_the_last_frames_reach_the_disk_though_no_more_come(tmp_path):
     with Recorder(tmp_path / "a.mcap") as recorder:
         recorder.write(FRAMES[0])
-        while not (got := list(mcap_file.read(shutil.copy(recorder.path, tmp_path / "b.mcap")))):
+        while not (got := list(mcap_reader.read(shutil.copy(recorder.path, tmp_path / "b.mcap")))):
             recorder._closed.wait(0.05)
     assert times(got) == [FRAMES[0].time]
 
@@ -112,7 +123,7 @@ def test_files_rotate_under_their_cap_and_lose_nothing(tmp_path, cap, step):
     parts = [tmp_path / "a.mcap", *sorted(tmp_path.glob("a.0*.mcap"))]
     assert len(parts) > 1
     assert max(part.stat().st_size for part in parts) <= cap
-    assert times(itertools.chain(*map(mcap_file.read, parts))) == times(frames)
+    assert times(itertools.chain(*map(mcap_reader.read, parts))) == times(frames)
 
 
 def test_a_series_is_continued_and_only_its_own_old_files_are_deleted(tmp_path):

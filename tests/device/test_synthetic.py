@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from posewords.device import JOINTS, InputError, demo_recording, open_source, synthesize
-from posewords.device.synthetic import ACTIVITIES, FLOOR
+from posewords.device import JOINTS, InputError, open_source, synthesize
+from posewords.device.synthetic import ACTIVITIES, FLOOR, demo_recording
 
 HEAD, TORSO, LEFT_WRIST, RIGHT_WRIST = map(JOINTS.index, ("head", "torso", "left_wrist", "right_wrist"))
 BONES = np.array([(0, 1), (1, 2), (3, 6), (3, 4), (4, 5), (6, 7), (7, 8), (9, 10), (10, 11), (12, 13), (13, 14)])
