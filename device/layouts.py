@@ -1,7 +1,6 @@
 """Maps each sensor's joints, units and axes onto ours. The layouts themselves are data: see layouts.toml."""
 
 import math
-import reprlib
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .skeleton import JOINTS, OTHER_SIDE, Body, BodyId, InputError, Native
+from .skeleton import JOINTS, OTHER_SIDE, Body, BodyId, InputError, Native, brief
 
 MAX_METRES = 100_000.0
 
@@ -82,7 +81,7 @@ class Layout:
         try:
             array = np.asarray(values, np.float64)
         except (TypeError, ValueError, OverflowError):
-            got = reprlib.repr(values)[:80]
+            got = brief(values)
         else:
             if array.shape == shape:
                 return array
@@ -94,7 +93,7 @@ def find_layout(name: str) -> Layout:
     """The layout of that name, in any letter case."""
     layout = LAYOUTS.get(name.lower()) if isinstance(name, str) else None
     if layout is None:
-        raise InputError(f"layout: expected one of {', '.join(LAYOUTS)}, got {reprlib.repr(name)}")
+        raise InputError(f"layout: expected one of {', '.join(LAYOUTS)}, got {brief(name)}")
     return layout
 
 

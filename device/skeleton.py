@@ -4,6 +4,7 @@ Coordinates are metres in Kinect v2 axes: right-handed, y up, z away from the se
 who faces the sensor is at smaller x. NaN, and only NaN, means that a joint was not seen.
 """
 
+import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,6 +25,13 @@ BodyId = int | str
 
 class InputError(ValueError):
     """Something that a user gave us cannot be used. The message is one line that names the cause."""
+
+
+def brief(value: object) -> str:
+    """Any value in a few characters, for an error's message."""
+    shortener = reprlib.Repr()
+    shortener.maxlevel = 2
+    return shortener.repr(value)[:100]
 
 
 class Pose(NamedTuple):

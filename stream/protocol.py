@@ -1,7 +1,6 @@
 """Version 1 of the wire protocol, as docs/protocol.md describes it: all encoding, and all checks on what arrives."""
 
 import math
-import reprlib
 from dataclasses import fields
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
@@ -10,7 +9,7 @@ import msgpack
 import numpy as np
 
 from ..device.layouts import Layout, find_layout
-from ..device.skeleton import Body, Frame, InputError, Pose
+from ..device.skeleton import Body, Frame, InputError, Pose, brief
 from ..models.events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
 from .events import End, Skeleton, Status
 
@@ -67,7 +66,7 @@ class EndOfStream(NamedTuple):
 
 def unexpected(field: str, expected: str, value: object, code: str = "bad_request") -> Refusal:
     """The error for a field that holds the wrong thing."""
-    return Refusal(f"{field}: expected {expected}, got {'nothing' if value is None else reprlib.repr(value)}", code)
+    return Refusal(f"{field}: expected {expected}, got {'nothing' if value is None else brief(value)}", code)
 
 
 # Any message
@@ -106,7 +105,7 @@ def _packed(message: Message) -> bytes:
 def _plain(value: object) -> object:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
-    raise TypeError(f"cannot send {reprlib.repr(value)}")
+    raise TypeError(f"cannot send {brief(value)}")
 
 
 def _unpacked(data: bytes, items: int) -> Message:
@@ -114,7 +113,7 @@ def _unpacked(data: bytes, items: int) -> Message:
         message = msgpack.unpackb(data, max_array_len=items, max_map_len=items)
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
         cause = str(error) or type(error).__name__
-        raise Refusal(f"message: expected one msgpack map, got {reprlib.repr(data)} ({cause})") from None
+        raise Refusal(f"message: expected one msgpack map, got {brief(data)} ({cause})") from None
     if type(message) is not dict:
         raise unexpected("message", "one msgpack map", message)
     return message

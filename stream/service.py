@@ -159,10 +159,6 @@ class Service:
             episodes=len(model.stored),
         )
 
-    def reject(self, reason: str) -> None:
-        """Count a message that was dropped. The status and the log report it."""
-        self._intake.take(InputError(reason))
-
     def _run_in_background(self) -> None:
         try:
             self.run()

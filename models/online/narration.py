@@ -3,16 +3,22 @@
 import time as host
 from typing import Literal
 
+import numpy as np
+
+from ...device.skeleton import Floats
 from ..events import Episode, Novel, Posture, Presence, Reason, Unusual
 from ..postures.describe import contrast, describe
 from ..postures.featurizer import words
 from .clusters import ClusterEntry, ClusterTable
 from .track import OpenEpisode, Track
 
+_SAME = 0.05  # how far any share may move before a cluster is described anew
+
 
 class Narrator:
     def __init__(self, table: ClusterTable) -> None:
         self._table, self._vocabulary = table, table.featurizer.vocabulary
+        self._said: dict[int, tuple[Floats, str]] = {}  # for each slot
 
     def presence(self, track: Track, time: float, state: Literal["appeared", "lost"]) -> Presence:
         return Presence(track.sensor, time, track.body, state, self._describe(track), track.last_position)
@@ -21,7 +27,7 @@ class Narrator:
         """It has started, or with a reason, ended."""
         entry, state = episode.cluster, "ended" if reason else "started"
         if episode.description is None or entry.id in self._table.by_id:
-            episode.description = self._table.describe(entry)
+            episode.description = self._describe_cluster(entry)
         return Episode(track.sensor, time, track.body, episode.id, state, entry.id, episode.name, episode.description,
                        episode.start, host.time(), reason)  # fmt: skip
 
@@ -43,6 +49,15 @@ class Narrator:
         seen = {name: value for name, value in zip(vocabulary.features, values, strict=True) if value == value}
         found = words(track.posture.cells[0])
         return Posture(track.sensor, time, track.body, found, seen, describe(vocabulary, shares))
+
+    def _describe_cluster(self, entry: ClusterEntry) -> str:
+        """Words cost more than the rest of a frame, and a settled cluster's hardly change."""
+        shares, background = self._table.shares(entry), self._table.background()
+        grounds = np.fmin(np.concatenate((shares, shares - 2 if background is None else background)), 2)  # no NaN
+        said = self._said.get(entry.slot)
+        if said is None or abs(grounds - said[0]).max() > _SAME:
+            said = self._said[entry.slot] = grounds, describe(self._vocabulary, shares, background)
+        return said[1]
 
     def _describe(self, track: Track) -> str:
         return describe(self._vocabulary, track.shares())

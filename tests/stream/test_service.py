@@ -116,13 +116,13 @@ def test_a_flood_of_bad_messages_is_logged_in_a_few_lines(caplog):
         (msgpack.packb({"v": 1, "op": "freeze", "frozen": "no"}), "bad_request"),
     ],
 )
-def test_a_bad_command_is_answered_and_counted(raw, data, code):
+def test_a_bad_command_is_answered_and_is_no_fault_of_the_service(raw, data, code):
     requester = raw(zmq.REQ)
     requester.send(data)
     reply = msgpack.unpackb(requester.recv())
     assert (reply["v"], reply["ok"], reply["code"]) == (1, False, code)
     status = ask(requester, op="status")
-    assert (status["rejected"], status["last_error"], status["frozen"]) == (1, f"command: {reply['error']}", False)
+    assert (status["rejected"], status["last_error"], status["frozen"]) == (0, None, False)
 
 
 def test_a_retried_command_runs_once_even_from_a_new_socket(raw):
