@@ -9,7 +9,7 @@ import msgpack
 import numpy as np
 import pytest
 import zmq
-from hypothesis import given
+from hypothesis import event, given
 from hypothesis import strategies as st
 
 from posewords.device import synthesize
@@ -104,6 +104,7 @@ def check(ask, request):
     reply = ask(request)
     assert reply["ok"] or (reply["code"] != "internal" and len(reply["error"]) < 1000), reply
     assert is_finite(reply)
+    event(reply.get("code", "ok"))
 
 
 @pytest.mark.parametrize("op", OPS)

@@ -5,7 +5,7 @@ import math
 import msgpack
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from posewords.device import Frame, InputError, synthesize
@@ -14,7 +14,8 @@ from posewords.stream import protocol
 
 from .mutations import changed, damaged, examples
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")  # NumPy's would flood the log
+# NumPy warns, once, of a signalling NaN. It is unseen like any other.
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:invalid value encountered in cast")
 
 JOINTS = synthesize([("stand", 1)])[0].bodies[0].joints
 FRAME = {
@@ -69,8 +70,16 @@ def test_the_frames_that_are_spoiled_below_are_valid(message):
 
 @examples(150)
 @given(MESSAGES)
+@example(msgpack.packb(FRAME | {"bodies": FRAME["bodies"] * 33}))
 def test_any_message(data):
     check(data)
+
+
+def test_a_signalling_nan_is_unseen():
+    body = {"id": 1, "joints": b"\x01\x00\x80\x7f" + JOINTS.tobytes()[4:]}
+    joints = protocol.decode_frame(msgpack.packb(FRAME | {"bodies": [body]})).bodies[0].joints
+    assert np.isnan(joints[0]).all()
+    assert (joints[1:] == JOINTS[1:]).all()
 
 
 @pytest.mark.parametrize("depth", [30, 900, 100_000])
