@@ -213,7 +213,7 @@ def kill_at_work(life: Life, seconds: float, seed: int, outcome: Outcome) -> Non
             Client(port, topics=TOPICS) as listener, Client(port, topics=()) as teacher,
             Sender(port, timeout=0.1) as sender,
         ):  # fmt: skip
-            teacher.timeout = 1.5
+            teacher.timeout = 1.5  # of silence
             jobs = pool.submit(run.listen, listener), pool.submit(run.send, sender), pool.submit(run.teach, teacher)
             time.sleep(seconds)
             if seed % 2:  # half of the kills aim at a command

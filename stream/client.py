@@ -17,12 +17,13 @@ from ..models.teaching.interface import Reply, Teaching
 from . import history, protocol
 from .connection import ServiceError, ServiceTimeout, connect
 from .events import End, Gap, Restart, Status
+from .exchange import exchange, ready
 from .protocol import HEARTBEAT, HOST, ON_DEMAND, PORT, TOPICS, WELCOME, Message
 
 # Always received, though handed on only if asked for: they drive the heartbeat, the callbacks and `until_end`.
 _NEEDED = {Status.topic, Episode.topic, ClusterChange.topic, End.topic}
 
-_SLOW = {"recluster": 120.0, "erase": 120.0}  # seconds that these may take beyond the timeout
+PATIENCE = 120.0  # seconds for which teaching may go on beyond the timeout, while the service shows that it is there
 _MOST_HOLES = 1_000  # that wait for `missed`
 
 
@@ -162,20 +163,13 @@ class Client(Teaching):
         request = {"op": op, **arguments}
         if request.get("request_id") is None:
             request["request_id"] = uuid.uuid4().hex
-        lasts = seconds if isinstance(seconds := request.get("seconds"), int | float) and 0 < seconds < 3600 else 0
-        lasts += _SLOW.get(op, 0) if isinstance(op, str) else 0
-        deadline, tag = monotonic() + self.timeout + lasts, uuid.uuid4().bytes
-        if _wait(self._commands, deadline, zmq.POLLOUT):
-            self._commands.send_multipart([tag, b"", protocol.encode(request)])
-            while _wait(self._commands, deadline):
-                parts = self._commands.recv_multipart()
-                if parts[0] != tag:  # the late answer to a command that timed out
-                    continue
-                reply = protocol.decode_answer(parts[-1])
-                if not reply["ok"]:
-                    raise ServiceError(reply["error"], reply["code"])
-                return reply
-        raise ServiceTimeout(self.host, self.port, self.timeout)
+        patient = op == "history" or (isinstance(op, str) and op in vars(Teaching))
+        reply = exchange(self._commands, request, self.timeout, PATIENCE if patient else 0)
+        if reply is None:
+            raise ServiceTimeout(self.host, self.port, self.timeout)
+        if not reply["ok"]:
+            raise ServiceError(reply["error"], reply["code"])
+        return reply
 
     def close(self) -> None:
         """Disconnect."""
@@ -193,7 +187,7 @@ class Client(Teaching):
         for prefix in (*map(str.encode, self._seen), welcome):
             self._events.subscribe(prefix)
         deadline = monotonic() + self.timeout
-        while _wait(self._events, deadline):
+        while ready(self._events, deadline):
             topic, body = self._events.recv_multipart()
             if topic == welcome:
                 message = protocol.decode_answer(body)
@@ -226,7 +220,7 @@ class Client(Teaching):
     def _next(self, deadline: float) -> Event | None:
         while not self._ready:
             overdue = self._heard + HEARTBEAT + self.timeout
-            if _wait(self._events, min(deadline, overdue)):
+            if ready(self._events, min(deadline, overdue)):
                 self._heard = monotonic()
                 self._read()
             elif overdue <= deadline:
@@ -291,13 +285,3 @@ def _chosen(topics: Iterable[str] | None) -> frozenset[str]:
     if unknown := chosen.difference(TOPICS):
         raise protocol.unexpected("topics", f"any of {', '.join(TOPICS)}", sorted(unknown))
     return chosen
-
-
-def _wait(socket: zmq.Socket, deadline: float, condition: int = zmq.POLLIN) -> bool:
-    """Whether a socket is ready by the deadline. Polls are short, since Windows holds Ctrl-C until one ends."""
-    while True:
-        left = max(0.0, deadline - monotonic())
-        if socket.poll(math.ceil(1000 * min(left, 0.2)), condition):
-            return True
-        if left == 0:
-            return False

@@ -4,8 +4,10 @@ The journal is SQLite's default rather than a write-ahead log, so that a copy of
 """
 
 import sqlite3
+import struct
 import threading
 import uuid
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -72,6 +74,12 @@ class Database:
         with self._busy, self._explained():
             return self._db.execute(query, values).fetchall()
 
+    def rows(self, table: str, clause: str = "ORDER BY id", *values: object) -> list[Row]:
+        """Whole rows, each checked."""
+        found = self.select(f"SELECT * FROM {table} {clause}", *values)
+        with self._explained():
+            return [_checked(table, row) for row in found]
+
     def lacks(self, table: str, key: Key) -> bool:
         """Whether a row is surely not in the file, without asking the disk."""
         return isinstance(key, int) and key > self.highest[table]
@@ -85,7 +93,8 @@ class Database:
                 if row is None:
                     db.execute(f"DELETE FROM {table} WHERE id = ?", (key,))
                 else:
-                    db.execute(f"INSERT OR REPLACE INTO {table} VALUES (?{', ?' * len(row)})", (key, *row))
+                    marks = ", ?" * (len(row) + 1)
+                    db.execute(f"INSERT OR REPLACE INTO {table} VALUES (?{marks})", (key, *row, _crc(key, *row)))
         del self._revisions[0]
         for table, key in changes:
             if isinstance(key, int) and key > self.highest[table]:
@@ -116,7 +125,7 @@ class Database:
         draft = Path(f"{self._path}.creating")
         for stale in (draft, Path(f"{self._path}-journal")):
             stale.unlink(missing_ok=True)
-        tables = "".join(f"CREATE TABLE {name} ({columns});" for name, columns in _TABLES.items())
+        tables = "".join(f"CREATE TABLE {name} ({columns}, crc INTEGER);" for name, columns in _TABLES.items())
         stamps = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
         with closing(sqlite3.connect(draft)) as db:
             db.executescript(f"PRAGMA journal_mode = MEMORY; BEGIN; {tables} {stamps} COMMIT;")
@@ -139,8 +148,12 @@ class Database:
             raise InputError(f"{self._name}: not a posewords model")
         if version > FORMAT_VERSION:
             raise InputError(f"{self._name}: model format {version} is newer than {FORMAT_VERSION}; upgrade posewords")
-        if self._writable and (fault := self.select("PRAGMA quick_check(1)")[0][0]) != "ok":
-            raise sqlite3.DatabaseError(fault.splitlines()[-1])
+        if self._writable:  # a reader finds a fault when it comes to it
+            if (fault := self.select("PRAGMA quick_check(1)")[0][0]) != "ok":
+                raise sqlite3.DatabaseError(fault.splitlines()[-1])
+            for table in _TABLES:
+                for row in self._db.execute(f"SELECT * FROM {table}"):
+                    _checked(table, row)
 
     def _unchanged(self, db: sqlite3.Connection) -> Row | None:
         """The file's revision, if it is ours. The lock does not stop a copy over the file, and may come late."""
@@ -177,3 +190,22 @@ class Database:
             if isinstance(error, OSError) or (isinstance(error, sqlite3.OperationalError) and not unfit):
                 raise InputError(f"{self._name}: cannot open the model: {error}") from None
             raise InputError(f"{self._name}: damaged, or not a posewords model ({error})") from None
+
+
+def _crc(*values: object) -> int:
+    """Of values as SQLite gives them back, which has no checksums of its own: it turns NaN into NULL, and -0 into 0."""
+    crc = 0
+    for value in values:
+        if isinstance(value, int | float) and value == value:
+            crc = zlib.crc32(b"n" + struct.pack("<d", value + 0.0), crc)
+        elif isinstance(value, str):
+            crc = zlib.crc32(b"t" + value.encode(), crc)
+        else:
+            crc = zlib.crc32(value, zlib.crc32(b"b", crc)) if isinstance(value, bytes) else zlib.crc32(b"0", crc)
+    return crc
+
+
+def _checked(table: str, row: Row) -> Row:
+    if row[-1] != _crc(*row[:-1]):
+        raise sqlite3.DatabaseError(f"a row of {table} fails its checksum")
+    return row[:-1]

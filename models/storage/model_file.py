@@ -25,9 +25,8 @@ class ModelFile:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        whole = (f"* FROM {table}" for table in ("settings", "clusters", "episodes", "descriptors", "lessons"))
-        parts = "id FROM skeletons", "id FROM undo", f"{event_log.COLUMNS} FROM history"
-        settings, *self._rows = store.load(*whole, *parts)
+        whole = "settings", "clusters", "episodes", "descriptors", "lessons"
+        settings, *self._rows = store.load(*whole, skeletons="id", undo="id", history=event_log.COLUMNS)
         self.settings: dict[str, Any] = dict(settings)
         self._saved_masses = np.zeros(MAX_CLUSTERS)  # for each slot; NaN if its descriptors are due
         if not settings and any(self._rows):

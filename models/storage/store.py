@@ -7,6 +7,8 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import numpy as np
+
 from .database import Database, Key, Row, SaveError
 
 STALLED = 15.0  # seconds after which a save that is still under way counts as failing
@@ -70,22 +72,23 @@ class Store:
                     break
         if row is not _ABSENT:
             return row and _resolved(row)
-        rows = self._file and self._file.select(f"SELECT * FROM {table} WHERE id = ?", key)
+        rows = self._file and self._file.rows(table, "WHERE id = ?", key)
         return rows[0][1:] if rows else None
 
     def later(self, read: Callable[[], Any]) -> Future:
         """Read in another thread, so as not to wait for a save that is under way."""
         return self._writer.submit(read)
 
-    def load(self, *selections: str) -> list[list[Row]]:
-        """The saved rows of each "columns FROM table", all from one state of the file."""
-        if self._file is None:
-            return [[] for _ in selections]
-        self._file.select("BEGIN")
+    def load(self, *tables: str, **columns: str) -> list[list[Row]]:
+        """The saved rows of some tables, and then some columns of others, all from one state of the file."""
+        if (file := self._file) is None:
+            return [[] for _ in (*tables, *columns)]
+        file.select("BEGIN")
         try:
-            return [self._file.select(f"SELECT {selection} ORDER BY id") for selection in selections]
+            whole = [file.rows(table) for table in tables]
+            return whole + [file.select(f"SELECT {names} FROM {table} ORDER BY id") for table, names in columns.items()]
         finally:
-            self._file.select("COMMIT")
+            file.select("COMMIT")
 
     def flush(self) -> Future[None]:
         """Have the waiting changes written in one transaction."""
@@ -147,4 +150,6 @@ def storable(text: str) -> str:
 
 
 def _resolved(row: Row) -> Row:
-    return tuple(value.get() if isinstance(value, Later) else value for value in row)
+    """SQLite would take a NumPy number for a blob."""
+    values = (value.get() if isinstance(value, Later) else value for value in row)
+    return tuple(value.item() if isinstance(value, np.generic) else value for value in values)

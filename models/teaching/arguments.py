@@ -27,7 +27,7 @@ def checked(function: Callable[..., Result], arguments: Mapping[str, Any], *firs
         if value is None and parameter.default is not parameter.empty:
             continue
         if name not in arguments or not _fits(value, parameter.annotation):
-            got = reprlib.repr(value) if name in arguments else "nothing"
+            got = reprlib.repr(value)[:200] if name in arguments else "nothing"
             raise InputError(f"{name}: expected {_in_words(parameter.annotation)}, got {got}")
         given[name] = value
     return function(*first, **given)
@@ -43,7 +43,7 @@ def checked_name(name: object) -> str:
     """An activity's name, with its spaces and accents in one form."""
     tidy = " ".join(unicodedata.normalize("NFC", name).split()) if isinstance(name, str) else ""
     if not 0 < len(tidy) <= LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in tidy):
-        raise InputError(f"name: expected 1 to {LONGEST_NAME} printable characters, got {reprlib.repr(name)}")
+        raise InputError(f"name: expected 1 to {LONGEST_NAME} printable characters, got {reprlib.repr(name)[:200]}")
     return tidy
 
 

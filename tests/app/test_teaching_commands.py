@@ -13,7 +13,7 @@ from posewords.app import searching
 from posewords.app.cli import posewords
 from posewords.app.moments import moment
 from posewords.app.story import tell
-from posewords.device import InputError, open_source, synthesize, together, write_csv
+from posewords.device import InputError, open_source, save, synthesize, together
 from posewords.models import ClusterChange, Model
 from posewords.stream import Client, ServiceError
 
@@ -34,7 +34,7 @@ def ask(line):
 def table(*rows):
     """A table of (activity, act, person), and a recording for each row."""
     for seed, (_, act, _) in enumerate(rows):
-        write_csv(synthesize([(act, 3)], seed=seed, fps=15), f"{act}{seed}.csv")
+        save(synthesize([(act, 3)], seed=seed, fps=15), f"{act}{seed}.csv")
     lines = [f"{act}{seed}.csv,{name},{person}" for seed, (name, act, person) in enumerate(rows)]
     Path("labels.csv").write_text("\n".join(["file,activity,person", *lines]), encoding="utf-8")
 
@@ -47,7 +47,7 @@ def test_teaching_adds_and_classify_answers_in_order_without_writing():
         ("clapping", 1), ("Waving", 2),
     ]  # fmt: skip
     passer_by, sitter = synthesize([("wave", 1)]), synthesize([("sit", 3)], body=2, at=(1, 3))
-    write_csv(together(passer_by, sitter), "both.csv")
+    save(together(passer_by, sitter), "both.csv")
     before = Path("m").read_bytes()
     answers = ask("classify wave1.csv both.csv clap0.csv --model m")
     assert [(row["file"], row["name"]) for row in answers] == [
@@ -73,7 +73,7 @@ def test_a_mistyped_model_is_not_made(line, tmp_path):
 
 @pytest.mark.parametrize("live", [False, True], ids=["file", "service"])
 def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
-    write_csv(synthesize([("wave", 5), ("sit", 5), ("clap", 5)] * 3), "day.csv")
+    save(synthesize([("wave", 5), ("sit", 5), ("clap", 5)] * 3), "day.csv")
     do("recognize day.csv --model m --save")
     on = f"--port {serve('--model', 'm')[1]}" if live else "--model m"
     monkeypatch.setattr(searching, "_PAGE", 4)
@@ -95,15 +95,15 @@ def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
     assert "{hello} (activity" in do(f"suggest {on}")
     do(f"reject 7 --group {{hello}} {on}")
     do(f"reject 3 6 9 {on}")
-    assert ids("--aside") == {3, 6, 9}
+    assert ids("--state aside") == {3, 6, 9}
     assert ask(f"accept {{hello}} --confidence 0 {on}")[0]["episodes"] == [4]
     do(f"unplace 9 {on}")
-    assert ids("--unsorted") == {7, 9}
+    assert ids("--state unsorted") == {7, 9}
     do(f"split 'at rest' 8 --name napping {on}")
     assert ids("--cluster napping") == {8}
     do(f"combine napping {sitting} {on}")
     do(f"forget {sitting} {on}")
-    assert ids("--placed") == {1, 4}
+    assert ids("--state placed") == {1, 4}
     assert do(f"undo {on}") == f"Undid forgetting cluster {sitting}.\n"
     assert ids("--cluster 'at rest'") == {2, 5, 8}
     do(f"name 'at rest' --remove {on}")
@@ -165,3 +165,15 @@ def test_changes_to_clusters_are_told():
     assert [tell(ClusterChange(3, *change, None)).strip() for change in changes] == [
         "activity 3 is now called waving", "activity 3 no longer has a name", "waving (activity 3) is restored",
     ]  # fmt: skip
+
+
+def test_erasing_must_be_told_what_and_says_what_it_did():
+    table(("waving", "wave", ""), ("sitting", "sit", ""))
+    do("teach labels.csv --model m")
+    for unclear in ("", "--keep-taught", "1 --everything"):
+        assert CliRunner().invoke(posewords, shlex.split(f"erase {unclear} --model m")).exit_code == 2
+    assert "nothing was erased" in do("erase --until yesterday --model m")
+    assert "nothing was erased" in do("erase --everything --keep-taught --model m")
+    assert do("erase 1 --model m") == "Erased 1 episode and 0 events, and forgot 1 cluster.\n"
+    assert ask("erase --since 1h --model m") == [{"episodes": [2], "forgotten": [2], "events": 0}]
+    assert ask("clusters --model m") == []

@@ -1,6 +1,4 @@
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +6,7 @@ import pytest
 from acting import about, arrays, usual
 
 from posewords.device import InputError, synthesize
-from posewords.models import Model, Recognizer
+from posewords.models import Model, Recognizer, Teacher
 from posewords.models.storage import archive
 
 FIRST = synthesize([("stand", 5), ("wave", 5), ("sit", 5)])
@@ -92,28 +90,6 @@ def test_old_episodes_make_room(path, monkeypatch):
         assert list(model.stored) == [1, 4, 5, 6]  # the first is all that its cluster has
 
 
-@pytest.mark.parametrize("write", [False, True])
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        ("PRAGMA user_version = 99", "newer"),
-        ("PRAGMA application_id = 7", "not a posewords model"),
-        ("UPDATE descriptors SET descriptors = x'00'", "damaged"),
-        (None, "damaged"),
-    ],
-)
-def test_a_file_that_we_cannot_read_is_refused_and_left_alone(path, damage, message, write):
-    if damage:
-        with closing(sqlite3.connect(path)) as db, db:
-            db.execute(damage)
-    else:
-        path.write_bytes(path.read_bytes()[:5000])
-    before = path.read_bytes()
-    with pytest.raises(InputError, match=message):
-        Model(path, write=write)
-    assert path.read_bytes() == before
-
-
 def test_missing_files_and_folders_are_named(tmp_path):
     with pytest.raises(InputError, match="no such model file"):
         Model(tmp_path / "absent")
@@ -121,8 +97,20 @@ def test_missing_files_and_folders_are_named(tmp_path):
         Model(tmp_path / "absent" / "model", write=True)
 
 
-def test_a_file_of_format_1_opens_whole():
-    with Model(Path(__file__).with_name("format-1.posewords")) as model:
-        assert [(cluster.id, cluster.episodes) for cluster in model.clusters()] == [(1, 1), (2, 1), (3, 1)]
-        assert all(len(model.clip(episode).times) > 20 for episode in (1, 2, 3))
-        assert later_labels(model, frozen=True)[:2] == [3, 2]
+@pytest.mark.parametrize("granularity", [None, 15])
+def test_a_file_of_format_1_opens_whole(granularity):
+    """At another granularity, nothing rests on its caches."""
+    with Model(Path(__file__).with_name("format-1.posewords"), granularity=granularity) as model:
+        known = [(cluster.id, cluster.name, cluster.episodes, cluster.examples) for cluster in model.clusters()]
+        assert known[-3:] == [(2, "waving", 2, 2), (3, None, 2, 0), (4, "clapping", 1, 1)]
+        assert [(e.placed, e.rejected) for e in model.taught.values() if e.id in (1, 3)] == [(True, ()), (False, (2,))]
+        assert [len(model.clip(episode).times) > 20 for episode in model.stored] == [True] * 6
+        assert "hand far" in model.featurizer.vocabulary.groups[-1].features[-1]
+        assert model.store.get("lessons", 1) or model.lesson_due
+        assert later_labels(model, frozen=True) == [3, 2, 4]
+        history = model.log.read(model.log.ids(model.log.between(None, None), 0, 100))
+        assert [event["topic"] for event in history[:3]] == ["restart", "novel", "episode"]
+        assert (len(history), history[-1]["reason"]) == (12, "end")
+        undone = [Teacher(model).undo()["undone"] for _ in range(4)]
+        assert undone == ["rejecting episode 1", "rejecting episode 3", "teaching clapping", "naming cluster 2"]
+        assert not model.taught

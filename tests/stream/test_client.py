@@ -150,3 +150,20 @@ def test_a_late_reply_is_not_taken_for_the_next_one(scripted, unattended):
             *envelope, request = unattended.commands.recv_multipart()
             unattended.commands.send_multipart([*envelope, protocol.encode({"ok": True} | protocol.decode(request))])
         assert second.result()["op"] == "second"
+
+
+@pytest.mark.parametrize(("uptime", "outcome"), [(100, {"undone": "it"}), (0, "restarted"), (None, "no answer")])
+def test_slow_teaching_is_awaited_for_as_long_as_the_same_service_is_there(scripted, unattended, uptime, outcome):
+    client, _ = scripted
+    client.timeout = 0.6
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(client.undo)
+        *envelope, _ = unattended.commands.recv_multipart()
+        for _ in range(4 if uptime else uptime == 0):  # a third of the timeout each
+            *probe, _ = unattended.commands.recv_multipart()
+            unattended.commands.send_multipart([*probe, protocol.encode({"ok": True, "uptime": uptime})])
+        if uptime:
+            unattended.commands.send_multipart([*envelope, protocol.encode({"ok": True, **outcome})])
+            assert asked.result()["undone"] == outcome["undone"]
+        else:
+            assert outcome in str(asked.exception())

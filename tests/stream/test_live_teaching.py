@@ -7,6 +7,7 @@ from acting import arrays
 from posewords.device import Body, Frame, synthesize, together
 from posewords.device.skeleton import mirrored
 from posewords.models import Activity, Clip, ClusterChange, Episode, Model, Recognizer
+from posewords.models.teaching import worker
 from posewords.stream import Client, Sender, Service, ServiceError
 
 
@@ -94,3 +95,14 @@ def test_a_retried_command_runs_once_and_a_dead_worker_is_replaced(service):
         assert client.undo()["undone"] == "placing episode 2"
         with pytest.raises(ServiceError, match="nothing to undo"):
             client.undo()
+
+
+def test_an_idle_worker_is_let_go_and_its_successor_knows_everything(service, routine, wait_for, monkeypatch):
+    with Client(service.port, timeout=30) as client:
+        service.feed(routine, math.inf)
+        client.run(until_end=True)
+        before, process = client.episodes(), service.desk._sorter._process
+        with monkeypatch.context() as patch:
+            patch.setattr(worker, "IDLE", 0)
+            process.wait(30)
+        assert client.episodes()["episodes"] == before["episodes"] != []

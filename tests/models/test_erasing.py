@@ -1,0 +1,149 @@
+"""What makes room, what expires, and what a person erases."""
+
+import sqlite3
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from posewords.device import InputError, synthesize
+from posewords.models import Clip, Model, Recognizer, Teacher, Unusual
+from posewords.models.episodes import StoredEpisode
+from posewords.models.postures.featurizer import Featurizer
+from posewords.models.storage import archive
+from posewords.models.storage.store import Store
+
+DAY = 86_400
+STILL = Clip(np.arange(2.0), np.zeros((2, 15, 3), np.float32))
+
+
+def watch(model, sensor, acts, days_ago=0.0):
+    known = set(model.stored)
+    frames = synthesize([(act, 4) for act in acts], seed=len(sensor), fps=15)
+    list(Recognizer(model).run(replace(frame, sensor=sensor) for frame in frames))
+    for id in model.stored.keys() - known:
+        model.stored[id].utc -= days_ago * DAY
+        model.archive.put_row(model.stored[id])
+    fall = Unusual(sensor, 0.0, 1, "fall", "dropping fast", (0.0, 0.0, 2.0))
+    model.log.add(model.new_id("event"), time.time() - days_ago * DAY, fall, 1, "run")
+
+
+@pytest.fixture
+def path(tmp_path):
+    """Episodes 1 to 3 are ten days old, and 4 and 5 are new. Waving is taught by episode 2 alone."""
+    with Model(tmp_path / "home", write=True) as model:
+        watch(model, "bedroom", ["stand", "wave", "sit"], days_ago=10)
+        watch(model, "hall", ["stand", "point"])
+        Teacher(model).name(2, "waving")
+        assert [episode.cluster for episode in model.stored.values()] == [1, 2, 3, 1, 4]
+        model.lesson_due = False
+    return tmp_path / "home"
+
+
+def traces(path, query):
+    """Pieces of each blob or text that a query finds, by which to tell whether any of it is still on the disk."""
+    with closing(sqlite3.connect(path)) as db:
+        values = [value.encode() if isinstance(value, str) else value for (value,) in db.execute(query)]
+    pieces = [value[at : at + 48] for value in values for at in range(0, len(value) - 48, 48)]
+    found = [piece for piece in pieces if len(set(piece)) > 16]
+    found = found[:: len(found) // 50 + 1]
+    assert on_disk(path, found)
+    return found
+
+
+def on_disk(path, pieces):
+    content = b"".join(each.read_bytes() for each in path.parent.iterdir())
+    return [piece for piece in pieces if piece in content]
+
+
+def test_untaught_episodes_and_events_expire_on_opening_and_leave_no_trace(path):
+    inner = "substr(frames, 107, length(frames) - 212)"  # two episodes share the frame at which they meet
+    old = traces(path, f"SELECT {inner} FROM skeletons WHERE id IN (1, 3)")
+    with Model(path, write=True, keep_days=7) as model:
+        assert (list(model.stored), len(model.clusters())) == ([2, 4, 5], 4)
+    assert not on_disk(path, [*old, b'"sensor": "bedroom"'])
+    assert on_disk(path, [b'"sensor": "hall"'])
+    with Model(path, granularity=15) as model:
+        assert [cluster.id for cluster in model.clusters()] == [1, 2, 4]  # nothing is left from which to rebuild 3
+
+
+def test_episodes_expire_in_the_saves_of_a_running_service(path, monkeypatch):
+    with Model(path, write=True, keep_days=30) as model:
+        assert len(model.stored) == 5
+        later = time.time() + 25 * DAY
+        monkeypatch.setattr(time, "time", lambda: later)
+        model.save(wait=False).result()
+        assert list(Model(path).stored) == [2, 4, 5]
+
+
+@pytest.mark.parametrize("days", [0, -1, float("nan")])
+def test_keep_days_must_be_above_zero(days):
+    with pytest.raises(InputError, match="keep_days"):
+        Model(keep_days=days)
+
+
+def test_erasing_a_sensor_leaves_no_trace_of_it_and_spares_the_rest(path):
+    seen = traces(path, "SELECT frames FROM skeletons WHERE id <= 3") + traces(path, "SELECT step FROM undo")
+    seen += traces(path, "SELECT descriptors FROM descriptors WHERE id <= 3")
+    with Model(path, write=True) as model:
+        model.train()
+        model.save()
+        seen += traces(path, "SELECT substr(arrays, 20000) FROM lessons")
+        teacher = Teacher(model)
+        assert teacher.erase(sensor="bedroom") == {"episodes": [1, 2, 3], "forgotten": [2, 3], "events": 1}
+        assert not on_disk(path, [*seen, b"bedroom", b"waving"])
+        with pytest.raises(InputError, match="nothing to undo"):
+            teacher.undo()
+        assert [(each["id"], each["episodes"]) for each in teacher.clusters()] == [(1, 1), (4, 1)]
+        assert [model.classify(model.clip(id)).cluster for id in (4, 5)] == [1, 4]
+
+
+@pytest.mark.parametrize(
+    ("choice", "left", "clusters"),
+    [
+        ({"until": time.time() - DAY}, [4, 5], [1, 4]),
+        ({"since": time.time() - DAY}, [1, 2, 3], [1, 2, 3]),
+        ({"since": time.time() - DAY, "sensor": "bedroom"}, [1, 2, 3, 4, 5], [1, 2, 3, 4]),
+        ({"episodes": [1, 5]}, [2, 3, 4], [1, 2, 3]),
+        ({"everything": True, "keep_taught": True}, [2], [2]),
+        ({"everything": True}, [], []),
+    ],
+)
+def test_erasing_takes_what_fits_all_that_is_given(path, choice, left, clusters):
+    with Model(path, write=True) as model:
+        Teacher(model).erase(**choice)
+        with Model(path) as reader:
+            assert (list(reader.stored), list(reader.table.by_id)) == (left, clusters)
+        assert np.isnan(model.table.overall).all() == ("everything" in choice)
+        model.lesson_due = False
+
+
+@pytest.mark.parametrize(
+    "choice", [{}, {"keep_taught": True}, {"everything": True, "since": 0}, {"since": 2, "until": 1}]
+)
+def test_erasing_must_be_told_what(choice):
+    with pytest.raises(InputError, match="expected"):
+        Teacher(Model()).erase(**choice)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["add", "add", "add", "place", "move"]), st.integers(0, 99)), max_size=80))
+def test_the_oldest_untaught_episode_makes_room_unless_it_is_the_last_of_its_cluster(steps):
+    episodes = archive.Archive(Store(None, False), Featurizer())
+    episodes._most, expected = 4, {}
+    for id, (step, number) in enumerate(steps, 1):
+        cluster = number % 3 or None
+        if step == "add":
+            expected[id] = StoredEpisode(id, cluster, "s", 1, 0.0, 0.0, 1.0, False)
+            episodes.add(expected[id], STILL)
+            for episode in [each for each in expected.values() if not each.taught]:
+                alone = episode.cluster and [each.cluster for each in expected.values()].count(episode.cluster) == 1
+                if sum(not each.taught for each in expected.values()) > 4 and not alone:
+                    del expected[episode.id]
+        elif expected:
+            episodes.mark(list(expected.values())[number % len(expected)], cluster, step == "place", ())
+        assert episodes.stored == expected
+        assert episodes.clips(range(id + 1)).keys() == expected.keys()
