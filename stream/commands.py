@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..device.skeleton import InputError
+from ..models.storage.database import SaveError
 from ..models.teaching import operations
 from ..models.teaching.arguments import checked
 from ..models.teaching.desk import Steps
@@ -110,6 +111,7 @@ class Commands:
             return protocol.encode({**reply, "ok": True, **outcome.result()})
         except InputError as error:
             code, message = getattr(error, "code", "bad_request"), str(error)
+            message += "; the change is in effect, and the service keeps trying" if code == SaveError.code else ""
         except Exception as error:
             log.exception("a command failed")
             code, message = "internal", f"the command failed: {error!r}"
