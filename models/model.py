@@ -88,6 +88,7 @@ class Model:
         self.next_ids = dict.fromkeys(IDS_SKIPPED, 1)
         self.undo_steps: list[int] = []
         self.lesson_key, self.lesson_due = "", False
+        self._syllabi: dict[int, tuple[object, Syllabus]] = {}  # for each effort, with what it was made from
         self.recognizers: WeakSet = WeakSet()  # each must hear of removed clusters
         try:
             self._open(granularity, declared)
@@ -250,7 +251,10 @@ class Model:
 
     def syllabus(self, effort: int = THOROUGH) -> Syllabus:
         named = {entry.id for entry in self.table.by_id.values() if entry.name is not None}
-        return Syllabus.of(self.taught.values(), named, effort)
+        basis = self.archive.taught_edition, named
+        if effort not in self._syllabi or self._syllabi[effort][0] != basis:
+            self._syllabi[effort] = basis, Syllabus.of(self.taught.values(), named, effort)
+        return self._syllabi[effort][1]
 
     def reconsider(self) -> None:
         """Names or examples have changed."""

@@ -11,6 +11,8 @@ from ..model import MAX_TAUGHT, Model
 from ..online.clusters import ClusterEntry
 from .joining import check_slots, counterparts, summaries_by_cluster, witness
 
+_AT_A_TIME = 200  # episodes whose skeletons are in memory
+
 
 def merge(paths: Iterable[str | Path], out: str | Path) -> list[dict[int, int]]:
     """Write a new model that knows what these do. Returns, for each of them, the new id of each of its clusters.
@@ -59,7 +61,9 @@ def _take(model: Model, source: Model, first: bool) -> dict[int, int]:
         entry.name, entry.pinned = entry.name or other.name, entry.pinned or other.pinned
         ids[id] = entry.id
     totals = {id: replace(model.table.by_id[id]) for id in ids.values()}
-    for id, episode in source.stored.items():
+    for number, (id, episode) in enumerate(source.stored.items(), 1):
+        if number % _AT_A_TIME == 0:
+            model.save()
         for clip in source.clips([id]).values():
             marks = {
                 "cluster": ids.get(episode.cluster),

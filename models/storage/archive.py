@@ -27,6 +27,7 @@ class Archive:
     def __init__(self, store: Store, featurizer: Featurizer) -> None:
         self.stored: dict[int, StoredEpisode] = {}
         self.taught: dict[int, StoredEpisode] = {}  # those of them about which a person has said something
+        self.taught_edition = 0  # rises whenever those change
         self.watchers: WeakKeyDictionary[object, set[int]] = WeakKeyDictionary()  # each gets changed episodes' ids
         self._store, self._featurizer = store, featurizer
         self._members: dict[int | None, set[int]] = defaultdict(set)  # of each cluster
@@ -134,11 +135,12 @@ class Archive:
         self._unspare(episode.cluster)
         if episode.taught:
             self.taught[episode.id] = episode
+            self.taught_edition += 1
         elif not in_line:
             heapq.heappush(self._line, episode.id)
 
     def _leave(self, episode: StoredEpisode) -> None:
-        self.taught.pop(episode.id, None)
+        self.taught_edition += self.taught.pop(episode.id, None) is not None
         self._members[episode.cluster].remove(episode.id)
         if not self._members[episode.cluster]:
             del self._members[episode.cluster]

@@ -3,14 +3,13 @@
 import inspect
 import math
 import numbers
-import reprlib
 import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import numpy as np
 
-from ...device.skeleton import InputError
+from ...device.skeleton import InputError, brief
 from ..episodes import MOST_FRAMES, Clip
 
 LONGEST_NAME = 100
@@ -27,7 +26,7 @@ def checked(function: Callable[..., Result], arguments: Mapping[str, Any], *firs
         if value is None and parameter.default is not parameter.empty:
             continue
         if name not in arguments or not _fits(value, parameter.annotation):
-            got = reprlib.repr(value)[:200] if name in arguments else "nothing"
+            got = brief(value) if name in arguments else "nothing"
             raise InputError(f"{name}: expected {_in_words(parameter.annotation)}, got {got}")
         given[name] = value
     return function(*first, **given)
@@ -43,7 +42,7 @@ def checked_name(name: object) -> str:
     """An activity's name, with its spaces and accents in one form."""
     tidy = " ".join(unicodedata.normalize("NFC", name).split()) if isinstance(name, str) else ""
     if not 0 < len(tidy) <= LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in tidy):
-        raise InputError(f"name: expected 1 to {LONGEST_NAME} printable characters, got {reprlib.repr(name)[:200]}")
+        raise InputError(f"name: expected 1 to {LONGEST_NAME} printable characters, got {brief(name)}")
     return tidy
 
 

@@ -14,5 +14,5 @@ def test_a_killed_service_leaves_a_model_with_all_that_it_acknowledged(tmp_path)
     for seed in (1, 2):
         kills.kill_at_work(life, 1.0, seed, outcome)
     assert outcome.faults == []
-    assert life.facts
+    assert outcome.counts["commands acknowledged"]
     assert outcome.counts["episodes announced"]

@@ -81,7 +81,7 @@ def test_trouble_fails_the_test_and_leaves_the_rehearsal_usable(routine, tmp_pat
         for frames in ([], routine[:5]):
             with pytest.raises(InputError, match="line 7"):
                 rehearsal.play(broken(frames))
-        with pytest.raises(InputError, match="refused a frame: bodies: two have the same id"):
+        with pytest.raises(InputError, match="refused a frame: sensor hall: bodies: two have the same id"):
             rehearsal.play([Frame("hall", 0, list(routine[0].bodies) * 2)])
         assert rehearsal.play([]).events == []
         assert len(rehearsal.play(routine[:5]).of("activity")) == 5
