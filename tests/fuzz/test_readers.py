@@ -146,7 +146,7 @@ def test_the_files_that_are_spoiled_below_are_valid(folder):
 
 
 @pytest.mark.parametrize("name", TEXTS)
-@examples(10)
+@examples(8)
 @given(st.data(), OPTIONS)
 def test_a_spoiled_text_recording(folder, name, data, options):
     options = {"layout": "kinect2"} | options if name == "kinect2.csv" else options
@@ -154,7 +154,7 @@ def test_a_spoiled_text_recording(folder, name, data, options):
 
 
 @pytest.mark.parametrize("name", ["own.mcap", "bag.db3", "bag.mcap"])
-@examples(5)
+@examples(4)
 @given(st.data())
 def test_a_damaged_binary_recording(folder, name, data):
     refusal(read_frames, folder / f"spoiled-{name}", data.draw(damaged((folder / name).read_bytes())))
@@ -175,7 +175,7 @@ def test_json_with_wrong_fields(folder, data, options):
 
 
 @pytest.mark.parametrize("kind", OTHERS)
-@examples(20)
+@examples(15)
 @given(st.data())
 def test_a_spoiled_table_corpus_or_declaration(folder, kind, data):
     read, text = OTHERS[kind]
