@@ -131,7 +131,7 @@ class Run:
         return "teach", lambda: client.teach(group, pick(self._clips)), facts
 
     def check(self, model: Model, history: set[tuple], killed: float, outcome: Outcome) -> None:
-        """`history` holds the topic, episode id and state of each event of this run that the file has."""
+        """`history` holds the state and id of each episode event that the file has."""
         life = self.life
         found = {e.id: model.table.by_id[e.cluster].name for e in model.taught.values() if e.placed and e.cluster}
         if not any(all(found.get(id) == name for id, name in facts.items()) for facts in self.possible):
@@ -147,20 +147,20 @@ class Run:
             life.highest[kind] = max([life.highest[kind], *ids])
 
         gone = {event.cluster for event in events if isinstance(event, ClusterChange) and event.change != "named"}
-        lost = [when for id, when in spawned.items() if id not in gone and id not in model.table.by_id]
+        lost = {f"cluster {id}": when for id, when in spawned.items() if id not in gone and id not in model.table.by_id}
         for id in episodes.keys() - life.erased:
             event, stored = episodes[id], model.stored.get(id)
             if not (("ended", id) in history and (stored or event.time - event.start < 1)):
                 saved_until = event.start + (stored.seconds if stored else 0)
-                lost.append(self.sent.get((event.sensor, round(saved_until * FPS)), killed))
+                lost[f"{event}, kept as {stored}"] = self.sent.get((event.sensor, round(saved_until * FPS)), killed)
                 outcome.counts["open episodes kept"] += stored is not None
-        lost += [
-            when for when, event in self.heard
+        lost |= {
+            f"the history of {event}": when for when, event in self.heard
             if isinstance(event, Episode) and event.id not in life.erased and (event.state, event.id) not in history
-        ]  # fmt: skip
-        outcome.losses.append(killed - min([killed, *lost]))
+        }  # fmt: skip
+        outcome.losses.append(killed - min([killed, *lost.values()]))
         if outcome.losses[-1] > FEW_SECONDS:
-            outcome.faults.append(f"{outcome.losses[-1]:.1f} s of learning were lost")
+            outcome.faults.append(f"lost after {outcome.losses[-1]:.1f} s: {min(lost, key=lost.__getitem__)}")
         outcome.counts.update({"commands acknowledged": self.acknowledged, "episodes announced": len(episodes)})
         outcome.counts["kills with a command unanswered"] += len(self.possible) > 1
 

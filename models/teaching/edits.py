@@ -101,6 +101,11 @@ class Edit:
             self._clusters[entry.id] = astuple(entry)[2:], self.model.fingerprint, encoded, masses.tolist()
 
 
+def made_by(model: Model, step: str) -> list[ClusterEntry]:
+    """The clusters that go when a step is taken back."""
+    return [model.table.by_id[id] for id, before in json.loads(step)[1] if not before and id in model.table.by_id]
+
+
 def undo(model: Model, step: str) -> tuple[str, list[ClusterChange]]:
     """Take back the last step, given as it is stored. Returns what it was, and what became of the clusters."""
     what, clusters, episodes = json.loads(step)

@@ -176,6 +176,8 @@ def _undo(desk: Desk) -> Steps[Reply]:
         row = yield store.later(partial(store.get, "undo", last))
     if not steps or row is None:
         raise InputError("there is nothing to undo")
+    for entry in edits.made_by(desk.model, row[0]):
+        desk.events += desk.recognizer.interrupt(entry)
     what, changes = edits.undo(desk.model, row[0])
     desk.events += desk.recognizer.reconcile() + changes
     yield from desk.settle()

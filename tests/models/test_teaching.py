@@ -278,3 +278,11 @@ def test_a_long_clip_is_kept_whole_and_an_unseen_one_is_refused():
     with pytest.raises(InputError, match="too little of the body"):
         Teacher(model).teach_all([("good", clip("sit")), ("ghost", Clip(long.times, long.joints * np.nan))])
     assert [cluster.name for cluster in model.clusters()] == ["waving"]
+
+
+def test_undoing_a_group_keeps_the_episode_that_was_open_in_it():
+    recognizer = Recognizer(taught(waving=[clip("wave")]))
+    events = [event for frame in synthesize([("wave", 4)], seed=1) for event in recognizer.update(frame)]
+    [episode] = [event for event in events if event.topic == "episode"]
+    Teacher(recognizer).undo()
+    assert (episode.name, recognizer.model.stored[episode.id].cluster) == ("waving", None)
