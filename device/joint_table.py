@@ -59,14 +59,16 @@ def _reading(table: Table, columns: Columns, hints: Hints) -> Reading:
     if hints.unit:
         columns.units = {}
     unit = 1.0 if columns.units or (layout.name == "body15" and not hints.layout) else None
-    if columns.clock == "unknown" and columns.time is not None:
-        _, first = next(table.rows(), (0, []))
-        if ":" in "".join(first[columns.time : columns.time + 1]):
+    notices = (f"no columns for {', '.join(columns.absent)}: taken as unseen",) * bool(columns.absent)
+    if columns.time is not None:
+        first = "".join(next(table.rows(), (0, []))[1][columns.time : columns.time + 1]).strip()
+        if ":" in first and columns.clock == "unknown":
             columns.clock = "seconds"
+        if " " in first and _clock_time(first) == _clock_time(first.rpartition(" ")[2]):
+            notices += ("time counts from midnight, since only ISO dates such as 2024-03-05 are read",)
     if layout.name != "body15" and not columns.levels:
         columns.levels = _Parser(table, columns, layout, 1.0).shows_levels()
     frames = partial(_frames, table, columns, hints)
-    notices = (f"no columns for {', '.join(columns.absent)}: taken as unseen",) * bool(columns.absent)
     return Reading(hints.layout or layout, frames, unit, columns.clock, not table.header, notices)
 
 

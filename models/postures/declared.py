@@ -14,7 +14,7 @@ from .vocabulary import VOCABULARY, Group, Vocabulary
 
 Declared = dict[str, dict[str, Any]]
 
-MAX_BYTES = 100_000
+MAX_LENGTH = 100_000  # characters
 MAX_DOTS = 250  # on a line: tomllib's memory grows with the square of a dotted key's parts
 MAX_FEATURES = 200
 MAX_NAME = 80
@@ -26,25 +26,24 @@ def read_declared(source: str | Path | Mapping[str, Any]) -> Declared:
     """Checked tables, from a TOML file or a mapping."""
     if isinstance(source, Mapping):
         return _checked(source)
-    tables = read_toml(source)
+    tables = _read_toml(source)
     try:
         return _checked(tables)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
 
 
-def read_toml(path: str | Path) -> dict[str, Any]:
+def _read_toml(path: str | Path) -> dict[str, Any]:
     """A small TOML file's tables."""
     try:
-        with Path(path).open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_LENGTH + 1)
+        if len(text) > MAX_LENGTH or any(line.count(".") > MAX_DOTS for line in text.split("\n")):
+            raise ValueError(f"of at most {MAX_LENGTH:,} characters, and {MAX_DOTS} dots on a line")
+        tables = tomllib.loads(text)
+        repr(tables)  # fails for numbers and nesting that no message could show
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES or any(line.count(b".") > MAX_DOTS for line in data.split(b"\n")):
-        raise InputError(f"{path}: expected at most {MAX_BYTES:,} bytes, and {MAX_DOTS} dots on a line")
-    try:
-        tables = tomllib.loads(data.decode("utf-8-sig"))
-        repr(tables)  # fails for numbers and nesting that no message could show
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: expected TOML in UTF-8 ({str(error)[:200]})") from None
     return tables

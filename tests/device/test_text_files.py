@@ -63,9 +63,10 @@ def test_a_row_of_units_under_the_header_is_skipped(units, tmp_path):
 
 
 @pytest.mark.parametrize("date", ["05/03/2024", "3/5/2024", "05.03.2024", "2024/03/05", "5 Mar 2024"])
-def test_after_a_date_that_is_not_iso_the_time_of_day_counts(date, tmp_path):
+def test_after_a_date_that_is_not_iso_the_time_of_day_counts(date, tmp_path, caplog):
     path = table_with(tmp_path / "a.csv", [f"{date} 01:00:00.25", f"{date} 01:00:00.50"])
     assert [frame.time for frame in open_source(path)] == [3600.25, 3600.5]
+    assert "time counts from midnight" in caplog.text
 
 
 def test_a_closing_period_or_wide_letters_make_no_new_name(tmp_path):

@@ -215,6 +215,11 @@ def test_text_that_once_got_past_a_reader(folder, read, text, problem):
     assert problem in refusal(read, folder / "spoiled", text.encode())
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_declared_features_may_have_any_line_ends(folder, end):
+    assert refusal(read_features, folder / "spoiled", FEATURES.replace("\n", end).encode()) is None
+
+
 def test_half_a_surrogate_pair_in_a_title_can_be_printed(folder):
     assert refusal(read_articles, folder / "spoiled", CONCEPTS.replace("Wine", "\\ud800").encode()) is None
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from posewords.device import InputError
 from posewords.device.documents import read_concepts, read_documents
-from posewords.models import HybridLearner, MetricLearner
+from posewords.models import HybridLearner
+from posewords.models.sorting.assisted import MetricLearner
 from posewords.models.text import Concepts, Topics, text_items
 from posewords.models.text.words import count_words, joined
 
