@@ -30,6 +30,12 @@ class Sender:
             self._context.destroy()
             raise
         self._socket.sndtimeo = self._socket.linger = round(1000 * timeout)
+        self._monitor, self._disconnects = self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED), 0
+
+    @property
+    def disconnects(self) -> int:
+        """How often the service has gone away, as it does to restart. Frames that were on their way are lost."""
+        return self._count_disconnects()
 
     def send(self, frame: Frame) -> None:
         """Send one frame."""
@@ -56,6 +62,8 @@ class Sender:
 
     def close(self) -> None:
         """Close, after giving what is still queued up to `timeout` seconds to leave."""
+        if not self._socket.closed:
+            self._socket.disable_monitor()
         self._context.destroy()
 
     def __enter__(self) -> Self:
@@ -64,7 +72,14 @@ class Sender:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _count_disconnects(self) -> int:
+        while self._monitor.get(zmq.EVENTS) & zmq.POLLIN:  # pyright: ignore[reportOperatorIssue]
+            self._monitor.recv_multipart()
+            self._disconnects += 1
+        return self._disconnects
+
     def _push(self, data: bytes) -> None:
+        self._count_disconnects()  # ZeroMQ stalls once too many notices are unread
         try:
             self._socket.send(data)
         except zmq.Again:

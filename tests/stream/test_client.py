@@ -102,7 +102,7 @@ def test_a_client_and_a_sender_outlive_a_restart_and_notice_it(wait_for):
         wait_for(client, Status)
         sender.stream([Frame("hall", 0.0, [])])
         assert wait_for(client, End) == End("hall", 1)
-        assert client.status().frames == 1
+        assert (client.status().frames, sender.disconnects) == (1, 1)
 
 
 def test_a_refused_command_raises_with_its_code(service):
