@@ -41,6 +41,7 @@ class Layout:
         self.used = frozenset(self.names[index] for row in sources for index in row)
         self.unit, self.signs = abs(float(scale[0])), np.sign(np.array(scale, float))
         self._zero_is_unseen = zero_is_unseen
+        self._is_ours = self.names == JOINTS and tuple(scale) == (1, 1, 1) and not (take or swap or zero_is_unseen)
 
     def body(self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None) -> Body:
         """A body from one row of (x, y, z) for each of `names`, in the sensor's own units and axes.
@@ -48,18 +49,10 @@ class Layout:
         A joint with a NaN in it is unseen, as is one of ours that is derived from such a joint.
         """
         given = self._numbers("joints", joints, (len(self.names), 3))
-        points = given.take(self._coordinates)
-        if self._zero_is_unseen:
-            points[~points.any(axis=2)] = np.nan
-        points *= self._scale
-        if not np.vdot(points, points) <= MAX_METRES**2:  # a quick look first; also true for NaN
-            far = points[np.abs(points) > MAX_METRES]
-            if far.size:
-                raise InputError(f"joints: expected coordinates within {MAX_METRES:g} m, or NaN, got {far[0]:g} m")
-            points[np.isnan(points).any(axis=2)] = np.nan
-        ours = points[0] if len(points) == 1 else np.add.reduce(points) / len(points)
+        whole = self._is_ours and math.hypot(*given.ravel().tolist()) <= MAX_METRES  # false for NaN
+        ours = given if whole else self._mapped(given)
         sure = None if confidence is None else self._confidence(confidence)
-        least = None if sure is None else np.minimum.reduce(sure.take(self._sources))
+        least = sure if sure is None or self._is_ours else np.minimum.reduce(sure.take(self._sources))
         return Body(id, ours, least, Native(self.name, given, sure))
 
     def direction(self, up: ArrayLike) -> tuple[float, float, float]:
@@ -70,14 +63,27 @@ class Layout:
             raise InputError(f"up: expected a direction of finite length above zero, got length {length:g}")
         return x / length, y / length, z / length
 
-    def _confidence(self, confidence: ArrayLike) -> NDArray[np.float64]:
+    def _mapped(self, given: NDArray[np.floating]) -> NDArray[np.floating]:
+        points = given.take(self._coordinates) * self._scale
+        if self._zero_is_unseen:
+            points[~points.any(axis=2)] = np.nan
+        if not math.hypot(*points.ravel().tolist()) <= MAX_METRES:
+            far = points[np.abs(points) > MAX_METRES]
+            if far.size:
+                raise InputError(f"joints: expected coordinates within {MAX_METRES:g} m, or NaN, got {far[0]:g} m")
+            points[np.isnan(points).any(axis=2)] = np.nan
+        return points[0] if len(points) == 1 else np.add.reduce(points) / len(points)
+
+    def _confidence(self, confidence: ArrayLike) -> NDArray[np.floating]:
         values = self._numbers("confidence", confidence, (len(self.names),))
         for value in values.tolist():
             if not 0 <= value <= 1:
                 raise InputError(f"confidence: expected numbers from 0 to 1, got {value:g}")
         return values
 
-    def _numbers(self, field: str, values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    def _numbers(self, field: str, values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.floating]:
+        if type(values) is np.ndarray and values.dtype.char == "f" and values.shape == shape:
+            return values  # as from the wire, where each array operation adds to the latency
         try:
             array = np.asarray(values, np.float64)
         except (TypeError, ValueError, OverflowError):

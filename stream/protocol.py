@@ -1,6 +1,7 @@
 """Version 1 of the wire protocol, as docs/protocol.md describes it: all encoding, and all checks on what arrives."""
 
 import math
+from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
@@ -74,7 +75,7 @@ def unexpected(field: str, expected: str, value: object, code: str = "bad_reques
 
 def encode(message: Message) -> bytes:
     """A message as bytes, with the version added."""
-    return _packed({"v": VERSION, **message})
+    return packer()({"v": VERSION, **message})
 
 
 def decode(data: bytes) -> Message:
@@ -98,8 +99,9 @@ def check_version(message: Message) -> None:
         raise unexpected("v", f"protocol version {VERSION}", version, "bad_version")
 
 
-def _packed(message: Message) -> bytes:
-    return msgpack.Packer(default=_plain, unicode_errors="backslashreplace", buf_size=1024).pack(message)
+def packer() -> Callable[[Message], bytes]:
+    """Turns messages into bytes, for one thread."""
+    return msgpack.Packer(default=_plain, unicode_errors="backslashreplace", buf_size=1024).pack
 
 
 def _plain(value: object) -> object:
@@ -254,11 +256,11 @@ def event_fields(event: Event) -> Message:
     return {name: getattr(event, name) for name in _field_names(type(event))}
 
 
-def encode_event(event: Event, seq: int, instance: str) -> bytes:
+def encode_event(event: Event, seq: int, instance: str, pack: Callable[[Message], bytes] | None = None) -> bytes:
     """The body that is published under the event's topic."""
     message = event_fields(event)
     message["v"], message["seq"], message["instance"] = VERSION, seq, instance
-    return _packed(message)
+    return (pack or packer())(message)
 
 
 def build_event(kind: type[E], message: Message) -> E:

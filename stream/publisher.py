@@ -8,7 +8,7 @@ import zmq
 
 from ..models.events import Event
 from . import history
-from .protocol import TOPICS, WELCOME, encode, encode_event
+from .protocol import TOPICS, WELCOME, encode, encode_event, packer
 
 _FIRST = int(zmq.SNDMORE | zmq.NOBLOCK)  # pyzmq's enum flags are slow for the per-frame path
 RETRY_MS = 2  # ZeroMQ cannot tell when an XPUB's subscriber has room again, so we ask this often
@@ -29,6 +29,7 @@ class Publisher:
         self.held: deque[Event | bytes] = deque()  # bytes are the topic of a welcome
         self.stalls = 0
         self._socket, self._lossless, self._past = socket, lossless, past
+        self._pack = packer()
         self._prefixes: set[bytes] = set()
         socket.set(zmq.XPUB_NODROP, True)
 
@@ -67,7 +68,7 @@ class Publisher:
     def _send(self, event: Event) -> bool:
         topic = event.topic
         seq = self.published[topic] + 1
-        if sent := self._offer(topic.encode(), encode_event(event, seq, self.instance)):
+        if sent := self._offer(topic.encode(), encode_event(event, seq, self.instance, self._pack)):
             self.published[topic] = seq
             if topic in history.TOPICS and self._past is not None:
                 self._past.add(event, seq, self.instance)
