@@ -53,7 +53,7 @@ def new_recorder(path: Path, max_size: float | None, keep_files: int | None) -> 
         raise InputError(f"{path}: expected a name that ends in .mcap; `posewords convert` makes CSV of a recording")
     if keep_files and not max_size:
         raise click.UsageError("--keep-files needs --max-size, the size of each file.")
-    return Recorder(path, max_bytes=max_size and max_size * _MB, keep=keep_files)
+    return Recorder(path, max_bytes=max_size and max_size * _MB, keep_files=keep_files)
 
 
 @contextmanager

@@ -13,14 +13,16 @@ from posewords.stream import Client
 
 HOURS = 24
 FRAMES = 3600 * rig.FPS
+TURN = FRAMES // 20
 
 
-def hour(number: int, inventions: list[np.ndarray]) -> np.ndarray:
+def hour(number: int, inventions: list[np.ndarray]) -> list[bytes]:
     """Five people's routines over and over with fresh noise, and five activities that were never seen before."""
     rng = np.random.default_rng(number)
     routines = [rig.routine(seed=5 * number + n) for n in range(5)]
     joints = np.resize(np.concatenate([*routines, *inventions[5 * number :][:5]]), (FRAMES, 15, 3))
-    return joints + rng.normal(0, 0.003, joints.shape).astype(np.float32)
+    joints += rng.normal(0, 0.003, joints.shape).astype(np.float32)
+    return list(itertools.islice(rig.frames("day", joints, start=3600 * number), FRAMES))
 
 
 def cost(line: rig.Line, frames: list[bytes]) -> tuple[float, float]:
@@ -31,16 +33,12 @@ def cost(line: rig.Line, frames: list[bytes]) -> tuple[float, float]:
 
 
 def main(folder: Path) -> None:
-    inventions = invented_activities(5 * HOURS, seed=1)
-    with (
-        rig.echo() as echo,
-        rig.service(rig.make_model(folder / "taught.posewords", 20)) as service,
-        Client(service.port, topics=[]) as client,
-    ):
+    inventions = invented_activities(5 * (HOURS + 1), seed=1)
+    model = rig.make_model(folder / "taught.posewords", 20)
+    with rig.echo() as echo, rig.service(model) as service, Client(service.port, topics=[]) as client:
         print("hour  clusters  episodes  service MB  with workers MB  µs a frame  of processor  echo's µs")
         for number in range(HOURS):
-            frames = rig.frames("day", hour(number, inventions), start=3600 * number)
-            frames = list(itertools.islice(frames, FRAMES))
+            frames = hour(number, inventions)
             (wall, cpu), (bare, _) = cost(service, frames), cost(echo, frames)
             status, own, whole = client.status(), *service.megabytes()
             assert status.dropped == status.rejected == 0
@@ -49,6 +47,13 @@ def main(folder: Path) -> None:
                 f"{wall:12.1f}{cpu:14.1f}{bare:11.1f}",
                 flush=True,
             )
+        with rig.service(model) as fresh:  # in turns, since the machine's own speed drifts from hour to hour
+            first, last = hour(0, inventions), hour(HOURS, inventions)
+            turns = [
+                (cost(fresh, first[n : n + TURN])[0], cost(service, last[n : n + TURN])[0])
+                for n in range(0, FRAMES, TURN)
+            ]
+        print("µs a frame in turns: {:.1f} in a first hour, {:.1f} in one more hour".format(*np.median(turns, axis=0)))
 
 
 if __name__ == "__main__":

@@ -58,16 +58,16 @@ class Recorder:
                 recorder.write(frame)
 
     With `max_bytes`, it goes on in kitchen.0002.mcap and so on before a file would pass that size, and continues a
-    series that is already there. With `keep` too, only the newest so many files of the series are kept.
+    series that is already there. With `keep_files` too, only the newest so many of the series are kept.
     """
 
-    def __init__(self, path: str | Path, *, max_bytes: float | None = None, keep: int | None = None) -> None:
+    def __init__(self, path: str | Path, *, max_bytes: float | None = None, keep_files: int | None = None) -> None:
         if max_bytes is not None and not max_bytes >= SMALLEST_CAP:
             raise InputError(f"max size: expected at least {SMALLEST_CAP} bytes, got {max_bytes:g}")
-        if keep is not None and (max_bytes is None or keep < 1):
-            raise InputError("keep: expected at least 1 file, and a max size for each")
+        if keep_files is not None and (max_bytes is None or keep_files < 1):
+            raise InputError("keep_files: expected at least 1 file, and a max size for each")
         self.frames = 0
-        self._first, self._max_bytes, self._keep = Path(path), max_bytes, keep
+        self._first, self._max_bytes, self._keep = Path(path), max_bytes, keep_files
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._failure: OSError | None = None
         self._epochs: dict[str, float] = {}  # for each sensor, what turns its clock into UTC

@@ -17,18 +17,19 @@ if TYPE_CHECKING:
     from .online.recognizer import Recognizer
     from .online.warming import warm_up
     from .postures.clips import clips_of
-    from .sorting.assisted import HybridLearner
+    from .sorting.assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
     from .storage.database import SaveError
     from .teaching.teacher import Teacher
 
 __all__ = [
-    "Activity", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event", "Explanation", "Fit",
-    "HybridLearner", "LabelledClip", "Model", "Novel", "Posture", "Presence", "Recognizer", "SaveError", "Teacher",
-    "Unusual", "clips_of", "evaluate", "explain", "explain_model", "features_of", "fit", "merge", "warm_up",
+    "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
+    "Explanation", "Fit", "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Posture",
+    "Presence", "Recognizer", "SaveError", "Teacher", "Unusual", "clips_of", "evaluate", "explain", "explain_model",
+    "features_of", "fit", "merge", "warm_up",
 ]  # fmt: skip
 
 _ON_FIRST_USE = {
-    "sorting.assisted": ("HybridLearner",),
+    "sorting.assisted": ("ClassifierLearner", "HybridLearner", "Items", "MetricLearner"),
     "storage.database": ("SaveError",),
     "postures.clips": ("clips_of",),
     "evaluation": ("Evaluation", "LabelledClip", "evaluate"),
