@@ -1,4 +1,4 @@
-"""Live sensors at 30 frames a second on one core: 200 of them, then one beside a flood and a stalled subscriber."""
+"""Live sensors at 30 frames a second on one core: 100 and 200 of them, then one beside a flood and a stalled subscriber."""
 
 import itertools
 import multiprocessing
@@ -27,7 +27,8 @@ def live(line: rig.Line, joints: np.ndarray, sensors: int, bodies: int = 1) -> s
     streams = [rig.frames(name, joints, first=37 * n, bodies=bodies) for n, name in enumerate(names)]
     sockets, count = [line.sender() for _ in names], sensors * SECONDS * rig.FPS
     due, waits, sent = {name: n / sensors / rig.FPS for n, name in enumerate(names)}, [], 0
-    start, busy = time.perf_counter() + 0.5, line.cpu_seconds()
+    start = heard = time.perf_counter() + 0.5
+    busy = line.cpu_seconds()
     while sent < count or (len(waits) < count and line.sub.poll(2000)):
         while sent < count and time.perf_counter() - start >= sent / sensors / rig.FPS:
             sockets[sent % sensors].send(next(streams[sent % sensors]))
@@ -37,10 +38,11 @@ def live(line: rig.Line, joints: np.ndarray, sensors: int, bodies: int = 1) -> s
             while time.perf_counter() < until:
                 event = msgpack.unpackb(line.hear(zmq.NOBLOCK))
                 if event["sensor"] in due and event.get("body", 0) == 0:
-                    waits.append(time.perf_counter() - start - due[event["sensor"]] - event["time"])
+                    heard = time.perf_counter()
+                    waits.append(heard - start - due[event["sensor"]] - event["time"])
         line.sub.poll(1)
     median, worst = np.percentile(waits, (50, 99)) * 1e3
-    cpu = (line.cpu_seconds() - busy) / SECONDS
+    cpu = (line.cpu_seconds() - busy) / max(SECONDS, heard - start)
     return f"{count - len(waits):7} of {count:6} lost {median:8.1f} ms median {worst:8.1f} ms 99th {cpu:5.0%} of a core"
 
 
@@ -77,6 +79,7 @@ def main(folder: Path) -> None:
             return live(line, joints, 1)
 
     trials: dict[str, Callable[[rig.Line], str]] = {
+        "100 sensors": lambda line: live(line, joints, 100),
         "200 sensors": lambda line: live(line, joints, 200),
         "1 beside a flood": beside_a_flood,
         "200, 5 people each": lambda line: live(line, joints, 200, bodies=5),

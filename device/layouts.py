@@ -64,7 +64,8 @@ class Layout:
         return x / length, y / length, z / length
 
     def _mapped(self, given: NDArray[np.floating]) -> NDArray[np.floating]:
-        points = given.take(self._coordinates) * self._scale
+        with np.errstate(invalid="ignore"):  # a signalling NaN is unseen, like any other
+            points = given.take(self._coordinates) * self._scale
         if self._zero_is_unseen:
             points[~points.any(axis=2)] = np.nan
         if not math.hypot(*points.ravel().tolist()) <= MAX_METRES:

@@ -1,6 +1,7 @@
 """Turns what sensors send into events, and keeps count of what became of it."""
 
 import logging
+from functools import partial
 from time import monotonic
 
 from ..device import Frame, InputError
@@ -34,18 +35,17 @@ class Intake:
         """
         now = monotonic()
         try:
-            if isinstance(item, bytes):
-                item = decode_frame(item)
-            if isinstance(item, Frame):
-                sensor = self.sensors.stream(item.sensor)
+            stale = None if clear is None else partial(self._sheds, now, clear)
+            found = decode_frame(item, stale) if isinstance(item, bytes) else item
+            if isinstance(found, Frame):
+                sensor = self.sensors.stream(found.sensor)
                 sensor.state, sensor.heard = "live", now
-                if clear is None or not self._sheds(sensor, item.time, now, clear):
-                    self._recognize(sensor, item)
-                    self._unpublished.append((sensor, now))
-            elif isinstance(item, EndOfStream):
-                self.end(item)
-            else:
-                self._reject(item)
+                self._recognize(sensor, found)
+                self._unpublished.append((sensor, now))
+            elif isinstance(found, EndOfStream):
+                self.end(found)
+            elif found is not None:
+                self._reject(found)
         except InputError as error:
             self._reject(error)
         except Exception as error:
@@ -86,14 +86,17 @@ class Intake:
             log.warning("overloaded: dropped %d stale frame%s", late, "s" * (late > 1))
         self._rejected_logged, self._dropped_logged = self.rejected, self.dropped
 
-    def _sheds(self, sensor: Sensor, time: float, now: float, clear: float) -> bool:
-        turn = self.frames + self.dropped
+    def _sheds(self, now: float, clear: float, name: str, time: float) -> bool:
+        sensor, turn = self.sensors.get(name), self.frames + self.dropped
+        if sensor is None or sensor.state != "live":
+            return False
         if turn - sensor.turn > _ROUNDS * len(self.sensors):  # connections take turns, so the queue is another's
             clear = now
         sensor.turn = turn
         if stale := sensor.lateness.sheds(time, now, clear):
             self.dropped += 1
             sensor.dropped += 1
+            sensor.heard = now
             sensor.error = "frames came faster than they could be recognized, so stale ones were dropped"
         return stale
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 MAX_BEHIND = 0.5  # seconds that a frame may wait; and for how long frames may be later than that before we shed any
-_AT_LEAST_EVERY = 0.25  # seconds, so that even a sensor whose clock stands still is served
+_AT_LEAST_EVERY = 1.0  # seconds, so that its bodies are not lost, and even a sensor whose clock stands still is served
 
 
 @dataclass(slots=True)
@@ -30,7 +30,8 @@ class Lateness:
         elif self.behind > MAX_BEHIND:
             if self._late_since is None:
                 self._late_since = now
-            if now - self._late_since > MAX_BEHIND and now - self._served < _AT_LEAST_EVERY:
+            pause = min(self.behind / 2, _AT_LEAST_EVERY)  # the later, the thinner, until the service keeps up
+            if now - self._late_since > MAX_BEHIND and now - self._served < pause:
                 return True
         self._served = now
         return False

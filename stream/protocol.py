@@ -178,8 +178,11 @@ def encode_end(sensor: str) -> bytes:
     return encode({"sensor": text("sensor", sensor), "end": True})
 
 
-def decode_frame(data: bytes) -> Frame | EndOfStream:
-    """What a sender pushed, mapped onto body15. Raises InputError, naming the sensor if that much can be read."""
+def decode_frame(data: bytes, stale: Callable[[str, float], bool] | None = None) -> Frame | EndOfStream | None:
+    """What a sender pushed, mapped onto body15. Raises InputError, naming the sensor if that much can be read.
+
+    If its sensor and time are `stale`, the answer is None, and the bodies cost nothing.
+    """
     message = decode(data)
     check_version(message)
     sensor = text("sensor", message.get("sensor"))
@@ -187,10 +190,12 @@ def decode_frame(data: bytes) -> Frame | EndOfStream:
         end, up, pose = message.get("end"), message.get("up"), message.get("pose")
         if end is not None and flag("end", end):
             return EndOfStream(sensor)
-        layout = find_layout(text("layout", message.get("layout")))
+        layout, time = find_layout(text("layout", message.get("layout"))), number("time", message.get("time"))
+        if stale and stale(sensor, time):
+            return None
         return Frame(
             sensor,
-            number("time", message.get("time")),
+            time,
             _bodies(message.get("bodies"), layout),
             None if up is None else _up(up, layout),
             None if pose is None else decode_pose(pose),

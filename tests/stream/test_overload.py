@@ -40,6 +40,17 @@ def test_under_overload_frames_are_thinned_evenly_and_none_waits_long(factor, ep
     assert max(b - a for a, b in pairwise(served) if a > 300) <= 2 * factor + 1
 
 
+def test_waits_stay_bounded_when_even_four_frames_a_second_are_too_many():
+    lateness, now, waits = Lateness(), 0.0, []
+    for arrival in LIVE:
+        now = max(now, arrival)
+        if not lateness.sheds(arrival, now, clear=0.0):
+            waits.append(now - arrival)
+            now += 0.4
+    assert max(waits) < 3 * MAX_BEHIND
+    assert len(waits) > 100
+
+
 @given(pause=st.floats(0, 30), flat_out=st.booleans())
 def test_a_pause_of_the_service_costs_no_frame(pause, flat_out):
     assert None not in queue([0.0] * len(LIVE) if flat_out else LIVE, LIVE, cost=1e-4, pause=(0.05, pause))
