@@ -1,4 +1,4 @@
-"""Live sensors at 30 frames a second on one core: 100 and 200 of them, then one beside a flood and a stalled subscriber."""
+"""Live sensors at 30 frames a second on one core: many, then one beside a flood and a stalled subscriber."""
 
 import itertools
 import multiprocessing
