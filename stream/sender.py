@@ -30,7 +30,9 @@ class Sender:
             self._context.destroy()
             raise
         self._socket.sndtimeo = self._socket.linger = round(1000 * timeout)
-        self._monitor, self._disconnects = self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED), 0
+        # Not the default address, which ZeroMQ may not yet have freed after `connect` watched the handshake.
+        self._monitor = self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED, "inproc://disconnects")
+        self._disconnects = 0
 
     @property
     def disconnects(self) -> int:

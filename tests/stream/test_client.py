@@ -105,6 +105,13 @@ def test_a_client_and_a_sender_outlive_a_restart_and_notice_it(wait_for):
         assert (client.status().frames, sender.disconnects) == (1, 1)
 
 
+def test_hundreds_of_senders_can_come_and_go(service):
+    for n in range(400):
+        with Sender(service.port) as sender:
+            sender.send(Frame("hall", n / 30, []))
+            assert sender.disconnects == 0
+
+
 def test_a_refused_command_raises_with_its_code(service):
     with Client(service.port) as client, pytest.raises(ServiceError, match="op: expected one of status") as caught:
         client.command("dance")
