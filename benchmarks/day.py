@@ -32,6 +32,13 @@ def cost(line: rig.Line, frames: list[bytes]) -> tuple[float, float]:
     return (time.perf_counter() - start) / len(frames) * 1e6, (line.cpu_seconds() - busy) / len(frames) * 1e6
 
 
+def compare(lines: dict[str, rig.Line], frames: list[bytes]) -> None:
+    """They take turns, since the machine's own speed drifts from minute to minute."""
+    turns = [[cost(line, frames[n : n + TURN])[0] for line in lines.values()] for n in range(0, FRAMES, TURN)]
+    for name, median in zip(lines, np.median(turns, axis=0), strict=True):
+        print(f"one more hour, {name}: {median:.1f} µs a frame")
+
+
 def main(folder: Path) -> None:
     inventions = invented_activities(5 * (HOURS + 1), seed=1)
     model = rig.make_model(folder / "taught.posewords", 20)
@@ -47,13 +54,10 @@ def main(folder: Path) -> None:
                 f"{wall:12.1f}{cpu:14.1f}{bare:11.1f}",
                 flush=True,
             )
-        with rig.service(model) as fresh:  # in turns, since the machine's own speed drifts from hour to hour
-            first, last = hour(0, inventions), hour(HOURS, inventions)
-            turns = [
-                (cost(fresh, first[n : n + TURN])[0], cost(service, last[n : n + TURN])[0])
-                for n in range(0, FRAMES, TURN)
-            ]
-        print("µs a frame in turns: {:.1f} in a first hour, {:.1f} in one more hour".format(*np.median(turns, axis=0)))
+        crowded = rig.make_model(folder / "crowded.posewords", client.status().clusters)
+        with rig.service(model) as fresh, rig.service(crowded) as alike:
+            lines = {"this service": service, "a fresh one": fresh, "a fresh one with as many clusters": alike}
+            compare(lines, hour(HOURS, inventions))
 
 
 if __name__ == "__main__":
