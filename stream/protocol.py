@@ -261,11 +261,11 @@ def event_fields(event: Event) -> Message:
     return {name: getattr(event, name) for name in _field_names(type(event))}
 
 
-def encode_event(event: Event, seq: int, instance: str, pack: Callable[[Message], bytes] | None = None) -> bytes:
-    """The body that is published under the event's topic."""
+def encode_event(event: Event, seq: int, instance: str, pack: Callable[[Message], bytes]) -> bytes:
+    """The body that is published under the event's topic. `pack` is the calling thread's `packer`."""
     message = event_fields(event)
     message["v"], message["seq"], message["instance"] = VERSION, seq, instance
-    return (pack or packer())(message)
+    return pack(message)
 
 
 def build_event(kind: type[E], message: Message) -> E:

@@ -60,7 +60,8 @@ def check_frame(frame):
     ]
     if abs(frame.time) < 1e15:
         for event in Recognizer().run([frame]):
-            assert protocol.decode_answer(protocol.encode_event(event, 1, "i"))["sensor"] == frame.sensor
+            body = protocol.encode_event(event, 1, "i", protocol.packer())
+            assert protocol.decode_answer(body)["sensor"] == frame.sensor
 
 
 @pytest.mark.parametrize("message", [FRAME, AZURE])

@@ -115,7 +115,7 @@ def test_any_bytes_give_a_sound_frame_or_a_short_refusal(data):
 
 def test_an_event_survives_the_wire_even_with_numpy_numbers():
     event = Activity("hall", 1.5, "ann", np.int64(3), None, np.float32(0.5), np.True_, (1.0, 2.0, 3.0))
-    message = protocol.decode_answer(protocol.encode_event(event, 7, "run"))
+    message = protocol.decode_answer(protocol.encode_event(event, 7, "run", protocol.packer()))
     assert (message["v"], message["seq"], message["instance"]) == (1, 7, "run")
     assert protocol.build_event(Activity, message | {"new": 1}) == event
 
