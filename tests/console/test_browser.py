@@ -125,7 +125,8 @@ def test_markup_in_a_name_a_sensor_or_a_body_stays_text(service, console, visit)
 
 
 def test_the_address_with_a_token_opens_the_page_and_is_then_forgotten(service, visit, monkeypatch):
-    monkeypatch.setattr(server, "Guard", lambda *address, keyed: Guard(*address, keyed=True))
+    # The guard is told of a public address, while the socket stays on loopback.
+    monkeypatch.setattr(server, "Guard", lambda bind, _, port, keyed: Guard(bind, "0.0.0.0", port, keyed=keyed))
     with Console({"port": service.port}) as console:
         assert "?token=" in console.address
         assert "token" not in connected(visit(console.address)).url

@@ -125,7 +125,7 @@ def home(tmp_path_factory):
     return path, known
 
 
-@settings(max_examples=settings().max_examples // 3)
+@settings(max_examples=settings().max_examples // 2)
 @given(SPELLS, st.booleans())
 def test_a_bad_spell_leaves_the_model_sound_and_its_answers_as_they_were(home, spells, wire):
     path = shutil.copy(home[0], home[0].with_stem("copy"))
