@@ -7,8 +7,8 @@ from typing import NoReturn
 
 import click
 
-from .logs import log_as_command
-from .terminal import INTERRUPTED, note, prepare_terminal
+from .output.logs import log_as_command
+from .output.terminal import INTERRUPTED, note, prepare_terminal
 
 # The sections of `--help`, with each command's module, which is imported only when it is needed.
 SECTIONS = {
@@ -17,7 +17,7 @@ SECTIONS = {
         "evaluate": "evaluating",
     },
     "Run a service": {
-        "serve": "serving", "send": "sending", "watch": "watching", "console": "console.command", "status": "health",
+        "serve": "serving", "send": "sending", "watch": "watching", "console": "console", "status": "health",
         "keys": "keys",
     },
     "Ask a model or a service": {
@@ -43,7 +43,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return getattr(importlib.import_module(f".{COMMANDS[cmd_name]}", __package__), cmd_name)
+        return getattr(importlib.import_module(f".commands.{COMMANDS[cmd_name]}", __package__), cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))

@@ -16,7 +16,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist, jensenshannon
 
 from posewords.device import Body, Frame
-from posewords.device.plain_csv import write_csv
+from posewords.device.formats.plain_csv import write_csv
 from posewords.models import Clip, Model, Recognizer, Teacher, fit, warm_up
 from posewords.models.evaluation import _joined
 from posewords.models.offline.aligning import match

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posewords.device import find_layout
-from posewords.device.datasets import CAD60, UTKINECT, NumberedRows
+from posewords.device.formats.datasets import CAD60, UTKINECT, NumberedRows
 from posewords.models import Clip
 
 NAMES = ("cad60", "kard", "utkinect", "florence3d")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from assisted import STARTS, experiment, plot, report
 
-from posewords.device.documents import Documents, read_documents
+from posewords.device.formats.documents import Documents, read_documents
 from posewords.models import ClassifierLearner, HybridLearner, MetricLearner
 from posewords.models.text import text_items
 

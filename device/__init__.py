@@ -1,9 +1,9 @@
 """Where skeletons come from. Files, sensors and the synthetic generator all yield the same frames."""
 
+from .formats.mcap_file import Recorder
 from .kinect import KinectSettings
 from .labels import labelled_frames, read_labels
 from .layouts import find_layout
-from .mcap_file import Recorder
 from .replay import Excerpt, replay
 from .saving import save
 from .skeleton import JOINTS, Body, Frame, InputError, Pose

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from .formats.table import Row, Table
+from .formats.text_files import shown
+from .names import folded, tidy
 from .skeleton import Frame, InputError
 from .source import open_source
-from .table import Row, Table
-from .text_files import folded, shown, tidy
 
 MAX_ROWS = 50_000
 _SLACK = 1e-6  # seconds: a typed time meets its frame despite rounding

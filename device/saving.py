@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .mcap_file import Recorder
-from .plain_csv import write_csv
+from .formats.mcap_file import Recorder
+from .formats.plain_csv import write_csv
 from .skeleton import Frame, InputError
 
 log = logging.getLogger(__name__)

@@ -9,12 +9,12 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from . import azure_json, datasets, joint_table, mcap_file, mcap_reader, ros_bag
 from .adjusting import Adjusted
+from .formats import azure_json, datasets, joint_table, mcap_file, mcap_reader, ros_bag
+from .formats.plausibility import LOOK, settled
+from .formats.reader import UNITS, Hints, Reading
 from .kinect import KinectSettings, open_kinect
 from .layouts import find_layout
-from .plausibility import LOOK, settled
-from .reader import UNITS, Hints, Reading
 from .skeleton import Frame, InputError
 
 Source = Iterable[Frame]

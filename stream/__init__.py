@@ -3,21 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .client import Client
+from .client.blocking import Client
+from .client.sender import Sender
 from .connection import ServiceError, ServiceTimeout
 from .events import End, Gap, Restart, Skeleton, Status
-from .sender import Sender
 
 if TYPE_CHECKING:
     from .rehearsal import Rehearsal, Transcript
-    from .service import Service
+    from .server.service import Service
 
 __all__ = [
     "Client", "End", "Gap", "Rehearsal", "Restart", "Sender", "Service", "ServiceError", "ServiceTimeout", "Skeleton",
     "Status", "Transcript",
 ]  # fmt: skip
 
-_ON_FIRST_USE = {"Service": ".service", "Rehearsal": ".rehearsal", "Transcript": ".rehearsal"}
+_ON_FIRST_USE = {"Service": ".server.service", "Rehearsal": ".rehearsal", "Transcript": ".rehearsal"}
 
 
 def __getattr__(name: str) -> Any:

@@ -14,11 +14,11 @@ from typing import Any, Self
 from ..device import Frame, InputError, Source, open_source
 from ..models import Model, Recognizer
 from ..models.events import Episode, Event
-from .client import Client
+from .client.blocking import Client
 from .connection import ServiceError, ServiceTimeout
 from .events import End, Status
 from .protocol import ON_DEMAND, TOPICS
-from .service import Service
+from .server.service import Service
 
 _USUAL_TOPICS = frozenset(TOPICS).difference(ON_DEMAND, [Status.topic])
 

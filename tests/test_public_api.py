@@ -12,7 +12,7 @@ import click
 import pytest
 
 from posewords.app.cli import posewords
-from posewords.stream.commands import OPS
+from posewords.stream.server.commands import OPS
 
 RECORD = Path(__file__).with_name("public.txt")
 PAGE = (Path(__file__).parents[1] / "docs/library.md").read_text(encoding="utf-8")

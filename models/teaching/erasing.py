@@ -9,14 +9,14 @@ from ..lessons.training import Syllabus
 from ..model import Model
 from ..online.clusters import ClusterEntry, ClusterTable
 from ..storage.store import storable
-from .desk import Desk, Steps
 from .interface import Reply
+from .runner import OperationRunner, Steps
 
 _DESCRIBED_BY = 30  # episodes
 
 
 def erase(
-    desk: Desk, episodes: list[int] | None = None, sensor: str | None = None, since: float | None = None,
+    desk: OperationRunner, episodes: list[int] | None = None, sensor: str | None = None, since: float | None = None,
     until: float | None = None, everything: bool = False, keep_taught: bool = False,
 ) -> Steps[Reply]:  # fmt: skip
     model, known = desk.model, desk.model.table.by_id
@@ -78,7 +78,7 @@ def _describing(model: Model, entry: ClusterEntry, doomed: set[int]) -> list[int
     return [episode.id for episode in [e for e in left if e.placed] or left][-_DESCRIBED_BY:]
 
 
-def _remove(desk: Desk, episodes: list[StoredEpisode], clusters: list[int]) -> None:
+def _remove(desk: OperationRunner, episodes: list[StoredEpisode], clusters: list[int]) -> None:
     """Along with the lesson, if it was learned from them, and the undo steps, which hold old descriptors."""
     model = desk.model
     for id in clusters:

@@ -12,11 +12,11 @@ from ..episodes import StoredEpisode
 from ..online.clusters import ClusterEntry
 from . import edits
 from .arguments import checked, checked_clip, checked_name, within
-from .desk import Desk, Steps
 from .edits import Edit
 from .erasing import erase
 from .interface import Reply, Which
 from .reclustering import recluster
+from .runner import OperationRunner, Steps
 
 EXAMPLES_FROM_NAMING = 20
 MOST_RESULTS = 500
@@ -25,7 +25,7 @@ _AT_A_TIME = 4  # clusters that are described between two frames
 _DESCRIBED_BY = 40  # episodes
 
 
-def _name(desk: Desk, cluster: Which, name: str | None) -> Steps[Reply]:
+def _name(desk: OperationRunner, cluster: Which, name: str | None) -> Steps[Reply]:
     entry, name = desk.model.find(cluster), None if name is None else checked_name(name)
     namesake = name and desk.model.named(name)
     desk.events += desk.recognizer.interrupt(entry)
@@ -43,7 +43,7 @@ def _name(desk: Desk, cluster: Which, name: str | None) -> Steps[Reply]:
     return (yield from _done(desk, entry))
 
 
-def _teach(desk: Desk, examples: list[dict]) -> Steps[Reply]:
+def _teach(desk: OperationRunner, examples: list[dict]) -> Steps[Reply]:
     clips = [(checked_name(example.get("name")), checked(checked_clip, example)) for example in examples]
     if not clips:
         raise InputError("examples: expected at least one")
@@ -57,7 +57,7 @@ def _teach(desk: Desk, examples: list[dict]) -> Steps[Reply]:
 
 
 def _demonstrate(
-    desk: Desk, name: str, seconds: float = 5.0, body: int | str | None = None, sensor: str | None = None
+    desk: OperationRunner, name: str, seconds: float = 5.0, body: int | str | None = None, sensor: str | None = None
 ) -> Steps[Reply]:
     name, model = checked_name(name), desk.model
     watching = desk.recognizer.capture(within("seconds", seconds, 0.5, LONGEST_DEMONSTRATION), body, sensor)
@@ -75,7 +75,7 @@ def _demonstrate(
     return (yield from _done(desk, group, [episode]))
 
 
-def _place(desk: Desk, episodes: list[int], group: Which) -> Steps[Reply]:
+def _place(desk: OperationRunner, episodes: list[int], group: Which) -> Steps[Reply]:
     model = desk.model
     clips = yield model.store.later(partial(model.clips, episodes[:1]))  # for a new group's description
     chosen = _stored(desk, episodes)
@@ -88,7 +88,7 @@ def _place(desk: Desk, episodes: list[int], group: Which) -> Steps[Reply]:
     return (yield from _done(desk, entry, chosen))
 
 
-def _unplace(desk: Desk, episodes: list[int]) -> Steps[Reply]:
+def _unplace(desk: OperationRunner, episodes: list[int]) -> Steps[Reply]:
     chosen = _stored(desk, episodes)
     with desk.editing(f"taking out {_counted(chosen)}") as edit:
         for episode in chosen:
@@ -96,7 +96,7 @@ def _unplace(desk: Desk, episodes: list[int]) -> Steps[Reply]:
     return (yield from _done(desk, None, chosen))
 
 
-def _reject(desk: Desk, episodes: list[int], group: Which | None = None) -> Steps[Reply]:
+def _reject(desk: OperationRunner, episodes: list[int], group: Which | None = None) -> Steps[Reply]:
     chosen, entry = _stored(desk, episodes), None if group is None else _group(desk, group)
     with desk.editing(f"rejecting {_counted(chosen)}") as edit:
         for episode in chosen:
@@ -108,7 +108,7 @@ def _reject(desk: Desk, episodes: list[int], group: Which | None = None) -> Step
     return (yield from _done(desk, entry, chosen))
 
 
-def _accept(desk: Desk, group: Which | None = None, confidence: float = 0.8) -> Steps[Reply]:
+def _accept(desk: OperationRunner, group: Which | None = None, confidence: float = 0.8) -> Steps[Reply]:
     only, model = None if group is None else _group(desk, group).id, desk.model
     found = yield from desk.ask("confident", only, within("confidence", confidence, 0, 1))
     placed = []
@@ -121,7 +121,7 @@ def _accept(desk: Desk, group: Which | None = None, confidence: float = 0.8) -> 
     return (yield from _done(desk, None, placed))
 
 
-def _combine(desk: Desk, cluster: Which, into: Which) -> Steps[Reply]:
+def _combine(desk: OperationRunner, cluster: Which, into: Which) -> Steps[Reply]:
     entry, target = desk.model.find(cluster), desk.model.find(into)
     if entry is target:
         raise InputError("into: expected another cluster, got the same one")
@@ -137,7 +137,9 @@ def _combine(desk: Desk, cluster: Which, into: Which) -> Steps[Reply]:
     return (yield from _done(desk, target))
 
 
-def _split(desk: Desk, cluster: Which, episodes: list[int] | None = None, name: str | None = None) -> Steps[Reply]:
+def _split(
+    desk: OperationRunner, cluster: Which, episodes: list[int] | None = None, name: str | None = None
+) -> Steps[Reply]:
     model, name = desk.model, None if name is None else checked_name(name)
     id = model.find(cluster).id
     leaving = set(episodes if episodes is not None else (yield from desk.ask("smaller_half", id)))
@@ -160,7 +162,7 @@ def _split(desk: Desk, cluster: Which, episodes: list[int] | None = None, name: 
     return (yield from _done(desk, new, moved))
 
 
-def _forget(desk: Desk, cluster: Which) -> Steps[Reply]:
+def _forget(desk: OperationRunner, cluster: Which) -> Steps[Reply]:
     entry = desk.model.find(cluster)
     desk.events += desk.recognizer.interrupt(entry)
     with desk.editing(f"forgetting cluster {entry.id}") as edit:
@@ -168,7 +170,7 @@ def _forget(desk: Desk, cluster: Which) -> Steps[Reply]:
     return (yield from _done(desk, entry))
 
 
-def _undo(desk: Desk) -> Steps[Reply]:
+def _undo(desk: OperationRunner) -> Steps[Reply]:
     steps, store = desk.model.undo_steps, desk.model.store
     last = row = None
     while steps and last != steps[-1]:  # another may have come or gone while we read
@@ -184,7 +186,7 @@ def _undo(desk: Desk) -> Steps[Reply]:
     return {"undone": what}
 
 
-def _clusters(desk: Desk) -> Steps[Reply]:
+def _clusters(desk: OperationRunner) -> Steps[Reply]:
     found = []
     for cluster in desk.model.each_cluster():
         found.append(asdict(cluster))
@@ -193,13 +195,13 @@ def _clusters(desk: Desk) -> Steps[Reply]:
     return {"clusters": found}
 
 
-def _suggest(desk: Desk, group: Which | None = None, count: int = 10) -> Steps[Reply]:
+def _suggest(desk: OperationRunner, group: Which | None = None, count: int = 10) -> Steps[Reply]:
     only = None if group is None else _group(desk, group).id
     return (yield from desk.ask("suggest", only, within("count", count, 1, MOST_RESULTS)))
 
 
 def _episodes(
-    desk: Desk, words: str | None = None, like: int | None = None, since: float | None = None,
+    desk: OperationRunner, words: str | None = None, like: int | None = None, since: float | None = None,
     until: float | None = None, cluster: Which | None = None,
     state: Literal["unsorted", "placed", "aside"] | None = None, ids: list[int] | None = None, offset: int = 0,
     count: int = 50,
@@ -213,7 +215,7 @@ def _episodes(
     return (yield from desk.ask("search", query, *paging))
 
 
-def _clip(desk: Desk, episode: int) -> Steps[Reply]:
+def _clip(desk: OperationRunner, episode: int) -> Steps[Reply]:
     times, joints, moving = yield desk.model.store.later(lambda: desk.model.clip(episode))
     return {"times": times.tolist(), "joints": np.asarray(joints, "<f4").tobytes(), "moving": moving}
 
@@ -226,14 +228,16 @@ CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
 OPERATIONS = CHANGES | {"clusters": _clusters, "suggest": _suggest, "episodes": _episodes, "clip": _clip}
 
 
-def operate(desk: Desk, op: str, arguments: Mapping[str, Any]) -> Steps[Reply]:
+def operate(desk: OperationRunner, op: str, arguments: Mapping[str, Any]) -> Steps[Reply]:
     """The steps of one operation. Its arguments may be anything at all."""
     if op not in OPERATIONS:
         raise InputError(f"op: expected one of {', '.join(OPERATIONS)}, got {op!r}")
     return (yield from checked(OPERATIONS[op], arguments, desk))
 
 
-def _done(desk: Desk, entry: ClusterEntry | None, episodes: list[StoredEpisode] | None = None) -> Steps[Reply]:
+def _done(
+    desk: OperationRunner, entry: ClusterEntry | None, episodes: list[StoredEpisode] | None = None
+) -> Steps[Reply]:
     reply = {"cluster": entry and entry.id, "name": entry and entry.name, "episodes": [e.id for e in episodes or ()]}
     yield from desk.settle()
     return reply
@@ -248,14 +252,14 @@ def _make_examples(edit: Edit, entry: ClusterEntry) -> None:
             edit.place(episode, entry)
 
 
-def _group(desk: Desk, group: Which) -> ClusterEntry:
+def _group(desk: OperationRunner, group: Which) -> ClusterEntry:
     entry = desk.model.find(group)
     if entry.name is None:
         raise InputError(f"group: cluster {entry.id} has no name yet; name it first")
     return entry
 
 
-def _stored(desk: Desk, ids: list[int]) -> list[StoredEpisode]:
+def _stored(desk: OperationRunner, ids: list[int]) -> list[StoredEpisode]:
     if not ids:
         raise InputError("episodes: expected at least one")
     if missing := [id for id in ids if id not in desk.model.stored]:

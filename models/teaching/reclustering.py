@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from ..model import Model
-from .desk import Desk, Steps
 from .interface import Reply
+from .runner import OperationRunner, Steps
 
 _DESCRIBED_BY = 30  # episodes
 
 
-def recluster(desk: Desk) -> Steps[Reply]:
+def recluster(desk: OperationRunner) -> Steps[Reply]:
     model, known = desk.model, desk.model.table.by_id
     before = {id: episode.cluster for id, episode in model.stored.items() if episode.cluster is not None}
     settled = yield from desk.settled(list(before))

@@ -8,9 +8,9 @@ from ...device.skeleton import Frame, InputError
 from ..events import Event
 from ..model import Model
 from ..online.recognizer import Recognizer
-from .desk import Desk
 from .interface import Reply, Teaching
 from .operations import operate
+from .runner import OperationRunner
 
 
 class Teacher(Teaching):
@@ -32,7 +32,7 @@ class Teacher(Teaching):
 
     def __init__(self, pupil: Model | Recognizer, frames: Iterable[Frame] = ()) -> None:
         model = pupil if isinstance(pupil, Model) else pupil.model
-        self._desk = Desk(Recognizer(model) if isinstance(pupil, Model) else pupil)
+        self._desk = OperationRunner(Recognizer(model) if isinstance(pupil, Model) else pupil)
         self._frames: Iterator[Frame] = iter(frames)
 
     @property

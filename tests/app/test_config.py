@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from posewords.app.health import status
-from posewords.app.searching import episodes
-from posewords.app.serving import serve
+from posewords.app.commands.health import status
+from posewords.app.commands.searching import episodes
+from posewords.app.commands.serving import serve
 from posewords.device import InputError
 
 ROOT = Path(__file__).parents[2]

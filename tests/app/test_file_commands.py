@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from posewords.app import files, sending
+from posewords.app.commands import files, sending
 from posewords.device import Frame, open_source
 from posewords.stream import Client, End, Service
 

@@ -7,7 +7,7 @@ import pytest
 import zmq
 from rich.console import Console
 
-from posewords.app.dashboard import Dashboard
+from posewords.app.output.dashboard import Dashboard
 from posewords.device import open_source, synthesize
 from posewords.models import Model, Recognizer
 from posewords.models.events import Activity, Episode, Novel

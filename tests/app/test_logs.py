@@ -2,7 +2,7 @@ import logging
 import queue
 from types import SimpleNamespace
 
-from posewords.app import logs
+from posewords.app.output import logs
 
 
 def limited():

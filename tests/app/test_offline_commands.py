@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from posewords.app.cli import COMMANDS
-from posewords.app.terminal import plain, say_json
+from posewords.app.output.terminal import plain, say_json
 from posewords.device import save, synthesize
 
 

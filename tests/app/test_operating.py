@@ -15,7 +15,7 @@ import pytest
 from click.testing import CliRunner
 
 from posewords.app import cli
-from posewords.app.beside import check_reach
+from posewords.app.sidecar import check_reach
 from posewords.device import InputError, synthesize
 from posewords.models import Model, Recognizer
 from posewords.stream import Client, Sender, Service, ServiceError, connection
@@ -69,7 +69,7 @@ def test_insecure_is_what_lets_it(monkeypatch):
         raise InputError(f"would bind {address} with secret {secret}")
 
     monkeypatch.setattr(connection, "_bind_run", bind)
-    monkeypatch.setattr("posewords.app.serving.log_as_service", lambda: None)
+    monkeypatch.setattr("posewords.app.commands.serving.log_as_service", lambda: None)
     check_reach("metrics", "0.0.0.0", insecure=True)
     with pytest.raises(InputError, match=r"would bind 0\.0\.0\.0 with secret None"):
         posewords("serve", "--host", "0.0.0.0", "--insecure")

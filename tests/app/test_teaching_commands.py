@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 
-from posewords.app import searching
 from posewords.app.cli import posewords
-from posewords.app.moments import moment
-from posewords.app.story import tell
+from posewords.app.commands import searching
+from posewords.app.options.moments import moment
+from posewords.app.output.formatting import tell
 from posewords.device import InputError, open_source, save, synthesize, together
 from posewords.models import ClusterChange, Model
 from posewords.stream import Client, ServiceError

@@ -15,7 +15,7 @@ from posewords.device import synthesize
 from posewords.models import Model, Recognizer
 from posewords.models.teaching.operations import OPERATIONS
 from posewords.stream import Client, Service, ServiceError, protocol
-from posewords.stream.commands import OPS
+from posewords.stream.server.commands import OPS
 
 FIELDS = {field for op in OPERATIONS.values() for field in inspect.signature(op).parameters} - {"desk"}
 FIELDS |= {"path", "file", "folder", "out", "model", "source", "record", "keys", "config", "features", "request_id"}

@@ -2,7 +2,7 @@ import numpy as np
 
 from posewords.device import Body, Frame, open_source, synthesize, together
 from posewords.device.adjusting import Adjusted
-from posewords.device.plain_csv import write_csv
+from posewords.device.formats.plain_csv import write_csv
 
 
 def test_range_leaves_out_people_but_no_frames(tmp_path):

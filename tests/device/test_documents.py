@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from posewords.device import InputError, documents
-from posewords.device.documents import Documents, read_concepts, read_documents
+from posewords.device import InputError
+from posewords.device.formats import documents
+from posewords.device.formats.documents import Documents, read_concepts, read_documents
 
 CLEAN = 'title,abstract,group\nRed wine,"Grapes, oak\nand time",Drinks\nChess,Openings,\nTea,Leaves,Drinks\n'
 READ = Documents(

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from posewords.device import InputError, labels, synthesize, together
+from posewords.device.formats.plain_csv import write_csv
 from posewords.device.labels import labelled_frames, read_labels
-from posewords.device.plain_csv import write_csv
 
 HEADER = "file,activity,start,end,body\n"
 

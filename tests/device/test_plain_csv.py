@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from posewords.device import Body, Frame, InputError, open_source, synthesize, together
-from posewords.device.plain_csv import write_csv
-from posewords.device.table import Table
+from posewords.device.formats.plain_csv import write_csv
+from posewords.device.formats.table import Table
 
 FRAMES = together(synthesize([("wave", 0.1)]), synthesize([("sit", 0.1)], body=2, at=(1.5, 4)))
 

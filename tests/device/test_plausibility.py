@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from posewords.device import JOINTS, InputError, open_source, synthesize
-from posewords.device.plain_csv import write_csv
+from posewords.device.formats.plain_csv import write_csv
 from posewords.models import Novel, Recognizer
 
 from .writers import (

@@ -11,18 +11,8 @@ from hypothesis import strategies as st
 from mcap.reader import make_reader
 from mcap.writer import Writer
 
-from posewords.device import (
-    Body,
-    Frame,
-    InputError,
-    Pose,
-    Recorder,
-    find_layout,
-    mcap_file,
-    mcap_reader,
-    open_source,
-    synthesize,
-)
+from posewords.device import Body, Frame, InputError, Pose, Recorder, find_layout, open_source, synthesize
+from posewords.device.formats import mcap_file, mcap_reader
 from posewords.device.layouts import LAYOUTS
 from posewords.device.replay import LOOP_PAUSE, Excerpt
 from posewords.device.saving import save

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from posewords.device import JOINTS, Body, Frame, open_source, read_labels, save, synthesize
-from posewords.device.documents import read_concepts, read_documents
+from posewords.device.formats.documents import read_concepts, read_documents
 
 STANDING = synthesize([("stand", 1)])[0].bodies[0].joints
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]

@@ -7,7 +7,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from posewords.device import Body, Frame, Recorder, synthesize
-from posewords.device.plain_csv import write_csv
+from posewords.device.formats.plain_csv import write_csv
 from posewords.device.skeleton import mirrored
 
 SCRIPT = [("stand", 2), ("wave", 3), ("sit", 3), ("stand", 2)]

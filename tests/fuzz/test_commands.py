@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from posewords.device import synthesize
 from posewords.models import Model, Recognizer
 from posewords.stream import Service, protocol
-from posewords.stream.commands import OPS
+from posewords.stream.server.commands import OPS
 
 from .mutations import ANYTHING, changed, damaged, examples
 

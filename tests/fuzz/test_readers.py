@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from mcap.writer import CompressionType, Writer
 
 from posewords.device import InputError, Pose, labelled_frames, open_source, read_labels, save, synthesize, together
-from posewords.device.documents import read_concepts, read_documents
+from posewords.device.formats.documents import read_concepts, read_documents
 from posewords.device.summary import summarize
 from posewords.models import Model
 from posewords.models.text import Concepts, text_items

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from posewords.device import InputError
-from posewords.device.documents import read_concepts, read_documents
+from posewords.device.formats.documents import read_concepts, read_documents
 from posewords.models import HybridLearner
 from posewords.models.sorting.assisted import MetricLearner
 from posewords.models.text import Concepts, Topics, text_items

@@ -10,7 +10,7 @@ import pytest
 from posewords.device import Frame, InputError
 from posewords.models.events import Activity, ClusterChange, Episode
 from posewords.stream import Client, End, Gap, Restart, Sender, Service, ServiceError, ServiceTimeout, Status, protocol
-from posewords.stream.publisher import Publisher
+from posewords.stream.server.publisher import Publisher
 
 WAVING = Episode("hall", 1.0, 1, 5, "started", 3, "waving", "a hand is up", 0.5, 1e9, None)
 

@@ -5,7 +5,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from posewords.device import InputError, synthesize
-from posewords.stream import Client, Sender, metrics
+from posewords.stream import Client, Sender
+from posewords.stream.server import metrics
 
 ODD = 'hall"} 1\nposewords_up{a="\\'
 

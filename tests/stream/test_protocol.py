@@ -13,7 +13,7 @@ from posewords.device import Body, Frame, InputError, Pose
 from posewords.device.layouts import LAYOUTS
 from posewords.models.events import Activity
 from posewords.stream import protocol
-from posewords.stream.commands import OPS
+from posewords.stream.server.commands import OPS
 
 JOINTS = np.arange(45, dtype=np.float32).reshape(15, 3) / 7
 BODY = {"id": 1, "joints": JOINTS.tolist()}

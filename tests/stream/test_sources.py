@@ -12,7 +12,8 @@ import pytest
 from posewords.device import Pose, Recorder, open_source
 from posewords.models import Recognizer
 from posewords.models.events import Activity
-from posewords.stream import Client, End, Sender, Service, ServiceError, Status, recording
+from posewords.stream import Client, End, Sender, Service, ServiceError, Status
+from posewords.stream.server import recording
 
 
 class Camera:
@@ -40,7 +41,7 @@ class Camera:
 
 
 def test_a_live_source_tells_of_its_health_at_once_and_is_closed(monkeypatch, routine, wait_for):
-    monkeypatch.setattr("posewords.stream.service.HEARTBEAT", math.inf)
+    monkeypatch.setattr("posewords.stream.server.service.HEARTBEAT", math.inf)
     camera = Camera()
     with Service(port=0) as service, Client(service.port) as client:
         service.feed(camera)

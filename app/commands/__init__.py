@@ -1,0 +1,1 @@
+"""The subcommands. `cli.py` imports each module only when it is needed."""

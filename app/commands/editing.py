@@ -1,0 +1,188 @@
+"""Commands by which a person changes what a model file or a running service knows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ...models.teaching.interface import Reply, Which
+from ...stream import Client
+from ..options import common as options
+from ..options.moments import Moment
+from ..options.target import Target, chosen, cluster_option, contents, which
+from ..output.formatting import count, label
+from ..output.terminal import note, say, say_json
+
+_cluster = click.argument("cluster", type=which)
+_episodes = click.argument("episodes", metavar="EPISODE...", type=options.EPISODE, nargs=-1, required=True)
+
+
+def _shared(command: Callable[..., None]) -> Callable[..., None]:
+    return options.as_json("change")(chosen(command))
+
+
+def _report(reply: Reply, as_json: bool, sentence: str) -> None:
+    """`sentence` may speak of the reply's {cluster} and {episodes}, and holds no text of a user's."""
+    if as_json:
+        say_json(contents(reply))
+        return
+    ids = reply["episodes"]
+    episodes = f"episode {ids[0]}" if len(ids) == 1 else count(len(ids), "episode")
+    say(sentence.format(cluster=label(reply["cluster"], reply["name"]), episodes=episodes))
+
+
+@click.command()
+@_cluster
+@click.argument("words", metavar="NAME", nargs=-1)
+@click.option("--remove", is_flag=True, help="Take the cluster's name away.")
+@_shared
+def name(cluster: Which, words: tuple[str, ...], remove: bool, as_json: bool, target: Target) -> None:
+    """Name a cluster, given by its id or its present name.
+
+    Its recent episodes become the examples of a group. A name that is in use joins the two.
+    """
+    if remove == bool(words):
+        raise click.UsageError("Give either a NAME or --remove.")
+    with target.open("write") as teacher:
+        reply = teacher.name(cluster, None if remove else " ".join(words))
+    _report(reply, as_json, "Took the name from {cluster}." if remove else "It is now {cluster}.")
+
+
+@click.command()
+@click.argument("words", metavar="NAME", nargs=-1, required=True)
+@click.option("--seconds", type=options.Number(0.5, 15), default=5.0, help="How long to watch.")
+@click.option("--body", type=which, metavar="ID", help="Whom to watch, if several people are in view.")
+@click.option("--sensor", metavar="NAME", help="Through which sensor, if several see someone.")
+@options.as_json("change")
+@options.connecting
+def demonstrate(
+    words: tuple[str, ...],
+    seconds: float,
+    body: int | str | None,
+    sensor: str | None,
+    as_json: bool,
+    address: dict[str, Any],
+) -> None:
+    """Teach a running service what someone does for the next seconds."""
+    with Client(**address, topics=()) as client:
+        note(f"Watching for {seconds:g} s.")
+        reply = client.demonstrate(" ".join(words), seconds, body=body, sensor=sensor)
+    _report(reply, as_json, "Taught {cluster} from {episodes}.")
+
+
+@click.command()
+@_episodes
+@click.argument("group", type=which)
+@_shared
+def place(episodes: tuple[int, ...], group: Which, as_json: bool, target: Target) -> None:
+    """Put episodes in a group. A new name makes a new group."""
+    with target.open("write") as teacher:
+        reply = teacher.place(episodes, group)
+    _report(reply, as_json, "Placed {episodes} in {cluster}.")
+
+
+@click.command()
+@_episodes
+@_shared
+def unplace(episodes: tuple[int, ...], as_json: bool, target: Target) -> None:
+    """Make episodes unsorted again."""
+    with target.open("write") as teacher:
+        reply = teacher.unplace(episodes)
+    _report(reply, as_json, "Made {episodes} unsorted.")
+
+
+@click.command()
+@_episodes
+@cluster_option("--group", "The group in which they do not belong.  [default: any]")
+@_shared
+def reject(episodes: tuple[int, ...], group: Which | None, as_json: bool, target: Target) -> None:
+    """Say that episodes do not belong in a group, or in any."""
+    with target.open("write") as teacher:
+        reply = teacher.reject(episodes, group)
+    _report(reply, as_json, "Set {episodes} aside." if group is None else "Rejected {episodes} from {cluster}.")
+
+
+@click.command()
+@click.argument("group", type=which, required=False)
+@click.option("--confidence", type=options.Number(0, 1), default=0.8, help="The least that a suggestion must have.")
+@_shared
+def accept(group: Which | None, confidence: float, as_json: bool, target: Target) -> None:
+    """Place every confident suggestion, for one group or for all."""
+    with target.open("write") as teacher:
+        reply = teacher.accept(group, confidence)
+    _report(reply, as_json, "Placed {episodes}." if reply["episodes"] else "No suggestion is that confident.")
+
+
+@click.command()
+@_cluster
+@click.argument("into", type=which)
+@_shared
+def combine(cluster: Which, into: Which, as_json: bool, target: Target) -> None:
+    """Make two clusters one. INTO keeps its id, and its name if it has one."""
+    with target.open("write") as teacher:
+        reply = teacher.combine(cluster, into)
+    _report(reply, as_json, "Combined it with {cluster}.")
+
+
+@click.command()
+@_cluster
+@click.argument("episodes", metavar="[EPISODE]...", type=options.EPISODE, nargs=-1)
+@click.option("--name", help="A name for the new cluster.")
+@_shared
+def split(cluster: Which, episodes: tuple[int, ...], name: str | None, as_json: bool, target: Target) -> None:
+    """Move some of a cluster's episodes to a new cluster.
+
+    Those given are moved, or else the smaller of its two natural halves.
+    """
+    with target.open("write") as teacher:
+        reply = teacher.split(cluster, episodes or None, name)
+    _report(reply, as_json, "Moved {episodes} to the new {cluster}.")
+
+
+@click.command()
+@_cluster
+@_shared
+def forget(cluster: Which, as_json: bool, target: Target) -> None:
+    """Remove a cluster. Its episodes stay, unsorted."""
+    with target.open("write") as teacher:
+        reply = teacher.forget(cluster)
+    _report(reply, as_json, "Forgot {cluster}. `posewords undo` brings it back.")
+
+
+@click.command()
+@_shared
+def undo(as_json: bool, target: Target) -> None:
+    """Take back the last change, whoever made it."""
+    with target.open("write") as teacher:
+        reply = teacher.undo()
+    if as_json:
+        say_json(contents(reply))
+    else:
+        say(f"Undid {reply['undone']}.")
+
+
+@click.command()
+@click.argument("episodes", metavar="[EPISODE]...", type=options.EPISODE, nargs=-1)
+@click.option("--sensor", metavar="NAME", help="Only what this sensor saw.")
+@click.option("--since", type=Moment(), help="Such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, in local time.")
+@click.option("--until", type=Moment(end=True), help="As --since. A day counts to its end.")
+@click.option("--everything", is_flag=True, help="All episodes, events and clusters.")
+@click.option("--keep-taught", is_flag=True, help="Spare the episodes that a person placed, taught or rejected.")
+@_shared
+def erase(episodes: tuple[int, ...], as_json: bool, target: Target, **choice: Any) -> None:
+    """Erase what is stored about people, for good.
+
+    It takes the episodes and events that fit all that you give. Their clusters are described anew by the episodes that
+    remain, or else forgotten. Neither this nor anything before it can be undone.
+    """
+    if choice["everything"] == (bool(episodes) or any(choice[key] is not None for key in ("sensor", "since", "until"))):
+        raise click.UsageError("Give either --everything, or any of EPISODE, --sensor, --since and --until.")
+    with target.open("write") as teacher:
+        reply = teacher.erase(episodes or None, **choice)
+    if as_json:
+        say_json(contents(reply))
+    elif any(contents(reply).values()):
+        erased = f"{count(len(reply['episodes']), 'episode')} and {count(reply['events'], 'event')}"
+        say(f"Erased {erased}, and forgot {count(len(reply['forgotten']), 'cluster')}.")
+    else:
+        say("Nothing that is stored fits, so nothing was erased.")

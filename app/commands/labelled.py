@@ -1,0 +1,102 @@
+"""Commands for whole clips: teaching labelled ones, and classifying others."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...device import InputError
+from ...device.labels import Label, labelled_frames, read_labels
+from ...models import Clip
+from ..options import common as options
+from ..options import playing
+from ..options.target import Target, chosen
+from ..output.formatting import count, label
+from ..output.terminal import compile_first, say, say_json
+
+labels_argument = click.argument("table", metavar="LABELS.csv", type=options.FILE)
+
+
+def labelled_clips(table: Path, mounting: dict[str, Any], reading: dict[str, Any]) -> list[tuple[Label, Clip]]:
+    """A clip for every row of a label table, or an error that names the first row which cannot be taught."""
+    labels = read_labels(table)
+    from ...models import Model, clips_of
+    from ...models.episodes import pieces
+    from ...models.teaching.arguments import checked_name
+
+    compile_first()
+    judge, clips = Model(), []
+    for row, frames in labelled_frames(labels, **reading):
+        [clip] = clips_of(frames, **mounting).values()
+        try:
+            for piece in pieces(clip):
+                judge.check_example(checked_name(row.activity), piece)
+        except InputError as error:
+            raise row.error(error) from None
+        clips.append((row, clip))
+    return clips
+
+
+@click.command()
+@labels_argument
+@options.as_json("activity")
+@chosen
+@options.mounting
+@options.reading
+def teach(table: Path, as_json: bool, target: Target, mounting: dict[str, Any], reading: dict[str, Any]) -> None:
+    """Teach activities from a table of labelled recordings.
+
+    Its columns are file,activity[,start,end,body]. Files are relative to the table, and times are seconds as
+    `recognize` prints them. The model is made if absent, and otherwise added to. One bad row, and nothing is taught.
+    """
+    clips = labelled_clips(table, mounting, reading)
+    with target.open("create") as teacher:
+        teacher.teach_all((row.activity, clip) for row, clip in clips)
+        known = {cluster["name"].casefold(): cluster for cluster in teacher.clusters() if cluster["name"]}
+    for name, added in Counter(row.activity.casefold() for row, _ in clips).items():
+        id, name, examples = (known[name][key] for key in ("id", "name", "examples"))
+        if as_json:
+            say_json({"cluster": id, "name": name, "clips": added, "examples": examples})
+        else:
+            say(f"Taught {label(id, name)} from {count(added, 'clip')}; it has {count(examples, 'example')}.")
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@options.model("The model file.", required=True)
+@options.threshold
+@options.as_json("file")
+@options.mounting
+@playing.ranging
+@options.reading
+def classify(
+    files: tuple[str, ...],
+    path: Path,
+    threshold: float,
+    as_json: bool,
+    mounting: dict[str, Any],
+    part: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Give one answer for each whole recording.
+
+    The answer is the best known activity, for the body that is seen longest. A novelty above 1 makes it a guess.
+    """
+    from ...models import Model, clips_of
+
+    with Model(path) as model:
+        compile_first()
+        for file in files:
+            clips = clips_of(playing.excerpt(playing.open_recording(file, reading), part), **mounting)
+            key = max(clips, key=lambda key: len(clips[key].times), default=None)
+            cluster, name, novelty = (None, None, 0.0) if key is None else model.classify(clips[key], threshold)
+            familiar = cluster is not None and novelty <= 1
+            if as_json:
+                answer = {"cluster": cluster, "name": name, "novelty": novelty, "familiar": familiar}
+                say_json({"file": file, **answer, "body": key and key[1]})
+            elif cluster is None:
+                say(f"{file}: unknown, as {'the model knows nothing' if novelty else 'too little of anyone is seen'}")
+            else:
+                doubt = "" if familiar else "unfamiliar, nearest to "
+                say(f"{file}: {doubt}{label(cluster, name)}, novelty {novelty:.2f}")

@@ -1,0 +1,160 @@
+"""Commands that find stored episodes: by search, by suggestion, and one to write out."""
+
+import codecs
+import csv
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...device import Body, Frame, InputError, save
+from ...device.formats.text_files import to_cell
+from ...models.teaching.interface import Reply, Teaching, Which
+from ..options import common as options
+from ..options.moments import Moment
+from ..options.target import Target, chosen, cluster_option, which
+from ..output.formatting import count, label
+from ..output.terminal import note, plain, say, say_json
+
+_PAGE = 500  # the most episodes in one reply
+_SHOWN = 20
+_COLUMNS = ("id", "utc", "seconds", "cluster", "name", "state", "sensor", "body", "start", "description")
+
+
+@click.command()
+@click.argument("words", nargs=-1)
+@click.option("--like", type=options.EPISODE, metavar="EPISODE", help="The most like this episode come first.")
+@click.option("--since", type=Moment(), help="Such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, in local time.")
+@click.option("--until", type=Moment(end=True), help="As --since. A day counts to its end.")
+@cluster_option("--cluster", "Only those of this cluster.")
+@click.option(
+    "--state", type=click.Choice(["unsorted", "placed", "aside"], case_sensitive=False),
+    help="Only those that no one has sorted, that are in a group, or that belong in none.",
+)  # fmt: skip
+@click.option(
+    "--count", "most", type=options.Whole(1), help=f"How many.  [default: {_SHOWN}, or all with --csv or --json]"
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print a table that is safe to open in a spreadsheet.")
+@options.as_json("episode")
+@chosen
+def episodes(
+    words: tuple[str, ...], most: int | None, as_csv: bool, as_json: bool, target: Target, **filters: Any
+) -> None:
+    """Search the stored episodes, or list them as CSV.
+
+    WORDS are such as "hand at head". The best match comes first, or else the newest.
+    """
+    if as_csv and as_json:
+        raise click.UsageError("Give either --csv or --json.")
+    if None not in (filters["since"], filters["until"]) and filters["since"] > filters["until"]:
+        raise click.UsageError("--since is later than --until.")
+    filters["words"] = " ".join(words) or None
+    with target.open() as teacher:
+        cards, total = _search(teacher, filters, most or (None if as_csv or as_json else _SHOWN))
+    if as_csv:
+        _write_csv(cards)
+    elif as_json:
+        for card in cards:
+            say_json(card)
+    elif not cards:
+        say("No episode matches." if any(value is not None for value in filters.values()) else "No episode is stored.")
+    else:
+        for line in _table(cards, "activity", [_belonging(card) for card in cards]):
+            say(line)
+        if total > len(cards):
+            note(f"These are {len(cards):,} of {total:,}; --count shows more.")
+
+
+@click.command()
+@click.argument("group", type=which, required=False)
+@click.option("--count", "most", type=options.Whole(1, _PAGE), default=10, help="How many for each group.")
+@options.as_json("group")
+@chosen
+def suggest(group: Which | None, most: int, as_json: bool, target: Target) -> None:
+    """List the unsorted episodes that best fit a group, or each."""
+    with target.open() as teacher:
+        reply = teacher.suggest(group, most)
+    if as_json:
+        for each in reply["groups"]:
+            say_json(each | {key: reply[key] for key in ("sorted_by", "weights")})
+        return
+    if not reply["groups"]:
+        say("There are no groups yet. `posewords name` or `posewords place` makes one.")
+    for each in reply["groups"]:
+        cards, title = each["episodes"], f"{label(each['cluster'], each['name'])}, {count(each['examples'], 'example')}"
+        say(f"{title}:" if cards else f"{title}: nothing to suggest")
+        for line in _table(cards, "confidence", [f"{card['confidence']:10.2f}" for card in cards]) if cards else ():
+            say(line)
+        say()
+    if words := reply["sorted_by"]:
+        say(f"{words[0].upper()}{words[1:]}.")
+
+
+@click.command()
+@click.argument("episode", type=options.EPISODE)
+@options.out
+@options.overwrite
+@chosen
+def export(episode: int, out: Path, overwrite: bool, target: Target) -> None:
+    """Write a stored episode's skeletons as OUT.mcap or OUT.csv."""
+    with target.open() as teacher:
+        if not (cards := teacher.episodes(ids=episode)["episodes"]):
+            raise InputError(f"episode: expected an id that `posewords episodes` lists, got {episode}")
+        card, (times, joints, moving) = cards[0], teacher.clip(episode)
+    frames = (
+        Frame(card["sensor"], card["start"] + time, [Body(card["body"], skeleton)])
+        for time, skeleton in zip(times.tolist(), joints, strict=True)
+    )
+    note(f"Wrote {count(save(frames, out, overwrite=overwrite), 'frame')} to {out}.")
+    if moving:
+        note("Its sensor was moving and gave no pose: replay it with --moving.")
+
+
+def _search(teacher: Teaching, filters: dict[str, Any], most: int | None) -> tuple[list[Reply], int]:
+    """Each episode once, though a service may store more between two pages; and how many match."""
+    cards: dict[int, Reply] = {}
+    offset = 0
+    while True:
+        reply = teacher.episodes(**filters, offset=offset, count=_PAGE if most is None else min(_PAGE, most - offset))
+        cards |= {card["id"]: card for card in reply["episodes"]}
+        offset += _PAGE
+        if offset >= min(reply["total"], most or reply["total"]):
+            return list(cards.values()), reply["total"]
+
+
+def _write_csv(cards: list[Reply]) -> None:
+    """Without a byte order mark, Excel would not read the names as UTF-8."""
+    with click.open_file("-", "wb") as out:
+        writer = csv.writer(codecs.getwriter("utf-8")(out, "backslashreplace"))
+        out.write(codecs.BOM_UTF8)
+        writer.writerow(_COLUMNS)
+        for card in cards:
+            began = datetime.fromtimestamp(round(card["utc"]), UTC).replace(tzinfo=None)
+            row = card | {"utc": began, "start": round(card["start"], 3), "seconds": round(card["seconds"], 3)}
+            writer.writerow(to_cell(_as_text(row[column])) for column in _COLUMNS)
+
+
+def _as_text(value: object) -> object:
+    """Text that cannot drive a terminal either. A spreadsheet would round a long number, such as a Kinect's body id."""
+    return plain(value) if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 10**15) else value
+
+
+def _belonging(card: Reply) -> str:
+    if card["state"] == "aside":
+        return "set aside"
+    if card["state"] == "placed":
+        return f"placed in {card['name']}"
+    likely = next((group for group in card["likely"] if group["confidence"] >= 0.5), None)
+    hint = f", likely {likely['name']}" if likely and likely["cluster"] != card["cluster"] else ""
+    return label(card["cluster"], card["name"]) + hint
+
+
+def _table(cards: list[Reply], heading: str, column: list[str]) -> Iterator[str]:
+    column = [plain(cell) for cell in column]
+    width = max(len(heading), *map(len, column))
+    yield f"{'id':>6}  {'began':19}  seconds  {heading:{width}}  description"
+    for card, cell in zip(cards, column, strict=True):
+        when = f"{datetime.fromtimestamp(card['utc']):%Y-%m-%d %H:%M:%S}  {card['seconds']:7.1f}"
+        yield f"{card['id']:6}  {when}  {cell:{width}}  {card['description']}"

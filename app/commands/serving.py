@@ -1,0 +1,151 @@
+"""Running the service."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from ...device import InputError, open_source
+from ...stream.connection import listening_address
+from ...stream.protocol import CONSOLE, EVENTS, FRAMES, HOST, MAX_PORT, PORT
+from ..options import common as options
+from ..options import config, playing
+from ..output.formatting import count
+from ..output.logs import log_as_service
+from ..output.terminal import compile_first, note, on_interrupt
+from ..sidecar import beside, check_reach
+from .console import CONSOLE_OPTIONS
+
+if TYPE_CHECKING:
+    from ...stream import Service
+
+_SWITCH_INTERVAL = 0.0005  # seconds for which another thread may keep a frame waiting; Python's own is ten times that
+
+# An option that does nothing without another.
+_NEEDS = {
+    "start": "source", "end": "source", "loop": "source", "max_size": "record", "keep_files": "record",
+    "console_host": "console", "console_port": "console", "metrics_host": "metrics_port",
+}  # fmt: skip
+
+# For `Service`.
+_serving = options.group(
+    "serving",
+    host={"default": HOST, "metavar": "HOST", "help": "Where to listen. Beyond loopback, give --keys or --insecure."},
+    port={
+        "type": options.Whole(0, MAX_PORT), "default": PORT,
+        "help": "The first of three ports; 0 finds free ones.",
+    },
+    keys=options.ADDRESS["keys"] | {"help": "From `posewords keys new`: encrypt, and admit only allowed clients."},
+    insecure={"is_flag": True, "help": "Let what no keys protect listen beyond loopback."},
+    silence={
+        "type": options.Number(0.1, 86400), "default": 3.0, "metavar": "SECONDS",
+        "help": "A sensor that sends nothing for so long has lost its people.",
+    },
+    lossless={"is_flag": True, "help": "For tests: make frames wait for a slow subscriber, and drop nothing."},
+)  # fmt: skip
+_web = options.group(
+    "web",
+    console={"is_flag": True, "help": "Also serve the web console, and print its address."},
+    **CONSOLE_OPTIONS,
+    metrics_port={"type": options.ANY_PORT, "help": "Also serve Prometheus metrics; 0 finds a port."},
+    metrics_host={"default": HOST, "metavar": "HOST", "help": "Where to serve them. Beyond loopback, give --insecure."},
+)
+
+
+@config.with_negations
+@click.command()
+@config.option("A file with any of these options, as lines such as port = 5577. Options given here win.")
+@click.option("--source", metavar="SOURCE", help="A recording, or kinect. Frames from the network are taken as well.")
+@options.model("The model file, made if absent. Without one, nothing is written.")
+@click.option(
+    "--keep-days", type=options.Number(0, 36500, min_open=True), metavar="DAYS",
+    help="Erase the episodes that no one has taught from once they are this old.",
+)  # fmt: skip
+@_serving
+@_web
+@click.option("--record", type=options.FILE, metavar="FILE.mcap", help="Record every frame.")
+@playing.rotating
+@options.speed
+@playing.looping
+@options.learning
+@options.granularity
+@options.mounting
+@options.reading
+def serve(
+    source: str | None,
+    path: Path | None,
+    keep_days: float | None,
+    serving: dict[str, Any],
+    web: dict[str, Any],
+    record: Path | None,
+    rotation: dict[str, Any],
+    speed: float,
+    part: dict[str, Any],
+    granularity: int | None,
+    learning: dict[str, Any],
+    mounting: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Run the service: frames in, events out, until Ctrl-C."""
+    _check_options(click.get_current_context())
+    listening_address(serving["host"], serving["keys"], serving["insecure"])  # before any file is made
+    frames = None if source is None else playing.excerpt(open_source(source, **reading), part)
+    if learning["frozen"] and path is not None and not path.exists():
+        raise InputError(f"--model: expected an existing model to serve frozen, but there is no {path}")
+    from ...models import Model, Recognizer
+    from ...stream import Service
+
+    log_as_service()
+    with ExitStack() as stack:
+        recorder = record and stack.enter_context(playing.new_recorder(record, **rotation))
+        model = stack.enter_context(Model(path, write=path is not None, granularity=granularity, keep_days=keep_days))
+        compile_first()
+        service = Service(Recognizer(model, **learning, **mounting), recorder=recorder, **serving)
+        service.desk.warm_up()
+        addresses = list(_serve_web(service, serving["keys"], web, stack))
+        with on_interrupt(service.stop):
+            host, first = service.host, service.port
+            note(f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events).")
+            if serving["keys"]:
+                note(f"Only clients that {serving['keys']} allows are admitted.")
+            known = count(len(model.clusters()), "activity", "activities")
+            note(f"Model {path} knows {known}." if path else "Without --model, what is learned will not be kept.")
+            if recorder:
+                note(f"Recording to {recorder.path}.")
+            for line in addresses:
+                note(line)
+            gc.freeze()  # the collector then skips Numba's many objects, so its pauses are short
+            sys.setswitchinterval(_SWITCH_INTERVAL)
+            if frames is not None:
+                service.feed(frames, speed)
+            service.run()
+    note(f"Stopped, and saved {path}." if path else "Stopped.")
+
+
+def _check_options(context: click.Context) -> None:
+    def given(name: str) -> bool:
+        return context.get_parameter_source(name) != ParameterSource.DEFAULT
+
+    values = context.params
+    for name, needed in _NEEDS.items():
+        if given(name) and values[name] is not False and not given(needed):
+            raise click.UsageError(f"--{name} needs --{needed}.".replace("_", "-"))
+    if values["console"]:
+        check_reach("console", values["console_host"], values["insecure"])
+    if values["metrics_port"] is not None:
+        check_reach("metrics", values["metrics_host"], values["insecure"])
+
+
+def _serve_web(service: "Service", keys: Path | None, web: dict[str, Any], stack: ExitStack) -> Iterator[str]:
+    """Start the web servers that are asked for, and say where each is."""
+    address = {"host": service.host, "port": service.port, "keys": keys}
+    if web["metrics_port"] is not None:
+        yield f"Metrics at {stack.enter_context(beside('metrics', address, web['metrics_host'], web['metrics_port']))}"
+    if web["console"]:
+        port = service.port + CONSOLE if web["console_port"] is None else web["console_port"]
+        yield f"Console at {stack.enter_context(beside('console', address, web['console_host'], port))}"

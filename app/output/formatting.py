@@ -1,0 +1,96 @@
+"""Events and clusters in words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...models.events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
+from ...stream.events import End, Gap, Restart, Skeleton, Status
+from .terminal import plain
+
+# The topics that tell what happened, without those that come for every frame or second.
+STORY_TOPICS = tuple(kind.topic for kind in (Episode, Novel, Unusual, Presence, ClusterChange, End))
+
+
+def label(cluster: int | None, name: str | None = None) -> str:
+    """What to call an activity."""
+    if cluster is None:
+        return "unknown"
+    return f"activity {cluster}" if name is None else f"{name} (activity {cluster})"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def is_news(event: Event) -> bool:
+    """Whether an event belongs in a story. That an episode ended goes without saying if something else says so."""
+    if isinstance(event, Episode):
+        return event.state == "started"
+    return event.topic in STORY_TOPICS
+
+
+def tell(event: Event, *, sensor: bool = False) -> str:
+    """An event as one line, with its sensor's name if asked for."""
+    if isinstance(event, Activity | Episode | Novel | Unusual | Presence | Posture | Skeleton):
+        where = f"{event.sensor}  " if sensor else ""
+        return f"{where}{event.time:7.1f} s  body {event.body}  {_of_body(event)}"
+    return ("" if sensor else " " * 11) + _of_service(event)
+
+
+def _of_body(event: Event) -> str:
+    match event:
+        case Activity():
+            return f"{label(event.cluster, event.name)}, novelty {event.novelty:.2f}"
+        case Episode(state="started"):
+            return f"starts {label(event.cluster, event.name)}: {event.description}"
+        case Episode():
+            return f"ends {label(event.cluster, event.name)} after {event.time - event.start:.1f} s ({event.reason})"
+        case Novel(difference=None):
+            return f"NEW {label(event.cluster)}: {event.description}"
+        case Novel():
+            return f"NEW {label(event.cluster)}, unlike {label(event.nearest)}: {event.difference}"
+        case Unusual():
+            return f"UNUSUAL {event.kind}: {event.description}"
+        case Presence():
+            return "appears" if event.state == "appeared" else f"is lost; last seen {event.description}"
+        case Posture():
+            return event.description
+    return event.topic
+
+
+def _of_service(event: Event) -> str:
+    match event:
+        case ClusterChange(change="merged"):
+            return f"{label(event.cluster)} is merged into {label(event.into)}"
+        case ClusterChange(change="named", name=None):
+            return f"{label(event.cluster)} no longer has a name"
+        case ClusterChange(change="named"):
+            return f"{label(event.cluster)} is now called {event.name}"
+        case ClusterChange():
+            return f"{label(event.cluster, event.name)} is {event.change}"
+        case End():
+            return f"{event.sensor} ends after {count(event.frames, 'frame')}" + (
+                f": {event.error}" if event.error else ""
+            )
+        case Status():
+            mode = "frozen" if event.frozen else "learning"
+            return f"{mode}, {count(event.frames, 'frame')}, {event.dropped:,} dropped, {event.rejected:,} rejected"
+        case Gap():
+            return f"missed {count(event.missed, f'{event.of} event')}"
+        case Restart():
+            return "the service has restarted"
+    return event.topic
+
+
+def cluster_table(clusters: Sequence[dict[str, Any]]) -> Iterator[str]:
+    """Lines that list clusters, with a column of names if any has one."""
+    if not clusters:
+        yield "No activities are known yet."
+        return
+    names = [plain(cluster["name"] or "") for cluster in clusters]
+    width = max(len("name"), *map(len, names)) + 2 if any(names) else 0
+    yield f"  id  {('name' if width else '').ljust(width)}  seconds  episodes  description"
+    for cluster, name in zip(clusters, names, strict=True):
+        figures = f"{cluster['seconds']:9.1f}{cluster['episodes']:10}"
+        yield f"{cluster['id']:4}  {name.ljust(width)}{figures}  {cluster['description']}"

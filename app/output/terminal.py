@@ -1,0 +1,73 @@
+"""Writing to the terminal, and hearing Ctrl-C. All output passes through here, so users' text stays text."""
+
+import io
+import json
+import re
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+INTERRUPTED = 130  # the exit status of a job that was cut short
+
+# Control characters, line separators, and the marks that reorder text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def plain(text: object) -> str:
+    """One line of text with anything that a terminal would obey spelled out."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def say(line: str = "") -> None:
+    """Write one line of results."""
+    print(plain(line), flush=True)
+
+
+def say_json(row: dict[str, Any]) -> None:
+    """Write one line of JSON, with null for the NaN and infinities that JSON lacks."""
+    try:
+        line = json.dumps(row, allow_nan=False)
+    except ValueError:
+        line = json.dumps(json.loads(json.dumps(row), parse_constant=lambda _: None))
+    print(line, flush=True)
+
+
+def note(line: str) -> None:
+    """Write one line of progress, or a problem."""
+    print(plain(line), file=sys.stderr, flush=True)
+
+
+def compile_first() -> None:
+    """Have the recognizer's kernels ready, and explain the wait if there is one."""
+    from ...models import warm_up
+
+    warm_up(lambda: note("Compiling the recognizer for this machine. This takes a moment, and is done once."))
+
+
+def prepare_terminal() -> None:
+    """Let no character fail to print."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@contextmanager
+def on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
+    """Let a first Ctrl-C or SIGTERM call `stop`, so that work ends between frames. A second one interrupts."""
+
+    def handle(*_: object) -> None:
+        restore()
+        stop()
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    previous = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in previous:
+        signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        restore()

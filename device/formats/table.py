@@ -1,0 +1,182 @@
+"""Text tables as people and spreadsheets save them: any common separator, decimal commas, titles, empty rows."""
+
+import csv
+import math
+import re
+import reprlib
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..skeleton import InputError
+from .text_files import lines_of
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+MAX_LINE = 100_000  # characters
+MAX_COLUMNS = 5_000
+MAX_TITLE_LINES = 100
+SEPARATORS = ",;\t| "
+
+Row = tuple[int, list[str]]  # a line number, from 1, and that line's cells
+
+_NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<group>[.,'\u2019\s])\d{3}((?P=group)\d{3})*((?!(?P=group))[.,]\d*)?")
+_UNIT = re.compile(r"\s*(?:[(\[]?(?:[cm]?m|[mun\xb5]?s|sec|-)[)\]]?\s*)?")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def column_key(name: str) -> str:
+    """A column's name without case, spaces or punctuation: "Left Wrist X" and "left_wrist_x" are one column."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table in a file. `header` holds the keys of its columns, if it has a header; `start` is its first line."""
+
+    path: Path
+    separator: str
+    start: int
+    header: tuple[str, ...] = ()
+
+    @classmethod
+    def with_header(
+        cls, path: Path, is_header: Callable[[list[str]], bool], separators: str = SEPARATORS
+    ) -> "Table | None":
+        """The table under the first line whose column keys satisfy `is_header`, if there is such a line."""
+        for line, separator, cells in _openings(path, separators):
+            keys = [column_key(cell) for cell in trimmed(cells)]
+            if is_header(keys):
+                return cls(path, separator, line, tuple(keys))
+        return None
+
+    @classmethod
+    def of_numbers(cls, path: Path, fits: Callable[[list[str]], bool]) -> "Table | None":
+        """The table of numbers without a header, if one of its first rows `fits`."""
+        starts: dict[str, int] = {}  # a damaged first row must be reported, not taken for a title
+        for line, separator, cells in _openings(path):
+            numbered_columns = [cell for cell in cells if cell][:9] == list("012345678"[: len(cells)])  # from pandas
+            if _mostly_numbers(cells, 3) and not numbered_columns:
+                start = starts.setdefault(separator, line)
+                if fits(cells):
+                    return cls(path, separator, start)
+        return None
+
+    def rows(self) -> Iterator[Row]:
+        """The rows, read as they are asked for. Headers, rows of units, comments and empty rows are left out."""
+        with closing(lines_of(self.path, MAX_LINE)) as lines:
+            reader = _split(islice(lines, self.start - 1, None), self.separator)
+            line = self.start
+            try:
+                for cells in reader:
+                    if self._holds_data(cells):
+                        yield line, cells
+                    line = self.start + reader.line_num
+            except csv.Error as error:
+                raise self.error(line, f"expected a row of cells, got a {error}; is a quote left open?") from None
+
+    def fitted(self, row: Row, width: int) -> list[str]:
+        """The row's cells, which must number `width`. Empty cells after those do not count."""
+        line, cells = row
+        if len(cells) < width or any(map(str.strip, cells[width:])):
+            hint = "; decimal commas need another separator" if self.separator == "," and len(cells) > width + 3 else ""
+            got = f"only {reprlib.repr(cells[0])}" if len(cells) == 1 else len(cells)
+            raise self.error(line, f"expected {width} cells, got {got}{hint}")
+        return cells
+
+    def numbers(self, line: int, cells: Sequence[str], names: Sequence[str], mark: str = "") -> list[float]:
+        """The cells as numbers, with NaN for those that hold none. `names` are what an error calls them.
+
+        `mark` is the decimal mark, by default the one that these cells mostly use.
+        """
+        try:
+            return list(map(float, cells))
+        except ValueError:
+            text = "".join(cells)
+        mark = mark or ("," if text.count(",") > text.count(".") else ".")
+        values = []
+        for cell, name in zip(cells, names, strict=True):
+            try:
+                values.append(_number(cell, mark))
+            except ValueError:
+                hint = "; is that a decimal mark or a thousands mark?" if _AMBIGUOUS.fullmatch(cell.strip()) else ""
+                raise self.error(line, f"{name}: expected a number, got {reprlib.repr(cell)}{hint}") from None
+        return values
+
+    def text(self, line: int, cell: str, name: str) -> str:
+        """The cell without the spaces around it."""
+        if "\N{REPLACEMENT CHARACTER}" in cell:
+            raise self.error(line, f"{name}: expected UTF-8 text, got {reprlib.repr(cell)}; save the file as UTF-8")
+        return cell.strip()
+
+    def error(self, line: int, problem: object) -> InputError:
+        return InputError(f"{self.path}, line {line}: {problem}")
+
+    def _holds_data(self, cells: list[str]) -> bool:
+        if not any(map(str.strip, cells)) or (len(cells) > 2 and all(map(_UNIT.fullmatch, cells))):
+            return False
+        if cells[0].startswith("#") and len(cells) != len(self.header) and not _mostly_numbers(cells, 3):
+            return False
+        return not (
+            self.header
+            and column_key(cells[0]) == self.header[0]
+            and tuple(map(column_key, trimmed(cells))) == self.header
+        )
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """The cells up to the last that holds anything."""
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
+
+
+def _split(lines: Iterable[str], separator: str) -> "Reader":
+    if separator == " ":  # any run of blanks
+        lines = (" ".join(line.split()) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _openings(path: Path, separators: str = SEPARATORS) -> Iterator[tuple[int, str, list[str]]]:
+    """Each of the file's first lines, split in each way that it could be."""
+    with closing(lines_of(path, MAX_LINE)) as lines:
+        for number, line in enumerate(islice(lines, MAX_TITLE_LINES + 1), 1):
+            for separator in separators:
+                cells = next(_split([line], separator))
+                if len(trimmed(cells)) > MAX_COLUMNS:
+                    raise InputError(f"{path}, line {number}: expected at most {MAX_COLUMNS:,} columns, got more")
+                yield number, separator, cells[:MAX_COLUMNS]
+
+
+def _number(cell: str, mark: str) -> float:
+    """`mark` is the decimal mark that the row mostly uses."""
+    cell = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
+    if cell.casefold() in _NO_VALUE:
+        return math.nan
+    if _AMBIGUOUS.fullmatch(cell):
+        if mark not in cell:
+            raise ValueError(cell)
+    elif grouped := _GROUPED.fullmatch(cell):
+        cell = cell.replace(grouped["group"], "")
+    return float(cell.replace(",", "."))
+
+
+def _mostly_numbers(cells: list[str], least: int = 4) -> bool:
+    filled = [cell for cell in cells if cell.strip()][:200]
+    return len(filled) >= least and 2 * sum(map(_is_number, filled)) > len(filled)
+
+
+def _is_number(cell: str) -> bool:
+    """Whether it holds one number, or three, as a point does."""
+    parts = cell.split()
+    with suppress(ValueError):
+        numbers = [_number(part, "," if "," in part else ".") for part in (parts if len(parts) == 3 else [cell])]
+        return not math.isnan(numbers[0])
+    return False

@@ -1,0 +1,1 @@
+"""Programs that talk to a service. Nothing here loads Numba."""

@@ -1,0 +1,1 @@
+"""The service: its loop, its sockets and what it keeps of each sensor."""

@@ -1,0 +1,126 @@
+"""Turns what sensors send into events, and keeps count of what became of it."""
+
+import logging
+from functools import partial
+from time import monotonic
+
+from ...device import Frame, InputError
+from ...models import Recognizer
+from ..events import End, Skeleton
+from ..protocol import BadFrame, EndOfStream, decode_frame
+from .publisher import Publisher
+from .recording import Recording
+from .sensors import Sensor, Sensors
+
+log = logging.getLogger(__name__)
+
+_ROUNDS = 4  # a sensor that had nothing for so many rounds of all the others has no frames waiting
+
+
+class Intake:
+    """`frames` were recognized, `dropped` ones came too late for that, and `rejected` ones could not be used."""
+
+    def __init__(self, recognizer: Recognizer, publisher: Publisher, recording: Recording | None) -> None:
+        self.sensors = Sensors(self.end)
+        self.frames = self.dropped = self.rejected = 0
+        self.last_error: str | None = None
+        self._recognizer, self._publisher, self._recording = recognizer, publisher, recording
+        self._unpublished: list[tuple[Sensor, float]] = []
+        self._dropped_logged = self._rejected_logged = 0
+
+    def take(self, item: bytes | Frame | EndOfStream | InputError, clear: float | None = None) -> None:
+        """Act on one thing from a sensor. Whatever goes wrong with it, the others are still served.
+
+        `clear` is when its queue was last known to be empty. Without that, a frame is never dropped.
+        """
+        now = monotonic()
+        try:
+            stale = None if clear is None else partial(self._sheds, now, clear)
+            found = decode_frame(item, stale) if isinstance(item, bytes) else item
+            if isinstance(found, Frame):
+                sensor = self.sensors.stream(found.sensor)
+                sensor.state, sensor.heard = "live", now
+                self._recognize(sensor, found)
+                self._unpublished.append((sensor, now))
+            elif isinstance(found, EndOfStream):
+                self.end(found)
+            elif found is not None:
+                self._reject(found)
+        except InputError as error:
+            self._reject(error)
+        except Exception as error:
+            if self.rejected == self._rejected_logged:
+                log.exception("a frame could not be recognized")
+            self._reject(InputError(f"internal error: {error!r}"))
+
+    def release(self) -> None:
+        """Send the events of all that has been taken."""
+        self._publisher.release()
+        now = monotonic()
+        for sensor, taken in self._unpublished:
+            sensor.served(now - taken)
+        self._unpublished.clear()
+
+    def end(self, end: EndOfStream) -> None:
+        """Close a sensor's stream, and its episodes."""
+        sensor, frames = self.sensors.get(end.sensor), 0
+        if sensor is not None and sensor.state != "ended":
+            sensor.state, frames = "ended", sensor.frames
+            self._publisher.publish(*self._recognizer.end(end.sensor))
+            log.info("sensor %s ended after %d frames", end.sensor, frames)
+        self._publisher.publish(End(end.sensor, frames, end.error))
+
+    def lose_silent(self, since: float) -> None:
+        """Announce as lost the bodies of sensors that have sent nothing since then."""
+        for name, sensor in self.sensors.items():
+            if sensor.state == "live" and sensor.heard < since:
+                sensor.state = "silent"
+                self._publisher.publish(*self._recognizer.lose(name))
+                log.warning("sensor %s has fallen silent", name)
+
+    def log_losses(self) -> None:
+        """Sum up those since the last call."""
+        if bad := self.rejected - self._rejected_logged:
+            log.warning("dropped %d bad message%s; the latest: %s", bad, "s" * (bad > 1), self.last_error)
+        if late := self.dropped - self._dropped_logged:
+            log.warning("overloaded: dropped %d stale frame%s", late, "s" * (late > 1))
+        self._rejected_logged, self._dropped_logged = self.rejected, self.dropped
+
+    def _sheds(self, now: float, clear: float, name: str, time: float) -> bool:
+        sensor, turn = self.sensors.get(name), self.frames + self.dropped
+        if sensor is None or sensor.state != "live":
+            return False
+        if turn - sensor.turn > _ROUNDS * len(self.sensors):  # connections take turns, so the queue is another's
+            clear = now
+        sensor.turn = turn
+        if stale := sensor.lateness.sheds(time, now, clear):
+            self.dropped += 1
+            sensor.dropped += 1
+            sensor.heard = now
+            sensor.error = "frames came faster than they could be recognized, so stale ones were dropped"
+        return stale
+
+    def _recognize(self, sensor: Sensor, frame: Frame) -> None:
+        poses = self.sensors.poses
+        if poses and frame.pose is None:
+            frame = Frame(frame.sensor, frame.time, frame.bodies, frame.up, poses.get(frame.sensor) or poses.get(None))
+        try:
+            self._publisher.held += self._recognizer.update(frame)
+        except InputError as error:
+            raise BadFrame(frame.sensor, str(error)) from None
+        if "skeleton" in self._publisher.wanted:
+            for body in frame.bodies:
+                confidence = None if body.confidence is None else body.confidence.tolist()
+                self._publisher.publish(Skeleton(frame.sensor, frame.time, body.id, body.joints.tolist(), confidence))
+        sensor.bodies = len(frame.bodies)
+        sensor.frames += 1
+        self.frames += 1
+        if self._recording:
+            self._recording.add(frame)
+
+    def _reject(self, error: InputError) -> None:
+        self.rejected += 1
+        self.last_error = str(error)
+        if isinstance(error, BadFrame) and (sensor := self.sensors.blame(error.sensor)):
+            sensor.rejected += 1
+            sensor.error = error.cause

@@ -1,0 +1,106 @@
+"""A service's health as Prometheus metrics. No keys guard them, so they name no body and no activity."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any
+
+from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client.core import CounterMetricFamily as Counter
+from prometheus_client.core import GaugeMetricFamily as Gauge
+from prometheus_client.core import Metric
+from prometheus_client.registry import Collector
+
+from ...device.skeleton import InputError
+from ..client.blocking import Client
+from ..connection import ServiceError
+from ..events import Status
+from ..protocol import HEARTBEAT, HOST
+
+PATIENCE = 2.0  # seconds of silence after which the service counts as down
+
+# For each field of a status: the metric's kind, its name, and what it means.
+_SERVICE = {
+    "uptime": (Gauge, "uptime_seconds", "Time since the service started."),
+    "frozen": (Gauge, "frozen", "1 while learning is off."),
+    "load": (Gauge, "load_ratio", "Share of the last second for which the service was busy."),
+    "frames": (Counter, "frames_total", "Frames recognized."),
+    "dropped": (Counter, "dropped_frames_total", "Frames shed under overload."),
+    "rejected": (Counter, "rejected_frames_total", "Frames that could not be used."),
+    "stalls": (Counter, "stalls_total", "Times that a subscriber fell behind and began to miss events."),
+    "clusters": (Gauge, "clusters", "Known activities."),
+    "episodes": (Gauge, "episodes", "Stored episodes."),
+}
+_SENSOR = {
+    "age": (Gauge, "age_seconds", "Time since the last frame."),
+    "frames": (Counter, "frames_total", "Frames recognized in this stream."),
+    "dropped": (Counter, "dropped_frames_total", "Frames shed in this stream."),
+    "rejected": (Counter, "rejected_frames_total", "Frames of this stream that could not be used."),
+    "latency": (Gauge, "latency_seconds", "From taking a frame to publishing its events: the last second's mean."),
+    "worst_latency": (Gauge, "worst_latency_seconds", "The last second's worst latency."),
+    "behind": (Gauge, "behind_seconds", "How long its frames waited to be taken."),
+    "reconnects": (Counter, "reconnects_total", "Times that a camera was opened again."),
+}
+
+
+class Metrics(Collector):
+    """Asks the service as any client does, and at most once a second. `service` holds the arguments of a Client."""
+
+    def __init__(self, service: dict[str, Any]) -> None:
+        self._service = service
+        self._lock = threading.Lock()
+        self._status: Status | None = None
+        self._asked = -HEARTBEAT
+
+    def collect(self) -> Iterator[Metric]:
+        status = self._recent_status()
+        yield Gauge("posewords_up", "1 if the service answers.", status is not None)
+        if status is not None:
+            yield from _metrics(status)
+
+    def _recent_status(self) -> Status | None:
+        with self._lock:
+            if monotonic() - self._asked >= HEARTBEAT:
+                try:
+                    with Client(**self._service, topics=(), timeout=PATIENCE) as client:
+                        self._status = client.status()
+                except (ServiceError, InputError):
+                    self._status = None
+                self._asked = monotonic()
+            return self._status
+
+
+@contextmanager
+def serve_metrics(service: dict[str, Any], host: str = HOST, port: int = 0) -> Iterator[str]:
+    """Serve metrics over HTTP, and give their address. In the service's own process, a scrape would delay frames."""
+    registry = CollectorRegistry()
+    registry.register(Metrics(service))
+    try:
+        server, _ = start_http_server(port, host, registry)
+    except OSError as error:
+        raise InputError(f"the metrics cannot listen on {host}:{port}: {error.strerror}") from None
+    with server:
+        try:
+            yield f"http://{host}:{server.server_port}/metrics"
+        finally:
+            server.shutdown()
+
+
+def _metrics(status: Status) -> Iterator[Metric]:
+    for field, (kind, name, meaning) in _SERVICE.items():
+        yield kind(f"posewords_{name}", meaning, getattr(status, field))
+    yield Gauge("posewords_save_failing", "1 while the model cannot be saved.", status.save_error is not None)
+    if recording := status.recording:
+        yield Gauge("posewords_recording_failing", "1 once the recording has failed.", recording["error"] is not None)
+        yield Counter("posewords_recording_dropped_frames_total", "Frames not recorded.", recording["dropped"])
+    live = Gauge("posewords_sensor_live", "1 while its frames are coming.", labels=["sensor"])
+    for sensor, health in status.sensors.items():
+        live.add_metric([sensor], health["state"] == "live")
+    yield live
+    for field, (kind, name, meaning) in _SENSOR.items():
+        metric = kind(f"posewords_sensor_{name}", meaning, labels=["sensor"])
+        for sensor, health in status.sensors.items():
+            if field in health:
+                metric.add_metric([sensor], health[field])
+        yield metric

@@ -1,0 +1,91 @@
+"""The service's XPUB socket: numbers what it publishes, and knows what is subscribed to."""
+
+import uuid
+from collections import deque
+from time import monotonic, sleep
+
+import zmq
+
+from ...models.events import Event
+from ..protocol import TOPICS, WELCOME, encode, encode_event, packer
+from . import history
+
+_FIRST = int(zmq.SNDMORE | zmq.NOBLOCK)  # pyzmq's enum flags are slow for the per-frame path
+RETRY_MS = 2  # ZeroMQ cannot tell when an XPUB's subscriber has room again, so we ask this often
+
+
+class Publisher:
+    """`published` is each topic's latest `seq`; `wanted` holds the topics that have a subscriber.
+
+    Events added to `held` leave on `release`: a burst costs ZeroMQ far less than the same events one by one.
+    It never waits. A subscriber who falls too far behind counts in `stalls`, misses events and sees a gap, unless we
+    are `lossless`: then they stay held until there is room, and the service should take no frames meanwhile.
+    """
+
+    def __init__(self, socket: zmq.Socket, lossless: bool = False, past: history.History | None = None) -> None:
+        self.instance = uuid.uuid4().hex[:16]
+        self.published = dict.fromkeys(TOPICS, 0)
+        self.wanted: set[str] = set()
+        self.held: deque[Event | bytes] = deque()  # bytes are the topic of a welcome
+        self.stalls = 0
+        self._socket, self._lossless, self._past = socket, lossless, past
+        self._pack = packer()
+        self._prefixes: set[bytes] = set()
+        socket.set(zmq.XPUB_NODROP, True)
+
+    def publish(self, *events: Event) -> None:
+        """Send events to their subscribers, after any that are held."""
+        self.held += events
+        self.release()
+
+    def release(self, patience: float = 0.0) -> None:
+        """Send as much of what is held as there is room for within so many seconds."""
+        deadline = monotonic() + patience
+        while self.held:
+            first = self.held[0]
+            if self._welcome(first) if isinstance(first, bytes) else self._send(first):
+                self.held.popleft()
+            elif monotonic() < deadline:
+                sleep(RETRY_MS / 1000)
+            else:
+                return
+
+    def read_subscription(self) -> None:
+        """Take one notice from the socket, which tells of a prefix's first subscriber and of its last one leaving."""
+        notice = self._socket.recv()
+        action, prefix = notice[:1], notice[1:]
+        if action == b"\x01" and prefix.startswith(WELCOME):
+            self.held.append(prefix)
+            self.release()
+        elif matched := {topic for topic in TOPICS if topic.encode().startswith(prefix)}:
+            if action == b"\x01":
+                self._prefixes.add(prefix)
+                self.wanted |= matched
+            elif action == b"\x00":
+                self._prefixes.discard(prefix)
+                self.wanted = {topic for topic in TOPICS if topic.encode().startswith(tuple(self._prefixes))}
+
+    def _send(self, event: Event) -> bool:
+        topic = event.topic
+        seq = self.published[topic] + 1
+        if sent := self._offer(topic.encode(), encode_event(event, seq, self.instance, self._pack)):
+            self.published[topic] = seq
+            if topic in history.TOPICS and self._past is not None:
+                self._past.add(event, seq, self.instance)
+        return sent
+
+    def _welcome(self, topic: bytes) -> bool:
+        return self._offer(topic, encode({"seq": 1, "instance": self.instance, "published": self.published}))
+
+    def _offer(self, topic: bytes, body: bytes) -> bool:
+        try:
+            self._socket.send(topic, _FIRST)
+        except zmq.Again:
+            if self._lossless:
+                return False
+            self.stalls += 1
+            self._socket.set(zmq.XPUB_NODROP, False)  # ZeroMQ then passes that subscriber over until it has room
+            self._socket.send(topic, _FIRST)
+            self._socket.set(zmq.XPUB_NODROP, True)
+        self._socket.send(body)  # ZeroMQ counts whole messages, so where there was room for one part there is for both
+        return True
