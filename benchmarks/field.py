@@ -1,4 +1,4 @@
-"""What a robot meets and spliced clips hide, as Markdown tables. docs/field.md gives the method."""
+"""What a robot meets and spliced clips hide, as Markdown tables. docs/accuracy.md gives the method."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""How well discovery, recognition and novelty do on labelled clips. docs/evaluating.md gives the method."""
+"""How well discovery, recognition and novelty do on labelled clips. docs/accuracy.md gives the method."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence

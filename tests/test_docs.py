@@ -131,7 +131,7 @@ def test_commands_and_options_exist_and_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"\(docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text(encoding="utf-8"))
+    listed = re.findall(r"\(docs/([\w-]+\.md)[#)]", (ROOT / "README.md").read_text(encoding="utf-8"))
     assert set(listed) == {page.name for page in ROOT.glob("docs/*.md")}
 
 

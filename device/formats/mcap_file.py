@@ -1,6 +1,6 @@
 """Our recordings: MCAP files with a channel for each sensor and a JSON message for each frame.
 
-docs/recording.md describes the format, and mcap_reader.py reads it. The `mcap` library is imported only when needed.
+docs/formats.md describes the format, and mcap_reader.py reads it. The `mcap` library is imported only when needed.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Assisted clustering (Basu, Fisher, Drucker and Lu, 2010): suggestions for the groups that a person is making.
 
-The learners know nothing of skeletons. docs/sorting.md lists where they depart from the paper.
+The learners know nothing of skeletons. docs/method.md lists where they depart from the paper.
 """
 
 from abc import ABC, abstractmethod

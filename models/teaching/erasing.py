@@ -1,4 +1,4 @@
-"""The `erase` operation. docs/privacy.md says what it promises."""
+"""The `erase` operation. docs/operating.md says what it promises."""
 
 import math
 
