@@ -2,7 +2,6 @@
 
 import math
 import os
-import reprlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -12,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from .formats.table import Row, Table
-from .formats.text_files import shown
 from .names import folded, tidy
-from .skeleton import Frame, InputError
+from .skeleton import Frame, InputError, brief, shown
 from .source import open_source
 
 MAX_ROWS = 50_000
@@ -131,24 +129,21 @@ def _columns(table: Table) -> dict[str, int]:
     for key in table.header:  # to pass over "start_frame" would teach the whole file
         for column, hints in (("start", ("start", "begin", "first")), ("end", ("end", "stop", "last", "duration"))):
             if column not in columns and key.startswith(hints) and not key.endswith("name"):
-                raise table.error(table.start, f"expected a column {column}, in seconds, got {reprlib.repr(key)}")
+                raise table.error(table.start, f"expected a column {column}, in seconds, got {brief(key)}")
     return columns
 
 
 def _label(table: Table, columns: dict[str, int], row: Row) -> Label:
     line, width = row[0], len(table.header)
     cells = table.fitted((line, row[1] + [""] * (width - len(row[1]))), width)
-    text = {column: table.text(line, cells[place], column) for column, place in columns.items()}
+    text = {column: cells[place].strip() for column, place in columns.items()}
     for column in ("file", "activity"):
         if not text[column] or "\0" in text[column]:
-            raise table.error(line, f"{column}: expected a name, got {reprlib.repr(text[column])}")
+            raise table.error(line, f"{column}: expected a name, got {brief(text[column])}")
     start, end = table.numbers(line, [text.get("start", ""), text.get("end", "")], ["start", "end"])
     start, end = -math.inf if math.isnan(start) else start, math.inf if math.isnan(end) else end
     if start >= end:
-        raise table.error(
-            line,
-            f"expected an end after the start, got {start:g} and {end:g}",
-        )
+        raise table.error(line, f"expected an end after the start, got {start:g} and {end:g}")
     places = [table.path.parent / name for name in (text["file"], PureWindowsPath(text["file"]).as_posix())]
     if not (file := next(filter(os.path.exists, places), None)):  # Path.exists raises if a name is too long
         raise table.error(line, f"{shown(places[1])}: no such file; files are relative to the table")

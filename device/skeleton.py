@@ -34,6 +34,12 @@ def brief(value: object) -> str:
     return shortener.repr(value)[:100]
 
 
+def shown(value: object) -> str:
+    """Text from a file, without quotes, as a short part of a message's one line."""
+    text = " ".join(str(value).split())
+    return text if len(text) <= 240 else f"{text[:120]}...{text[-120:]}"
+
+
 class Pose(NamedTuple):
     """Where a moving sensor stands, as odometry gives it: metres in a world whose z is up.
 

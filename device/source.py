@@ -1,7 +1,6 @@
 """The one interface through which frames arrive, and the registry of file formats behind it."""
 
 import math
-import reprlib
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from .formats.plausibility import LOOK, settled
 from .formats.reader import UNITS, Hints, Reading
 from .kinect import KinectSettings, open_kinect
 from .layouts import find_layout
-from .skeleton import Frame, InputError
+from .skeleton import Frame, InputError, brief
 
 Source = Iterable[Frame]
 
@@ -133,7 +132,7 @@ def _recording(path: Path, sensor: str | None) -> _File:
 
 def _choice(field: str, value: str | None, choices: Iterable[str]) -> str | None:
     if value is not None and value.lower() not in choices:
-        raise InputError(f"{field}: expected one of {', '.join(choices)}, got {reprlib.repr(value)}")
+        raise InputError(f"{field}: expected one of {', '.join(choices)}, got {brief(value)}")
     return value and value.lower()
 
 

@@ -1,11 +1,11 @@
 """The command that writes a model's report."""
 
-import tempfile
 from pathlib import Path
 
 import click
 
 from ...device import InputError
+from ...device.files import replacing
 from ..options import common as options
 from ..output.terminal import note
 
@@ -27,14 +27,6 @@ def report(out: Path | None, path: Path, overwrite: bool) -> None:
         out = out or path.with_suffix(".html")
         if out.exists() and out.samefile(path):
             raise InputError(f"{out}: that is the model; give another name for the report")
-        if out.exists() and not overwrite:
-            raise InputError(f"{out}: the file exists; --overwrite replaces it")
-        text = page(model, path.stem)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".posewords-", dir=out.parent) as folder:
-            draft = Path(folder, out.name)
-            draft.write_text(text, encoding="utf-8", errors="replace")
-            draft.replace(out)
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror or error}") from None
+        with replacing(out, overwrite) as draft:
+            draft.write_text(page(model, path.stem), encoding="utf-8", errors="replace")
     note(f"Wrote {out}")

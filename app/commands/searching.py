@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ...device import Body, Frame, InputError, save
-from ...device.formats.text_files import to_cell
+from ...device.formats.cells import to_cell
 from ...models.teaching.interface import Reply, Teaching, Which
 from ..options import common as options
 from ..options.moments import Moment
@@ -127,8 +127,7 @@ def _search(teacher: Teaching, filters: dict[str, Any], most: int | None) -> tup
 def _write_csv(cards: list[Reply]) -> None:
     """Without a byte order mark, Excel would not read the names as UTF-8."""
     with click.open_file("-", "wb") as out:
-        writer = csv.writer(codecs.getwriter("utf-8")(out, "backslashreplace"))
-        out.write(codecs.BOM_UTF8)
+        writer = csv.writer(codecs.getwriter("utf-8-sig")(out, "backslashreplace"))
         writer.writerow(_COLUMNS)
         for card in cards:
             began = datetime.fromtimestamp(round(card["utc"]), UTC).replace(tzinfo=None)

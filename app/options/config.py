@@ -2,18 +2,15 @@
 
 import difflib
 import os
-import tomllib
 from collections.abc import Collection
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ...device import InputError
-from ...device.formats.text_files import lines_of
+from ...device.files import read_toml
 
-MAX_LINES, LONGEST_LINE = 500, 500  # tomllib takes memory in the square of a dotted key's length
 VARIABLE = "POSEWORDS_CONFIG"
 
 
@@ -45,7 +42,7 @@ def read(file: Path, command: click.Command) -> dict[str, Any]:
     """A file's settings, each checked as the command's option would be, under that option's name in the code."""
     options = {each.opts[0][2:]: each for each in command.params if each.expose_value}
     settings = {}
-    for key, value in _table(file).items():
+    for key, value in read_toml(file).items():
         spelling = key.lower().replace("_", "-")
         if isinstance(value, dict):
             raise InputError(f"{file}: [{key}]: expected every setting at the top of the file, under no heading")
@@ -59,19 +56,6 @@ def read(file: Path, command: click.Command) -> dict[str, Any]:
         except click.BadParameter as error:
             raise InputError(f"{file}: {key}: {error.message}") from None
     return settings
-
-
-def _table(file: Path) -> dict[str, Any]:
-    try:
-        lines = list(islice(lines_of(file, LONGEST_LINE, "strict"), MAX_LINES + 1))
-    except UnicodeError:
-        raise InputError(f"{file}: expected text in UTF-8") from None
-    if len(lines) > MAX_LINES:
-        raise InputError(f"{file}: expected at most {MAX_LINES} lines of settings")
-    try:
-        return tomllib.loads("".join(lines))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file}: expected TOML, with lines such as port = 5577 and model = 'home': {error}") from None
 
 
 def _checked(option: click.Parameter, value: object, folder: Path) -> Any:

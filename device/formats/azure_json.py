@@ -3,16 +3,15 @@
 import json
 import math
 import re
-import reprlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..files import open_text
 from ..layouts import LAYOUTS
-from ..skeleton import Frame, InputError
+from ..skeleton import Frame, InputError, brief
 from .reader import Hints, Reading, scaled
-from .text_files import open_text
 
 MAX_BYTES = 2**30  # about 80 minutes of one person
 
@@ -28,15 +27,16 @@ def find(path: Path, hints: Hints) -> Reading | None:
             return None
     if (size := path.stat().st_size) > MAX_BYTES:
         raise InputError(f"{path}: expected at most {MAX_BYTES:,} bytes of JSON, got {size:,}; split the recording")
+    with open_text(path) as file:
+        text = file.read()
     try:
-        with open_text(path) as file:
-            frames = json.load(file, object_hook=_lean).get("frames")
+        frames = json.loads(text, object_hook=_lean).get("frames")
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: expected JSON: {error.msg} at column {error.colno}") from None
     except (ValueError, RecursionError):
         raise InputError(f"{path}: expected JSON of ordinary depth and numbers of ordinary length") from None
     if not isinstance(frames, list):
-        raise InputError(f"{path}: frames: expected a list, got {reprlib.repr(frames)}")
+        raise InputError(f"{path}: frames: expected a list, got {brief(frames)}")
     return Reading(_LAYOUT, partial(_frames, path, frames, hints.sensor), _LAYOUT.unit, "seconds")
 
 
@@ -61,13 +61,13 @@ def _frames(path: Path, frames: list[Any], sensor: str, unit: float) -> Iterator
 def _frame(fields: Any, sensor: str, factor: float) -> Frame:
     stamp = _field(fields, "timestamp_usec", int | float, "a number")
     if not abs(stamp) < 2**64:
-        raise InputError(f"timestamp_usec: expected a number, got {reprlib.repr(stamp)}")
+        raise InputError(f"timestamp_usec: expected a number, got {brief(stamp)}")
     nobody = fields.get("num_bodies") == 0 and not fields.get("bodies")
     bodies = []
     for entry in [] if nobody else _field(fields, "bodies", list, "a list"):
         id = _field(entry, "body_id", int | float, "a whole number")
         if not (0 <= id < 2**64 and id == int(id)):
-            raise InputError(f"body_id: expected a whole number, got {reprlib.repr(id)}")
+            raise InputError(f"body_id: expected a whole number, got {brief(id)}")
         id = int(id)
         body = _LAYOUT.body(id, _field(entry, "joint_positions", list, "a list"))
         if factor != 1:
@@ -79,5 +79,5 @@ def _frame(fields: Any, sensor: str, factor: float) -> Frame:
 def _field(fields: Any, name: str, kind: Any, expected: str) -> Any:
     value = fields.get(name) if isinstance(fields, dict) else None
     if not isinstance(value, kind):
-        raise InputError(f"{name}: expected {expected}, got {'none' if value is None else reprlib.repr(value)}")
+        raise InputError(f"{name}: expected {expected}, got {'none' if value is None else brief(value)}")
     return value

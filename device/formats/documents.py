@@ -1,15 +1,14 @@
 """Text as users bring it: a table of documents, and articles that define concepts."""
 
 import json
-import reprlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..files import file_errors, lines_of, open_text
 from ..names import folded, tidy
-from ..skeleton import InputError
+from ..skeleton import InputError, brief, shown
 from .table import SEPARATORS, Table, column_key
-from .text_files import lines_of, open_text, shown
 
 MAX_TEXTS = 100_000  # documents, or concepts
 MAX_ARTICLE = 2_000_000  # characters
@@ -49,8 +48,8 @@ def read_documents(path: str | Path, fields: Sequence[str] = (), group: str | No
         total += sum(map(len, cells))
         _check_size(f"{path}, line {line}", len(found.titles) + 1, total)
         for key, column in used.items():
-            found.fields[key].append(table.text(line, cells[column], key))
-        listed = "" if sorted_by is None else table.text(line, cells[sorted_by], "group")
+            found.fields[key].append(cells[column].strip())
+        listed = "" if sorted_by is None else cells[sorted_by]
         for name in {spellings.setdefault(folded(n), n): None for n in map(tidy, listed.splitlines()) if n}:
             found.groups.setdefault(name, []).append(len(found.titles))
         found.titles.append(tidy(cells[titled_by]))
@@ -64,18 +63,13 @@ def read_concepts(path: str | Path) -> dict[str, str]:
 
     A text file's name is its title. Articles with the same title are joined.
     """
-    path = file = Path(path)
-    parts, total = {}, 0
-    try:
+    path, parts, total = Path(path), {}, 0
+    with file_errors(path):
         for file in _files(path) if path.is_dir() else [path]:
             for title, text in _plain(file) if file != path and file.suffix.lower() in _PLAIN else _json_lines(file):
                 parts.setdefault(tidy(title), []).append(text)
                 total += len(text)
                 _check_size(path, len(parts), total)
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror or error}") from None
-    except UnicodeError:
-        raise InputError(f"{file}: expected UTF-8 text; save the file as UTF-8") from None
     if not parts:
         raise InputError(f"{path}: expected articles, as JSON Lines or as a folder of .jsonl, .txt or .md, got none")
     return {title: "\n".join(texts) for title, texts in parts.items()}
@@ -107,7 +101,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _plain(path: Path) -> Iterator[tuple[str, str]]:
-    with open_text(path, "strict") as file:
+    with open_text(path) as file:
         text = file.read(MAX_ARTICLE + 1)
     if len(text) > MAX_ARTICLE:
         raise InputError(f"{path}: expected at most {MAX_ARTICLE:,} characters, got more")
@@ -115,18 +109,18 @@ def _plain(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def _json_lines(path: Path) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(lines_of(path, MAX_ARTICLE, "strict"), 1):
+    for number, line in enumerate(lines_of(path, MAX_ARTICLE), 1):
         where = f"{path}, line {number}"
         if not line.strip():
             continue
         try:
             article = {column_key(key): value for key, value in json.loads(line).items()}
         except (ValueError, AttributeError, RecursionError):
-            got = reprlib.repr(line.strip())
+            got = brief(line.strip())
             raise InputError(f"{where}: expected one whole JSON object on each line, got {got}") from None
         title, text = article.get("title"), article.get("text")
         if type(title) not in (str, int) or not str(title).strip() or not isinstance(text, str):
-            got = f"{reprlib.repr(title)} and {reprlib.repr(text)}"
+            got = f"{brief(title)} and {brief(text)}"
             raise InputError(f"{where}: expected text under the keys title and text, got {got}")
         yield str(title).encode(errors="replace").decode(), text  # JSON may hold half a surrogate pair
 

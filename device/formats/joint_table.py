@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from ..layouts import LAYOUTS, Layout, from_levels
 from ..skeleton import Body, BodyId, Frame, InputError
+from .cells import from_cell
 from .columns import CONFIDENCE, WHOLE, Columns, by_name, by_order, is_header
 from .reader import Hints, Reading, scaled
 from .table import Row, Table, column_key, trimmed
-from .text_files import from_cell
 
 MAX_BODIES = 1000
 
@@ -118,7 +118,7 @@ class _Parser:
         joints, confidence = self._joints(line, cells), self._confidence(line, cells)
         if confidence is not None and columns.levels:
             joints[confidence == 0] = np.nan
-        id = 1 if columns.body is None else _body_id(table, line, cells[columns.body])
+        id = 1 if columns.body is None else _body_id(cells[columns.body])
         if (id == "" or not self._plain) and np.isnan(joints).all():
             return time, None
         if id == "":
@@ -216,6 +216,6 @@ def _starts_frame(
     return False
 
 
-def _body_id(table: Table, line: int, cell: str) -> BodyId:
-    whole = _WHOLE_NUMBER.fullmatch(table.text(line, cell, "body"))
+def _body_id(cell: str) -> BodyId:
+    whole = _WHOLE_NUMBER.fullmatch(cell.strip())
     return int(whole[1]) if whole and -(2**63) <= int(whole[1]) < 2**64 else from_cell(cell)

@@ -15,6 +15,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..files import file_errors
 from ..layouts import LAYOUTS
 from ..skeleton import Body, Frame, InputError, Native, Pose
 
@@ -45,7 +46,7 @@ _SCHEMA = json.dumps({"type": "object", "properties": _FRAME}).encode()
 
 def find(path: Path) -> Path | None:
     """The file, if it is one of our recordings."""
-    with explained(path), path.open("rb") as file:
+    with file_errors(path), path.open("rb") as file:
         opening = file.read(_OPENING_AT + len(_OPENING))
     return path if opening.startswith(MAGIC) and opening[_OPENING_AT:] == _OPENING else None
 
@@ -71,7 +72,7 @@ class Recorder:
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._failure: OSError | None = None
         self._epochs: dict[str, float] = {}  # for each sensor, what turns its clock into UTC
-        with explained(self._first):
+        with file_errors(self._first):
             self._part = self._next_part()
         self._syncing = threading.Thread(target=self._keep_syncing, name="posewords-sync", daemon=True)
         self._syncing.start()
@@ -119,7 +120,7 @@ class Recorder:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         """Nothing may follow a failed write, which would bury its half of a chunk inside the file."""
-        with self._lock, explained(self.path):
+        with self._lock, file_errors(self.path):
             if self._failure:
                 raise self._failure
             try:
@@ -151,7 +152,10 @@ class _Part:
     def __init__(self, path: Path) -> None:
         from mcap.writer import Writer
 
-        self.path, self.file, self.messages = path, path.open("xb"), 0
+        try:
+            self.path, self.file, self.messages = path, path.open("xb"), 0
+        except FileExistsError:
+            raise OSError("the file exists, and a recording never overwrites one") from None
         self._writer = Writer(self.file)
         self._writer.start(_PROFILE)
         self.file.flush()
@@ -242,14 +246,3 @@ def _native(body: Body) -> Native:
             if np.array_equal(again.joints, body.joints, equal_nan=True):
                 return native
     return Native("body15", body.joints, body.confidence)
-
-
-@contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Turns the system's errors about a file into ours."""
-    try:
-        yield
-    except FileExistsError:
-        raise InputError(f"{path}: the file exists, and a recording never overwrites one") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None

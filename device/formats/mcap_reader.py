@@ -5,15 +5,14 @@ import json
 import logging
 import math
 import os
-import reprlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..files import file_errors
 from ..layouts import find_layout
-from ..skeleton import Frame, InputError, Pose
-from .mcap_file import MAGIC, VERSION, explained
-from .text_files import shown
+from ..skeleton import Frame, InputError, Pose, brief, shown
+from .mcap_file import MAGIC, VERSION
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +62,7 @@ def _records(path: Path) -> Iterator[object]:
     from mcap.records import Chunk, DataEnd
     from mcap.stream_reader import StreamReader, breakup_chunk
 
-    with explained(path), _Bounded(io.FileIO(path)) as file:
+    with file_errors(path), _Bounded(io.FileIO(path)) as file:
         sound = 0
         try:
             for record in StreamReader(file, emit_chunks=True, record_size_limit=MAX_CHUNK).records:
@@ -85,13 +84,13 @@ def _check_size(chunk: Any) -> None:
     from zstandard import frame_content_size
 
     if chunk.compression not in ("", "zstd"):
-        raise ValueError(f"expected zstd or no compression, got {reprlib.repr(chunk.compression)}")
+        raise ValueError(f"expected zstd or no compression, got {brief(chunk.compression)}")
     if (size := max(chunk.uncompressed_size, frame_content_size(chunk.data) if chunk.compression else 0)) > MAX_CHUNK:
         raise ValueError(f"expected a chunk of at most {MAX_CHUNK:,} bytes, got {size:,}")
 
 
 def _finished(path: Path) -> bool:
-    with explained(path), path.open("rb") as file:
+    with file_errors(path), path.open("rb") as file:
         file.seek(-len(MAGIC), os.SEEK_END)
         return file.read() == MAGIC
 

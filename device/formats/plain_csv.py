@@ -1,22 +1,25 @@
 """Writes plain CSV, our own format: `time`, `body`, then `<joint>_x`, `_y`, `_z`. joint_table.py reads it."""
 
 import csv
+import logging
 import math
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 from ..skeleton import JOINTS, Body, Frame, InputError
-from .text_files import to_cell
+from .cells import to_cell
+
+log = logging.getLogger(__name__)
 
 COORDINATES = tuple(f"{joint}_{axis}" for joint in JOINTS for axis in "xyz")
 CONFIDENCES = tuple(f"{joint}_confidence" for joint in JOINTS)
 
 
-def write_csv(frames: Iterable[Frame], path: str | Path) -> None:
+def write_csv(frames: Iterable[Frame], path: Path) -> int:
     """Writes one sensor's frames as plain CSV, to a tenth of a millimetre. `up` and `pose` are not kept.
 
-    Confidence is written if the first body has it.
+    Confidence is written if the first body has it. Returns how many frames there were.
     """
     frames = iter(frames)
     opening = []
@@ -26,15 +29,27 @@ def write_csv(frames: Iterable[Frame], path: str | Path) -> None:
             break
     confident = any(body.confidence is not None for frame in opening for body in frame.bodies)
     header = ["time", "body", *COORDINATES, *(CONFIDENCES if confident else ())]
-    try:
-        with Path(path).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(header)
-            for frame in chain(opening, frames):
-                for cells in [_cells(body, confident) for body in frame.bodies] or [[]]:
-                    writer.writerow([round(frame.time, 6), *cells] + [""] * (len(header) - 1 - len(cells)))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
+    written, placed = 0, False
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        for previous, frame in pairwise(chain(opening[:1], opening, frames)):
+            _check_order(path, previous, frame)
+            for cells in [_cells(body, confident) for body in frame.bodies] or [[]]:
+                writer.writerow([round(frame.time, 6), *cells] + [""] * (len(header) - 1 - len(cells)))
+            written, placed = written + 1, placed or bool(frame.up or frame.pose)
+    if placed:
+        log.warning("plain CSV does not keep the sensor's up and pose, so labels may differ; .mcap keeps them")
+    return written
+
+
+def _check_order(path: Path, previous: Frame, frame: Frame) -> None:
+    if frame.sensor != previous.sensor:
+        problem = f"plain CSV holds one sensor, got {previous.sensor} and {frame.sensor}"
+        raise InputError(f"{path.name}: {problem}; name one with --sensor, or write .mcap")
+    if frame.time < previous.time:
+        problem = f"plain CSV needs times in order, got {frame.time} after {previous.time}"
+        raise InputError(f"{path.name}: {problem}; take a part with --start and --end, or write .mcap")
 
 
 def _cells(body: Body, confident: bool) -> list[object]:

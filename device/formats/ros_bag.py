@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..layouts import LAYOUTS
-from ..skeleton import Body, Frame, InputError
+from ..skeleton import Body, Frame, InputError, shown
 from .reader import Hints, Reading, scaled
-from .text_files import shown
 
 _LAYOUT = LAYOUTS["azure32"]
 _TOPIC, _TYPE = "body_tracking_data", "visualization_msgs/msg/MarkerArray"

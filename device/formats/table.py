@@ -3,7 +3,6 @@
 import csv
 import math
 import re
-import reprlib
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -12,8 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..skeleton import InputError
-from .text_files import lines_of
+from ..files import lines_of
+from ..skeleton import InputError, brief
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -86,7 +85,7 @@ class Table:
         line, cells = row
         if len(cells) < width or any(map(str.strip, cells[width:])):
             hint = "; decimal commas need another separator" if self.separator == "," and len(cells) > width + 3 else ""
-            got = f"only {reprlib.repr(cells[0])}" if len(cells) == 1 else len(cells)
+            got = f"only {brief(cells[0])}" if len(cells) == 1 else len(cells)
             raise self.error(line, f"expected {width} cells, got {got}{hint}")
         return cells
 
@@ -106,14 +105,8 @@ class Table:
                 values.append(_number(cell, mark))
             except ValueError:
                 hint = "; is that a decimal mark or a thousands mark?" if _AMBIGUOUS.fullmatch(cell.strip()) else ""
-                raise self.error(line, f"{name}: expected a number, got {reprlib.repr(cell)}{hint}") from None
+                raise self.error(line, f"{name}: expected a number, got {brief(cell)}{hint}") from None
         return values
-
-    def text(self, line: int, cell: str, name: str) -> str:
-        """The cell without the spaces around it."""
-        if "\N{REPLACEMENT CHARACTER}" in cell:
-            raise self.error(line, f"{name}: expected UTF-8 text, got {reprlib.repr(cell)}; save the file as UTF-8")
-        return cell.strip()
 
     def error(self, line: int, problem: object) -> InputError:
         return InputError(f"{self.path}, line {line}: {problem}")

@@ -1,10 +1,9 @@
 """Which camera to use, and how to track it."""
 
-import reprlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..skeleton import InputError
+from ..skeleton import InputError, brief
 
 TRACKERS = ("gpu", "cpu", "cuda", "tensorrt", "directml")  # in the order of k4abt_tracker_processing_mode_t
 
@@ -24,6 +23,6 @@ class KinectSettings:
 
     def __post_init__(self) -> None:
         if not isinstance(self.device, int) or self.device < 0:
-            raise InputError(f"device: expected a whole number from 0, got {reprlib.repr(self.device)}")
+            raise InputError(f"device: expected a whole number from 0, got {brief(self.device)}")
         if self.tracker not in TRACKERS:
-            raise InputError(f"tracker: expected one of {', '.join(TRACKERS)}, got {reprlib.repr(self.tracker)}")
+            raise InputError(f"tracker: expected one of {', '.join(TRACKERS)}, got {brief(self.tracker)}")

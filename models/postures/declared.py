@@ -1,21 +1,19 @@
 """Features that a user declares, as TOML or as the same tables in Python. docs/explaining.md gives the form."""
 
 import reprlib
-import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from ...device.files import read_toml
 from ...device.skeleton import InputError
 from .featurizer import MEASURES
 from .vocabulary import VOCABULARY, Group, Vocabulary
 
 Declared = dict[str, dict[str, Any]]
 
-MAX_LENGTH = 100_000  # characters
-MAX_DOTS = 250  # on a line: tomllib's memory grows with the square of a dotted key's parts
 MAX_FEATURES = 200
 MAX_NAME = 80
 _KEYS = ("measure", "cuts", "features", "usual")
@@ -26,27 +24,11 @@ def read_declared(source: str | Path | Mapping[str, Any]) -> Declared:
     """Checked tables, from a TOML file or a mapping."""
     if isinstance(source, Mapping):
         return _checked(source)
-    tables = _read_toml(source)
+    tables = read_toml(source)
     try:
         return _checked(tables)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-
-
-def _read_toml(path: str | Path) -> dict[str, Any]:
-    """A small TOML file's tables."""
-    try:
-        with Path(path).open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_LENGTH + 1)
-        if len(text) > MAX_LENGTH or any(line.count(".") > MAX_DOTS for line in text.split("\n")):
-            raise ValueError(f"of at most {MAX_LENGTH:,} characters, and {MAX_DOTS} dots on a line")
-        tables = tomllib.loads(text)
-        repr(tables)  # fails for numbers and nesting that no message could show
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: expected TOML in UTF-8 ({str(error)[:200]})") from None
-    return tables
 
 
 def vocabulary_with(declared: Declared) -> Vocabulary:

@@ -71,8 +71,8 @@ def test_a_file_may_be_saved_and_spelled_in_other_ways(settings, text, how):
         (r'model = "C:\new\test"', "model: .* single quotes"),
         ("port = 6000\ntilt = 1,5", "expected TOML.* line 2"),
         pytest.param("a = " + ("[" * 400 + "\n") * 400, "expected TOML", id="deep"),
-        pytest.param("a." * 50_000, "line 1: expected at most 500 characters", id="wide"),
-        pytest.param("\n" * 501, "at most 500 lines", id="long"),
+        pytest.param("a." * 50_000, "250 dots on a line", id="wide"),
+        pytest.param("\n" * 100_001, "at most 100,000 characters", id="long"),
     ],
 )
 def test_a_mistake_is_named(settings, text, cause):

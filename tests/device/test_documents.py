@@ -65,7 +65,7 @@ def test_any_text_survives_a_table(tmp_path_factory, texts):
         ("title,Title\na,b\n", "one column 'title', got 2"),
         ("title,group\nred, white,Drinks\n", "line 2: expected 2 cells, got 3"),
         ('title,group\n"Red,Drinks\nTea,Drinks\n', "line 2: expected 2 cells"),
-        ("title\nCafé\n".encode("cp1252"), "save the file as UTF-8"),
+        (b"title\nCaf\x81e\n", "save it as UTF-8"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(text, problem, tmp_path):
@@ -90,7 +90,7 @@ def test_concepts_read_the_same_from_json_lines_and_from_a_folder(tmp_path):
         ('{"title": "a", "text": "b"}\n{"title"', "line 2: expected one whole JSON object"),
         ("[" * 100_000, "one whole JSON object"),
         ('{"name": "a", "text": "b"}', "keys title and text"),
-        ('{"title": "café"}'.encode("cp1252"), "save the file as UTF-8"),
+        (b'{"title": "caf\x81"}', "save it as UTF-8"),
         (" " * 2_000_001, "at most 2,000,000 characters"),
     ],
     ids=range(6),

@@ -129,11 +129,6 @@ def test_without_ids_a_repeated_time_is_a_new_frame_unless_it_is_another_person(
         read(path, "\n".join([header, first, other]))
 
 
-def test_text_that_is_used_must_be_utf8(path, clean):
-    with pytest.raises(InputError, match="line 2: body: expected UTF-8"):
-        read(path, with_cell(clean, 2, 1, "José").encode("cp1252"))
-
-
 def test_thousands_marks_are_read_where_they_are_unambiguous(path):
     table = Table(path, ";", 1)
     assert table.numbers(1, ["1,234.5", "1.234,5", "1 234", "1,234,567"], "abcd") == [1234.5, 1234.5, 1234, 1234567]

@@ -8,14 +8,15 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from posewords.device import JOINTS, Body, Frame, open_source, read_labels, save, synthesize
+from posewords.device.files import open_text, read_toml
 from posewords.device.formats.documents import read_concepts, read_documents
 
 STANDING = synthesize([("stand", 1)])[0].bodies[0].joints
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
-def test_every_unicode_encoding_reads_alike(encoding, tmp_path):
+def test_every_encoding_reads_alike(encoding, tmp_path):
     def written(name, text):
         (tmp_path / name).write_text(text, encoding, newline="\r\n")
         return tmp_path / name
@@ -29,6 +30,17 @@ def test_every_unicode_encoding_reads_alike(encoding, tmp_path):
     assert read_concepts(written("a.jsonl", '{"title": "Café", "text": "coffee"}\n')) == {"Café": "coffee"}
     nobody = {"frames": [{"timestamp_usec": 2_000_000, "num_bodies": 0}]}
     assert [frame.time for frame in open_source(written("azure.json", json.dumps(nobody)))] == [2.0]
+    assert read_toml(written("robot.toml", 'sensor = "señalar"\n')) == {"sensor": "señalar"}
+
+
+@given(st.data(), st.sampled_from(ENCODINGS), st.sampled_from([0, 16_367, 16_368, 16_369, 100_000]))
+def test_text_reads_back_wherever_its_first_accent_falls(tmp_path_factory, data, encoding, padding):
+    words = ["señalar", "Größe", "être", "€5", "s\u2019asseoir"] + ["挥手", "👋", "махать"] * (encoding != "cp1252")
+    text = "file,activity\n" + "a" * padding + ",".join(data.draw(st.lists(st.sampled_from(words), max_size=4)))
+    path = tmp_path_factory.mktemp("text") / "a.csv"
+    path.write_bytes(text.encode(encoding))
+    with open_text(path) as file:
+        assert file.read() == text
 
 
 @given(st.text("=+-@'\",;\t\n #a1.\uff1d", min_size=1, max_size=8) | st.integers(-(2**63), 2**63 - 1))
