@@ -1,26 +1,16 @@
 """The service's two web servers, each run in a process of its own, where it cannot hold up recognition."""
 
-import json
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ipaddress import ip_address
 from typing import Any, Literal
 
 from ..device import InputError
+from ..device.process import Child, Parent
 from ..stream.connection import resolve
 from .output.logs import log_as_service
-from .output.terminal import say_json
 
 Server = Literal["console", "metrics"]
-
-# Out of reach of the terminal's Ctrl-C, which is for the parent to act on.
-_APART: dict[str, Any] = {
-    "start_new_session": True,
-    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-}
 
 
 def check_reach(server: Server, host: str, insecure: bool) -> None:
@@ -33,49 +23,29 @@ def check_reach(server: Server, host: str, insecure: bool) -> None:
 
 
 @contextmanager
-def beside(server: Server, service: dict[str, Any], host: str, port: int) -> Iterator[str]:
+def sidecar(server: Server, service: dict[str, Any], host: str, port: int) -> Iterator[str]:
     """Start a server for the service that these arguments of a Client reach, and give its address.
 
     It ends when we do, even if we are killed.
     """
-    command = [sys.executable, "-P", "-m", __name__, json.dumps([server, service, host, port], default=os.fspath)]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, **_APART) as child:
+    with Child(_serve, server, service, host, port) as child:
         try:
-            assert child.stdout is not None
-            answer = json.loads(child.stdout.readline() or "{}")
-            if "address" not in answer:
-                raise InputError(answer.get("error", f"the {server} failed to start"))
-            yield answer["address"]
-        finally:
-            child.kill()  # it holds nothing that needs saving
+            address = child.receive()
+        except EOFError:
+            raise InputError(f"the {server} failed to start") from None
+        yield address
 
 
-@contextmanager
-def _serving(server: Server, *arguments: Any) -> Iterator[str]:
+def _serve(parent: Parent, server: Server, *arguments: Any) -> None:
     if server == "console":
-        from .console.server import Console
-
-        with Console(*arguments) as console:
-            yield console.address
+        from .console.server import Console as serve
     else:
-        from ..stream.server.metrics import serve_metrics
+        from ..stream.server.metrics import serve_metrics as serve
 
-        with serve_metrics(*arguments) as address:
-            yield address
-
-
-def _be_the_child() -> None:
-    """Answer with one line, and live until standard input closes."""
     log_as_service()
     try:
-        with _serving(*json.loads(sys.argv[1])) as address:
-            say_json({"address": address})
-            sys.stdin.read()
-            os._exit(0)  # without waiting for commands that a dead service will never answer
+        with serve(*arguments) as served:
+            parent.send(served if isinstance(served, str) else served.address)
+            parent.gone.wait()
     except InputError as error:
-        say_json({"error": str(error)})
-
-
-if __name__ == "__main__":
-    _be_the_child()
+        parent.send(error)

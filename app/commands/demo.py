@@ -13,7 +13,7 @@ from ...stream import Client, Sender
 from ...stream.protocol import CONSOLE, HOST
 from ..output.formatting import STORY_TOPICS, cluster_table, count, is_news, tell
 from ..output.terminal import compile_first, say
-from ..sidecar import beside
+from ..sidecar import sidecar
 from .console import wait_for_interrupt
 
 _WAVING = 9.0  # seconds into the recording, when the first person waves
@@ -31,7 +31,10 @@ def demo() -> None:
 
     compile_first()
     frames = demo_recording()
-    with Service(port=0) as service, beside("console", {"port": service.port}, HOST, service.port + CONSOLE) as address:
+    with (
+        Service(port=0) as service,
+        sidecar("console", {"port": service.port}, HOST, service.port + CONSOLE) as address,
+    ):
         _tell_the_story(service.port, frames, address)
         if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
             service.feed(Excerpt(frames, loop=True))

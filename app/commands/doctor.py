@@ -2,14 +2,15 @@
 
 import math
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from ...device import Frame
 from ...device.kinect import KinectSettings
-from ...device.kinect.child import Child
-from ...device.kinect.framing import Framer
+from ...device.kinect.child import messages
+from ...device.kinect.framing import Framer, Tracked
 from ...device.kinect.links import BrokenLinkError
 from ..options import common as options
 from ..options.kinect import KINECT_OPTIONS
@@ -45,11 +46,10 @@ def doctor(recording: Path | None, settings: KinectSettings) -> None:
 
 
 def _first_frame(settings: KinectSettings, recording: Path | None) -> Frame:
-    with Child(settings, recording) as child:
-        for kind, *message in child:
-            if kind == "frame":
-                time, people, up, _ = message
-                return Framer("kinect").frame(time, people, up, elapsed=0)
+    with closing(messages(settings, recording)) as heard:
+        for message in heard:
+            if isinstance(message, Tracked):
+                return Framer("kinect").frame(message, elapsed=0)
             _row("ok", *message)
     raise BrokenLinkError("recording", f"{recording}: it holds no depth image")
 

@@ -18,7 +18,7 @@ from ..options import config, playing
 from ..output.formatting import count
 from ..output.logs import log_as_service
 from ..output.terminal import compile_first, note, on_interrupt
-from ..sidecar import beside, check_reach
+from ..sidecar import check_reach, sidecar
 from .console import CONSOLE_OPTIONS
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ def _serve_web(service: "Service", keys: Path | None, web: dict[str, Any], stack
     """Start the web servers that are asked for, and say where each is."""
     address = {"host": service.host, "port": service.port, "keys": keys}
     if web["metrics_port"] is not None:
-        yield f"Metrics at {stack.enter_context(beside('metrics', address, web['metrics_host'], web['metrics_port']))}"
+        yield f"Metrics at {stack.enter_context(sidecar('metrics', address, web['metrics_host'], web['metrics_port']))}"
     if web["console"]:
         port = service.port + CONSOLE if web["console_port"] is None else web["console_port"]
-        yield f"Console at {stack.enter_context(beside('console', address, web['console_host'], port))}"
+        yield f"Console at {stack.enter_context(sidecar('console', address, web['console_host'], port))}"

@@ -1,13 +1,22 @@
 """Turns the tracker's results into frames, whose times and ids carry on across restarts of the camera."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ..layouts import MAX_METRES, find_layout, from_levels
 from ..relinking import Relinker
 from ..skeleton import Body, Frame
+
+
+class Tracked(NamedTuple):
+    """The tracker's result for one capture, with the vertical, and the captures that were dropped since the last."""
+
+    time: float
+    people: list[tuple[int, list[list[float]], list[int]]]
+    up: list[float] | None
+    dropped: int
 
 
 class Framer:
@@ -18,8 +27,9 @@ class Framer:
         self._last: float | None = None
         self._offset, self._restarted = 0.0, False
 
-    def frame(self, time: float, people: Sequence[Any], up: Sequence[float] | None, elapsed: float) -> Frame:
+    def frame(self, tracked: Tracked, elapsed: float) -> Frame:
         """`elapsed` is the time since the last frame by another clock, for when the camera's has restarted or stuck."""
+        time, people, up, _ = tracked
         if self._last is not None and (self._restarted or time + self._offset <= self._last):
             self._offset = self._last + elapsed - time
         self._last, self._restarted = time + self._offset, False

@@ -3,12 +3,13 @@
 import logging
 import threading
 from collections.abc import Iterator
+from contextlib import closing
 from time import monotonic
 from typing import Any
 
 from ..skeleton import Frame, InputError
-from .child import Child
-from .framing import Framer
+from .child import messages
+from .framing import Framer, Tracked
 from .settings import KinectSettings
 
 log = logging.getLogger(__name__)
@@ -88,13 +89,12 @@ class LiveKinect:
         """Publish one worker's frames, for as long as it should live."""
         began = monotonic()
         self._framer.restart()
-        with Child(self._settings, None, stop) as child:
-            for kind, *message in child:
-                if kind == "frame":
-                    time, people, up, dropped = message
+        with closing(messages(self._settings, None, stop)) as heard:
+            for message in heard:
+                if isinstance(message, Tracked):
                     before, self._heard = self._heard, monotonic()
-                    self._publish(self._framer.frame(time, people, up, self._heard - before), dropped)
-                    if self._heard - began > (RENEW_ANYWAY_SECONDS if people else RENEW_SECONDS):
+                    self._publish(self._framer.frame(message, self._heard - before), message.dropped)
+                    if self._heard - began > (RENEW_ANYWAY_SECONDS if message.people else RENEW_SECONDS):
                         return
 
     def _publish(self, frame: Frame, dropped: int) -> None:

@@ -1,12 +1,13 @@
 """Opens the live camera, or a recording of its depth images."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..skeleton import Frame, InputError
-from .child import Child
-from .framing import Framer
+from .child import messages
+from .framing import Framer, Tracked
 from .live import LiveKinect
 from .settings import KinectSettings
 
@@ -19,8 +20,7 @@ def open_kinect(name: str | Path, sensor: str, settings: KinectSettings) -> Iter
     recording = None if isinstance(name, str) and name.lower() == "kinect" else Path(name)
     if recording is not None and not recording.is_file():
         raise InputError(f"{recording}: no such file")
-    with Child(settings, recording, track=False) as child:
-        list(child)
+    list(messages(settings, recording, track=False))
     return LiveKinect(sensor, settings) if recording is None else _Recording(recording, sensor, settings)
 
 
@@ -34,8 +34,5 @@ class _Recording:
 
     def __iter__(self) -> Iterator[Frame]:
         framer = Framer(self.sensor)
-        with Child(self.settings, self.path) as child:
-            for kind, *message in child:
-                if kind == "frame":
-                    time, people, up, _ = message
-                    yield framer.frame(time, people, up, elapsed=1 / 30)
+        with closing(messages(self.settings, self.path)) as heard:
+            yield from (framer.frame(each, elapsed=1 / 30) for each in heard if isinstance(each, Tracked))
