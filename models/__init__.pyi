@@ -1,0 +1,22 @@
+from .episodes import Clip
+from .evaluation import Evaluation, LabelledClip, evaluate
+from .events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
+from .explaining.descriptors import explain
+from .explaining.frames import explain_model, features_of
+from .explaining.results import Explanation
+from .model import Cluster, Model
+from .offline.fitting import Fit, fit
+from .offline.merging import merge
+from .online.recognizer import Recognizer
+from .online.warming import warm_up
+from .postures.clips import clips_of
+from .sorting.assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
+from .storage.database import SaveError
+from .teaching.teacher import Teacher
+
+__all__ = [
+    "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
+    "Explanation", "Fit", "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Posture",
+    "Presence", "Recognizer", "SaveError", "Teacher", "Unusual", "clips_of", "evaluate", "explain", "explain_model",
+    "features_of", "fit", "merge", "warm_up",
+]  # fmt: skip
