@@ -12,19 +12,9 @@ from zmq.auth import Authenticator
 from zmq.utils.monitor import parse_monitor_message
 
 from ..device.skeleton import InputError
+from ..models.validation import unexpected
 from .keys import Keys
-from .protocol import (
-    COMMANDS,
-    CONSOLE,
-    EVENTS,
-    FRAMES,
-    HOST,
-    MAX_BACKLOG,
-    MAX_INBOX,
-    MAX_PORT,
-    MAX_TRANSPORT,
-    unexpected,
-)  # fmt: skip
+from .protocol import COMMANDS, CONSOLE, EVENTS, FRAMES, HOST, MAX_BACKLOG, MAX_INBOX, MAX_PORT, MAX_TRANSPORT
 
 log = logging.getLogger(__name__)
 

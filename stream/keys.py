@@ -16,7 +16,7 @@ from zmq.auth import create_certificates, load_certificate
 from zmq.utils.z85 import Z85CHARS
 
 from ..device.skeleton import InputError
-from .protocol import unexpected
+from ..models.validation import unexpected
 
 log = logging.getLogger(__name__)
 

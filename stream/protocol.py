@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import fields
-from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgpack
+import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 
 from ..device.layouts import Layout, find_layout
 from ..device.skeleton import Body, Frame, InputError, Pose, brief
 from ..models.events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
+from ..models.validation import converted, unexpected
 from .events import End, Skeleton, Status
 
 VERSION = 1
@@ -24,7 +25,7 @@ WELCOME = b"welcome/"  # a subscription that begins like this is answered under 
 
 MAX_MESSAGE = 256 * 1024  # bytes; 64 bodies of 33 joints, as nested doubles with confidence, take 80 KiB
 MAX_TRANSPORT = 4 * MAX_MESSAGE  # past this ZeroMQ drops the connection, and we never see the message
-MAX_ITEMS = 4096  # in one array or map
+MAX_ITEMS = 4096  # in one array or map of a command
 MAX_BODIES = 64  # in one frame
 MAX_SENSORS = 256  # live at once
 MAX_TEXT = 255  # characters in a sensor's name, a body's id, an op or a request_id
@@ -39,6 +40,9 @@ TOPICS: dict[str, type[Event]] = {
 ON_DEMAND = (Posture.topic, Skeleton.topic)
 
 Message = dict[str, Any]
+Text = Annotated[str, Meta(min_length=1, max_length=MAX_TEXT)]
+Identifier = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | Text  # an integer must fit the model file
+Coordinate = Annotated[float, Meta(ge=-MAX_POSE, le=MAX_POSE)]
 E = TypeVar("E", bound=Event)
 
 
@@ -50,7 +54,7 @@ class Refusal(InputError):
         self.code = code
 
 
-class BadFrame(Refusal):
+class BadFrame(InputError):
     """A frame that cannot be used, from a sensor whose name could be read."""
 
     def __init__(self, sensor: str, cause: str) -> None:
@@ -65,11 +69,6 @@ class EndOfStream(NamedTuple):
     error: str | None = None
 
 
-def unexpected(field: str, expected: str, value: object, code: str = "bad_request") -> Refusal:
-    """The error for a field that holds the wrong thing."""
-    return Refusal(f"{field}: expected {expected}, got {'nothing' if value is None else brief(value)}", code)
-
-
 # Any message
 
 
@@ -81,7 +80,7 @@ def encode(message: Message) -> bytes:
 def decode(data: bytes) -> Message:
     """A message for the service, within the limits. Its version is left for `check_version`."""
     if len(data) > MAX_MESSAGE:
-        raise Refusal(f"message: expected at most {MAX_MESSAGE} bytes, got {len(data)}")
+        raise InputError(f"message: expected at most {MAX_MESSAGE} bytes, got {len(data)}")
     return _unpacked(data, MAX_ITEMS)
 
 
@@ -96,7 +95,7 @@ def check_version(message: Message) -> None:
     """Refuse a message of any other version."""
     version = message.get("v")
     if version != VERSION or version is True:
-        raise unexpected("v", f"protocol version {VERSION}", version, "bad_version")
+        raise Refusal(str(unexpected("v", f"protocol version {VERSION}", version)), "bad_version")
 
 
 def packer() -> Callable[[Message], bytes]:
@@ -115,49 +114,50 @@ def _unpacked(data: bytes, items: int) -> Message:
         message = msgpack.unpackb(data, max_array_len=items, max_map_len=items)
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
         cause = str(error) or type(error).__name__
-        raise Refusal(f"message: expected one msgpack map, got {brief(data)} ({cause})") from None
+        raise InputError(f"message: expected one msgpack map, got {brief(data)} ({cause})") from None
     if type(message) is not dict:
         raise unexpected("message", "one msgpack map", message)
     return message
 
 
-# Fields
-
-
-def text(field: str, value: object) -> str:
-    """A short string that is not empty."""
-    if type(value) is str and 0 < len(value) <= MAX_TEXT:
-        return value
-    raise unexpected(field, f"a string of 1 to {MAX_TEXT} characters", value)
-
-
-def identifier(field: str, value: object) -> int | str:
-    """A short string, or an integer that the model file can hold."""
-    if (type(value) is int and -(2**63) <= value < 2**63) or (type(value) is str and 0 < len(value) <= MAX_TEXT):
-        return value
-    raise unexpected(field, f"a 64-bit integer or a string of 1 to {MAX_TEXT} characters", value)
-
-
-def number(field: str, value: object) -> float:
-    """A finite number."""
-    if (type(value) is float or type(value) is int) and math.isfinite(value):
-        return float(value)
-    raise unexpected(field, "a finite number", value)
-
-
-def flag(field: str, value: object) -> bool:
-    """True or false."""
-    if type(value) is bool:
-        return value
-    raise unexpected(field, "true or false", value)
-
-
 # Frames
+
+
+class WirePose(Struct):
+    """Where a sensor stands, as a frame or a command gives it."""
+
+    x: Coordinate
+    y: Coordinate
+    yaw: Coordinate
+    z: Coordinate | None = None
+
+    def pose(self) -> Pose:
+        return Pose(self.x, self.y, self.yaw, self.z or 0.0)
+
+
+class _Body(Struct):
+    id: Identifier
+    joints: bytes | list[list[float | None]]  # the layout checks their shape and range
+    confidence: bytes | list[float] | None = None
+
+
+class _Frame(Struct):
+    v: Annotated[float, Meta(ge=VERSION, le=VERSION)]
+    sensor: Text
+    layout: Text
+    time: float
+    bodies: Annotated[list[_Body], Meta(max_length=MAX_BODIES)]
+    up: tuple[float, float, float] | None = None
+    pose: WirePose | None = None
+    end: bool | None = None
+
+
+_decode_frame = msgspec.msgpack.Decoder(_Frame).decode
 
 
 def encode_frame(frame: Frame) -> bytes:
     """A frame in layout body15, with its joints as bytes so that they arrive unchanged."""
-    message: Message = {"sensor": text("sensor", frame.sensor), "time": frame.time, "layout": "body15"}
+    message: Message = {"sensor": _sensor(frame.sensor), "time": frame.time, "layout": "body15"}
     message["bodies"] = [
         {
             "id": body.id,
@@ -175,7 +175,7 @@ def encode_frame(frame: Frame) -> bytes:
 
 def encode_end(sensor: str) -> bytes:
     """The message that ends a sensor's stream."""
-    return encode({"sensor": text("sensor", sensor), "end": True})
+    return encode({"sensor": _sensor(sensor), "end": True})
 
 
 def decode_frame(data: bytes, stale: Callable[[str, float], bool] | None = None) -> Frame | EndOfStream | None:
@@ -183,74 +183,58 @@ def decode_frame(data: bytes, stale: Callable[[str, float], bool] | None = None)
 
     If its sensor and time are `stale`, the answer is None, and the bodies cost nothing.
     """
-    message = decode(data)
-    check_version(message)
-    sensor = text("sensor", message.get("sensor"))
     try:
-        end, up, pose = message.get("end"), message.get("up"), message.get("pose")
-        if end is not None and flag("end", end):
-            return EndOfStream(sensor)
-        layout, time = find_layout(text("layout", message.get("layout"))), number("time", message.get("time"))
-        if stale and stale(sensor, time):
+        frame = _decode_frame(data) if len(data) <= MAX_MESSAGE else None
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        frame = None
+    if frame is None or frame.end:
+        return _decode_end(decode(data))
+    try:
+        layout = find_layout(frame.layout)
+        if not math.isfinite(frame.time):
+            raise unexpected("time", "a finite number", frame.time)
+        if len(frame.bodies) > 1 and len({body.id for body in frame.bodies}) < len(frame.bodies):
+            raise unexpected("bodies", "a different id for each", [body.id for body in frame.bodies])
+        if stale and stale(frame.sensor, frame.time):
             return None
-        return Frame(
-            sensor,
-            time,
-            _bodies(message.get("bodies"), layout),
-            None if up is None else _up(up, layout),
-            None if pose is None else decode_pose(pose),
-        )
+        bodies = [_body(body, layout) for body in frame.bodies]
+        up = frame.up and layout.direction(frame.up)
+        return Frame(frame.sensor, frame.time, bodies, up, frame.pose and frame.pose.pose())
+    except InputError as error:
+        raise BadFrame(frame.sensor, str(error)) from None
+
+
+def _decode_end(message: Message) -> EndOfStream:
+    """A message that is no frame must end a stream. Otherwise this raises the reason why it is no frame."""
+    check_version(message)
+    sensor = _sensor(message.get("sensor"))
+    if message.get("end") is True:
+        return EndOfStream(sensor)
+    try:
+        converted("", message, _Frame)
     except InputError as error:
         raise BadFrame(sensor, str(error)) from None
+    raise BadFrame(sensor, "message: expected a map with each key once, and all keys as text")
 
 
-def _bodies(value: object, layout: Layout) -> list[Body]:
-    if type(value) is not list or len(value) > MAX_BODIES:
-        raise unexpected("bodies", f"an array of at most {MAX_BODIES} maps", value)
-    bodies = [_body(item, layout) for item in value]
-    if len(bodies) > 1 and len({body.id for body in bodies}) < len(bodies):
-        raise unexpected("bodies", "a different id for each", [body.id for body in bodies])
-    return bodies
+def _sensor(name: object) -> str:
+    """Only a doubtful name goes to msgspec, which would add a microsecond to every frame that is sent."""
+    return name if type(name) is str and 0 < len(name) <= MAX_TEXT else converted("sensor", name, Text)
 
 
-def _body(value: object, layout: Layout) -> Body:
-    if type(value) is not dict:
-        raise unexpected("bodies", "maps with id and joints", value)
-    count, confidence = len(layout.names), value.get("confidence")
-    return layout.body(
-        identifier("id", value.get("id")),
-        _floats("joints", value.get("joints"), (count, 3)),
-        None if confidence is None else _floats("confidence", confidence, (count,)),
-    )
+def _body(body: _Body, layout: Layout) -> Body:
+    count = len(layout.names)
+    joints = _floats("joints", body.joints, (count, 3))
+    return layout.body(body.id, joints, _floats("confidence", body.confidence, (count,)))
 
 
-def _floats(field: str, value: object, shape: tuple[int, ...]) -> Any:
-    """An array as it came, for the layout to check, or bytes as an array of this shape."""
-    if type(value) is list:
-        return value
-    size = 4 * math.prod(shape)
+def _floats(field: str, value: bytes | list | None, shape: tuple[int, ...]) -> Any:
+    """Bytes as an array of this shape, and anything else as it came."""
     if type(value) is not bytes:
-        raise unexpected(field, f"an array, or {size} bytes of float32", value)
-    if len(value) != size:
-        raise Refusal(f"{field}: expected {size} bytes of float32 for {shape[0]} joints, got {len(value)}")
+        return value
+    if len(value) != (size := 4 * math.prod(shape)):
+        raise unexpected(field, f"{size} bytes of float32 for {shape[0]} joints", len(value))
     return np.ndarray(shape, "<f4", value)
-
-
-def _up(value: object, layout: Layout) -> tuple[float, float, float]:
-    if type(value) is not list or len(value) != 3 or not any(value):
-        raise unexpected("up", "a direction of 3 numbers", value)
-    return layout.direction([number("up", part) for part in value])
-
-
-def decode_pose(value: object) -> Pose:
-    """Where a sensor stands, from a frame or a command."""
-    if type(value) is not dict:
-        raise unexpected("pose", "a map with x, y, yaw and optionally z", value)
-    x, y, yaw = (number(f"pose.{key}", value.get(key)) for key in ("x", "y", "yaw"))
-    z = 0.0 if value.get("z") is None else number("pose.z", value["z"])
-    if max(abs(x), abs(y), abs(yaw), abs(z)) > MAX_POSE:
-        raise unexpected("pose", f"metres and radians within {MAX_POSE:g}", value)
-    return Pose(x, y, yaw, z)
 
 
 # Events
@@ -258,7 +242,7 @@ def decode_pose(value: object) -> Pose:
 
 def event_fields(event: Event) -> Message:
     """An event's fields by name."""
-    return {name: getattr(event, name) for name in _field_names(type(event))}
+    return {name: getattr(event, name) for name in event.__match_args__}
 
 
 def encode_event(event: Event, seq: int, instance: str, pack: Callable[[Message], bytes]) -> bytes:
@@ -270,12 +254,7 @@ def encode_event(event: Event, seq: int, instance: str, pack: Callable[[Message]
 
 def build_event(kind: type[E], message: Message) -> E:
     """The event that a decoded message stands for. Unknown keys are ignored."""
-    values: Message = {name: message.get(name) for name in _field_names(kind)}
+    values: Message = {name: message.get(name) for name in kind.__match_args__}
     if values.get("position") is not None:
         values["position"] = tuple(values["position"])
     return kind(**values)
-
-
-@cache
-def _field_names(kind: type[Event]) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind))

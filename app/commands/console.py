@@ -72,5 +72,5 @@ def _serve_privately(path: Path, keys: Path | None, stack: ExitStack) -> int:
     model = stack.enter_context(Model(path, write=True))
     compile_first()
     service = Service(Recognizer(model), port=0, keys=keys)
-    service.desk.warm_up()
+    service.runner.warm_up()
     return stack.enter_context(service).port

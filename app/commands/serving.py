@@ -106,7 +106,7 @@ def serve(
         model = stack.enter_context(Model(path, write=path is not None, granularity=granularity, keep_days=keep_days))
         compile_first()
         service = Service(Recognizer(model, **learning, **mounting), recorder=recorder, **serving)
-        service.desk.warm_up()
+        service.runner.warm_up()
         addresses = list(_serve_web(service, serving["keys"], web, stack))
         with on_interrupt(service.stop):
             host, first = service.host, service.port

@@ -1,132 +1,102 @@
-"""The commands that the service answers: one function for each op, and the table that names them."""
+"""The commands that the service answers: its own few, and the operations of teaching."""
 
 import hashlib
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
 from ...device.skeleton import InputError
 from ...models.storage.database import SaveError
 from ...models.teaching import operations
-from ...models.teaching.arguments import checked
-from ...models.teaching.runner import Steps
+from ...models.teaching.runner import OperationRunner, Steps
+from ...models.validation import checked, converted, unexpected
 from .. import protocol
-from ..protocol import Message
-
-if TYPE_CHECKING:
-    from .service import Service
+from ..events import Status
+from ..protocol import Identifier, Message, Refusal, Text, WirePose
+from .history import History
+from .sensors import Sensors
 
 log = logging.getLogger(__name__)
 
 REMEMBERED = 1024  # replies kept for retries
 MAX_WAITING = 256  # teaching commands under way
 
-
-def _status(service: "Service", request: Message) -> Message:
-    return protocol.event_fields(service.status())
-
-
-def _state(service: "Service", request: Message) -> Message:
-    return {"bodies": [protocol.event_fields(activity) for activity in service.recognizer.bodies()]}
-
-
-def _freeze(service: "Service", request: Message) -> Message:
-    service.recognizer.frozen = protocol.flag("frozen", request.get("frozen", True))
-    return {"frozen": service.recognizer.frozen}
-
-
-def _pose(service: "Service", request: Message) -> Message:
-    if "pose" not in request:
-        raise protocol.unexpected("pose", "a map with x, y, yaw and optionally z, or nil to forget it", None)
-    sensor, pose = request.get("sensor"), request["pose"]
-    service.sensors.place(
-        None if sensor is None else protocol.text("sensor", sensor),
-        None if pose is None else protocol.decode_pose(pose),
-    )
-    return {}
-
-
-def _history(service: "Service", request: Message) -> Future[Message]:
-    return _at_desk(service, _awaiting(service, request))
-
-
-def _awaiting(service: "Service", request: Message) -> Steps[Message]:
-    return (yield checked(service.history.page, request))
-
-
-def _teaching(op: str, service: "Service", request: Message) -> Future[Message]:
-    return _at_desk(service, operations.operate(service.desk, op, request))
-
-
-def _at_desk(service: "Service", steps: Steps[Message]) -> Future[Message]:
-    if len(service.desk.waiting) >= MAX_WAITING:
-        raise protocol.Refusal(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
-    return service.desk.start(steps)
-
-
-class Op(NamedTuple):
-    """How to run a command. One that `changes` the service runs once for each request_id; a question is asked anew."""
-
-    run: Callable[["Service", Message], Message | Future[Message]]
-    changes: bool = False
-
-
-OPS = {
-    "status": Op(_status),
-    "state": Op(_state),
-    "history": Op(_history),
-    "freeze": Op(_freeze, changes=True),
-    "pose": Op(_pose),  # harmless to repeat, and so frequent that it would crowd out the replies that matter
-} | {op: Op(partial(_teaching, op), changes=op in operations.CHANGES) for op in operations.OPERATIONS}
+OPS = ("status", "state", "history", "freeze", "pose", *operations.OPERATIONS)
+# These run once for each request_id. `pose` is harmless to repeat, and so frequent that it would crowd them out.
+CHANGES = frozenset({"freeze", *operations.CHANGES})
 
 
 class Commands:
     """Turns every request into a reply, whatever it holds."""
 
-    def __init__(self, service: "Service") -> None:
-        self._service = service
-        self._done: dict[bytes, Message | Future[Message]] = {}
+    def __init__(
+        self, instance: str, runner: OperationRunner, sensors: Sensors, history: History, status: Callable[[], Status]
+    ) -> None:
+        self._instance, self._runner, self._sensors, self._history = instance, runner, sensors, history
+        self._immediate: dict[str, Callable[..., Message]] = {
+            "status": lambda: protocol.event_fields(status()),
+            "state": lambda: {"bodies": [protocol.event_fields(each) for each in runner.recognizer.bodies()]},
+            "freeze": self._freeze,
+            "pose": self._pose,
+        }
+        self._done: dict[bytes, Future[Message]] = {}
 
     def answer(self, data: bytes, send: Callable[[bytes], object]) -> None:
-        """Run one encoded request, and `send` its encoded reply: at once, or when the teaching desk has finished it."""
-        reply: Message = {"instance": self._service.instance}
-        outcome: Future[Message] = Future()
+        """Run one encoded request, and `send` its encoded reply: at once, or when the runner has finished it."""
+        reply: Message = {"instance": self._instance}
         try:
             request = protocol.decode(data)
-            if request.get("request_id") is not None:
-                reply["request_id"] = protocol.identifier("request_id", request["request_id"])
+            if (request_id := request.get("request_id")) is not None:
+                reply["request_id"] = converted("request_id", request_id, Identifier)
             protocol.check_version(request)
-            if isinstance(result := self._run(request, data), Future):
-                outcome = result
-            else:
-                outcome.set_result(result)
+            op = converted("op", request.get("op"), Text)
+            arguments = {key: value for key, value in request.items() if key not in ("v", "op", "request_id")}
+            once = op in CHANGES and request_id is not None
+            outcome = self._start_once(op, arguments, data) if once else self._start(op, arguments)
         except Exception as error:
+            outcome = Future()
             outcome.set_exception(error)
-        outcome.add_done_callback(lambda _: send(self._encoded(reply, outcome)))
+        outcome.add_done_callback(lambda _: send(_encoded(reply, outcome)))
 
-    def _encoded(self, reply: Message, outcome: Future[Message]) -> bytes:
-        try:
-            return protocol.encode({**reply, "ok": True, **outcome.result()})
-        except InputError as error:
-            code, message = getattr(error, "code", "bad_request"), str(error)
-            message += "; the change is in effect, and the service keeps trying" if code == SaveError.code else ""
-        except Exception as error:
-            log.exception("a command failed")
-            code, message = "internal", f"the command failed: {error!r}"
-        return protocol.encode({**reply, "ok": False, "code": code, "error": message})
-
-    def _run(self, request: Message, data: bytes) -> Message | Future[Message]:
-        name = protocol.text("op", request.get("op"))
-        if name not in OPS:
-            raise protocol.unexpected("op", f"one of {', '.join(OPS)}", name, "unknown_op")
-        op = OPS[name]
-        if not op.changes or request.get("request_id") is None:
-            return op.run(self._service, request)
+    def _start_once(self, op: str, arguments: Message, data: bytes) -> Future[Message]:
         key = hashlib.sha256(data).digest()  # the whole request, so that two clients' equal ids do not collide
         if key not in self._done:
-            self._done[key] = op.run(self._service, request)
+            self._done[key] = self._start(op, arguments)
             if len(self._done) > REMEMBERED:
                 del self._done[next(iter(self._done))]
         return self._done[key]
+
+    def _start(self, op: str, arguments: Message) -> Future[Message]:
+        if op not in OPS:
+            raise Refusal(str(unexpected("op", f"one of {', '.join(OPS)}", op)), "unknown_op")
+        if op in self._immediate:
+            outcome: Future[Message] = Future()
+            outcome.set_result(checked(self._immediate[op], arguments))
+            return outcome
+        if len(self._runner.waiting) >= MAX_WAITING:
+            raise Refusal(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
+        steps = self._page(arguments) if op == "history" else operations.operate(self._runner, op, arguments)
+        return self._runner.start(steps)
+
+    def _page(self, arguments: Message) -> Steps[Message]:
+        return (yield checked(self._history.page, arguments))
+
+    def _freeze(self, frozen: bool = True) -> Message:
+        self._runner.recognizer.frozen = frozen
+        return {"frozen": frozen}
+
+    def _pose(self, pose: WirePose | None, sensor: Text | None = None) -> Message:
+        self._sensors.place(sensor, pose and pose.pose())
+        return {}
+
+
+def _encoded(reply: Message, outcome: Future[Message]) -> bytes:
+    try:
+        return protocol.encode({**reply, "ok": True, **outcome.result()})
+    except InputError as error:
+        code, message = getattr(error, "code", "bad_request"), str(error)
+        message += "; the change is in effect, and the service keeps trying" if code == SaveError.code else ""
+    except Exception as error:
+        log.exception("a command failed")
+        code, message = "internal", f"the command failed: {error!r}"
+    return protocol.encode({**reply, "ok": False, "code": code, "error": message})

@@ -28,14 +28,14 @@ class Feeder:
 
     def __init__(self) -> None:
         self._items: queue.Queue[tuple[Item, threading.Semaphore | None]] = queue.Queue(_AHEAD)
-        self._bell = Waker()  # rung once for each item
+        self._waker = Waker()  # woken once for each item
         self._closed = threading.Event()
         self._threads: list[threading.Thread] = []
         self._live: list[Live] = []
 
     def fileno(self) -> int:
         """Readable while there is something to take."""
-        return self._bell.fileno()
+        return self._waker.fileno()
 
     def start(self, source: Source, speed: float) -> None:
         """Begin to read a source. Each of its sensors is ended when it runs out or fails."""
@@ -48,7 +48,7 @@ class Feeder:
 
     def take(self) -> Iterator[Item]:
         """What has been read since the last call. Call it only when `fileno` is readable."""
-        for _ in range(self._bell.rings(_AHEAD)):
+        for _ in range(self._waker.drain(_AHEAD)):
             item, taken = self._items.get()
             yield item
             if taken:
@@ -65,7 +65,7 @@ class Feeder:
             source.close()
         for thread in self._threads:
             thread.join(timeout=1.0)
-        self._bell.close()
+        self._waker.close()
 
     def _read(self, frames: Source, live: Live | None) -> None:
         sensors: dict[str, None] = {} if live is None else {live.health()["sensor"]: None}
@@ -91,7 +91,7 @@ class Feeder:
         while not self._closed.is_set():
             with suppress(queue.Full):
                 self._items.put((item, taken), timeout=0.1)
-                self._bell.ring()
+                self._waker.wake()
                 break
         while taken and not self._closed.is_set() and not taken.acquire(timeout=0.1):
             pass

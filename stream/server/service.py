@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self
@@ -30,8 +30,8 @@ log = logging.getLogger(__name__)
 _POLL_MS = 100  # the longest that a request to stop goes unnoticed
 _BURST = 0.002  # seconds of waiting frames that are taken before their events are sent and commands have a turn
 _NOBLOCK = int(zmq.NOBLOCK)
-_GLANCE = 0.05  # seconds between looks at live sources' health
-_FAREWELL = 1.0  # seconds for which a stopping service waits for a subscriber to make room
+_HEALTH_INTERVAL = 0.05  # seconds between looks at live sources' health
+_LINGER = 1.0  # seconds for which a stopping service waits for a subscriber to make room
 
 
 class Service:
@@ -65,27 +65,21 @@ class Service:
         with ExitStack() as resources:
             context = zmq.Context()
             resources.callback(context.destroy)
-            self._sockets = listen(context, host, port, keys, insecure)
-            resources.callback(self._sockets.close)
-            self._recording = recorder and Recording(recorder)
-            if self._recording:
-                resources.callback(self._recording.close)
-            self._feeder = Feeder()
-            resources.callback(self._feeder.close)
-            self._bell = Waker()
-            resources.callback(self._bell.close)
-            self.desk = OperationRunner(self.recognizer, wake=self._bell.ring)
-            resources.callback(self.desk.close)
+            self._sockets = resources.enter_context(closing(listen(context, host, port, keys, insecure)))
+            self._recording = recorder and resources.enter_context(closing(Recording(recorder)))
+            self._feeder = resources.enter_context(closing(Feeder()))
+            self._waker = resources.enter_context(closing(Waker()))
+            self.runner = resources.enter_context(closing(OperationRunner(self.recognizer, wake=self._waker.wake)))
             self._resources = resources.pop_all()
         self.history = History(self.recognizer.model)
         self._publisher = Publisher(self._sockets.events, lossless, self.history)
         self.history.begin(self._publisher.instance)
-        self._commands = Commands(self)
         self.host, self.port, self.instance = host, self._sockets.port, self._publisher.instance
         self._intake = Intake(self.recognizer, self._publisher, self._recording)
         self.sensors = self._intake.sensors
+        self._commands = Commands(self.instance, self.runner, self.sensors, self.history, self.status)
         self._silence, self._lossless = silence, lossless
-        self._started = self._ticked = self._glanced = self._waited = self._clear = monotonic()
+        self._started = self._ticked = self._checked = self._waited = self._clear = monotonic()
         self._idle = self._load = 0.0
         self._save_error: str | None = None
         self._stopping = False
@@ -106,7 +100,7 @@ class Service:
             self._sockets.frames: self._read_frames,
             self._feeder.fileno(): self._read_local,
             self._sockets.commands: self._read_command,
-            self._bell.fileno(): self._resume_teaching,
+            self._waker.fileno(): self._resume_teaching,
         }
         everything: list[tuple[Any, int]] = [(socket, int(zmq.POLLIN)) for socket in handlers]
         all_but_frames = [pair for pair in everything if handlers[pair[0]] not in (self._read_frames, self._read_local)]
@@ -116,12 +110,13 @@ class Service:
                 waiting = self._lossless and self._must_wait()
                 for socket, _ in self._poll(all_but_frames, RETRY_MS) if waiting else self._poll(everything, _POLL_MS):
                     handlers[socket]()
-                if monotonic() - self._glanced >= _GLANCE:
-                    self._glance()
+                if monotonic() - self._checked >= _HEALTH_INTERVAL:
+                    self._check_health()
             for name in [name for name, sensor in self.sensors.items() if sensor.state != "ended"]:
                 self._intake.end(EndOfStream(name, "the service stopped"))
-            self.desk.advance()
-            self._publisher.release(_FAREWELL)
+            self.runner.advance()
+            self._publish_teaching()
+            self._publisher.release(_LINGER)
             self._log_problems()
 
     def stop(self) -> None:
@@ -183,13 +178,13 @@ class Service:
         self._publish_teaching()
 
     def _resume_teaching(self) -> None:
-        self._bell.rings()
-        self.desk.advance()
+        self._waker.drain()
+        self.runner.advance()
         self._publish_teaching()
 
     def _publish_teaching(self) -> None:
-        self._publisher.publish(*self.desk.events)
-        self.desk.events.clear()
+        self._publisher.publish(*self.runner.events)
+        self.runner.events.clear()
 
     def _read_frames(self) -> None:
         """Answer the first at once, and any that wait behind it in a burst."""
@@ -219,14 +214,14 @@ class Service:
             return True
         return False
 
-    def _glance(self) -> None:
+    def _check_health(self) -> None:
         """Tell at once of a change in a live source, and keep the heartbeat."""
-        self._glanced = monotonic()
+        self._checked = monotonic()
         for health in self._feeder.health():
             with suppress(InputError):  # one sensor too many, as its frames will report
                 if self.sensors.hear(health):
                     self._report()
-        if self._glanced - self._ticked >= HEARTBEAT:
+        if self._checked - self._ticked >= HEARTBEAT:
             self._tick()
 
     def _tick(self) -> None:
@@ -240,7 +235,7 @@ class Service:
         if now - self._waited > self._silence and not stalled:
             self._intake.lose_silent(since=now - self._silence)
         self.recognizer.model.save(wait=False)
-        self.desk.rest()
+        self.runner.rest()
         self._report()
         self._log_problems()
 

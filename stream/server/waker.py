@@ -8,20 +8,20 @@ class Waker:
     """Can be polled beside ZeroMQ's sockets, on any system."""
 
     def __init__(self) -> None:
-        self._bell, self._rope = socket.socketpair()
+        self._reader, self._writer = socket.socketpair()
 
     def fileno(self) -> int:
-        """Readable once it has been rung."""
-        return self._bell.fileno()
+        """Readable after `wake`."""
+        return self._reader.fileno()
 
-    def ring(self) -> None:
+    def wake(self) -> None:
         with suppress(OSError):  # nobody listens any more
-            self._rope.send(b".")
+            self._writer.send(b".")
 
-    def rings(self, most: int = 4096) -> int:
-        """How many there were since the last call. Call it only when `fileno` is readable."""
-        return len(self._bell.recv(most))
+    def drain(self, most: int = 4096) -> int:
+        """How often it was woken since the last call. Call it only when `fileno` is readable."""
+        return len(self._reader.recv(most))
 
     def close(self) -> None:
-        self._rope.close()
-        self._bell.close()
+        self._writer.close()
+        self._reader.close()

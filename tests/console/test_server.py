@@ -154,7 +154,7 @@ def test_a_demonstration_holds_up_no_other_command_and_a_long_body_id_survives(s
             sender.send(next(frames))
         assert bodies[0]["body"] == str(body)
         shown = pool.submit(ask, console.port, "demonstrate", name="waving", seconds=1, body=str(body))
-        while not service.desk.waiting:
+        while not service.runner.waiting:
             assert ask(console.port, "status")["ok"]
             assert not shown.done(), shown.result()
         assert ask(console.port, "status")["ok"]

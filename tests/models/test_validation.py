@@ -59,7 +59,7 @@ def test_numpy_values_arrive_as_pythons():
         ({"words": "long"}, "words: expected text of length <= 3, got 'long'"),
         ({"keep_taught": 1}, "keep_taught: expected true or false, got 1"),
         ({"examples": [3]}, "examples[0]: expected a map, got 3"),
-        ({"examples": [{}]}, "examples[0]: missing required field times"),
+        ({"examples": [{}]}, "examples[0].times: expected a value, got nothing"),
         ({"examples": [{"times": [0, -math.inf]}]}, "examples[0].times[1]: expected a finite number, got -inf"),
         ({"examples": [{"times": [0, 1], "joints": "AAAA"}]}, "examples[0].joints: expected bytes, got 'AAAA'"),
     ],

@@ -88,7 +88,7 @@ def test_a_retried_command_runs_once_and_a_dead_worker_is_replaced(service):
         for _ in range(2):
             client.command("place", episodes=[2], group="waving", request_id="once")
         assert client.suggest("waving", 1)["groups"][0]["episodes"][0]["id"] == 4
-        service.desk._sorter._process.kill()
+        service.runner._sorter._process.kill()
         with pytest.raises(ServiceError, match="ended"):
             client.suggest()
         assert client.episodes()["total"] == 4
@@ -101,7 +101,7 @@ def test_an_idle_worker_is_let_go_and_its_successor_knows_everything(service, ro
     with Client(service.port, timeout=30) as client:
         service.feed(routine, math.inf)
         client.run(until_end=True)
-        before, process = client.episodes(), service.desk._sorter._process
+        before, process = client.episodes(), service.runner._sorter._process
         with monkeypatch.context() as patch:
             patch.setattr(worker, "IDLE", 0)
             process.wait(30)

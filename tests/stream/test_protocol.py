@@ -50,6 +50,11 @@ def test_unknown_keys_and_nil_are_ignored():
     assert (frame.time, frame.up, frame.pose) == (2.0, None, Pose(1, 2, 3, 0))
 
 
+def test_a_joint_given_as_nil_is_unseen():
+    joints = decoded(bodies=[BODY | {"joints": [[None] * 3, *BODY["joints"][1:]]}]).bodies[0].joints
+    assert np.isnan(joints).any(axis=1).tolist() == [True] + [False] * 14
+
+
 def test_the_largest_honest_frame_is_within_the_limits():
     bodies = [{"id": i, "joints": [[0.1] * 3] * 33, "confidence": [0.5] * 33} for i in range(protocol.MAX_BODIES)]
     assert len(decoded(layout="mediapipe33", bodies=bodies).bodies) == protocol.MAX_BODIES
@@ -58,20 +63,23 @@ def test_the_largest_honest_frame_is_within_the_limits():
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
+        ({"v": True}, "v: expected protocol version 1, got True"),
         ({"v": 2}, "v: expected protocol version 1, got 2"),
-        ({"sensor": "x" * 256}, "sensor: expected a string of 1 to 255"),
+        ({"sensor": "x" * 256}, "sensor: expected text of length <= 255"),
         ({"time": math.nan}, "sensor hall: time: expected a finite number, got nan"),
-        ({"time": None}, "time: expected a finite number, got nothing"),
+        ({"time": None}, "time: expected a number, got nothing"),
         ({"layout": "kinect3"}, "layout: expected one of body15"),
         ({"layout": "kinect2"}, "joints: expected 25 rows of 3 numbers"),
         ({"bodies": [BODY, BODY]}, "a different id for each"),
-        ({"bodies": [BODY] * 65}, "at most 64"),
-        ({"bodies": [BODY | {"id": 2**63}]}, "id: expected a 64-bit integer"),
+        ({"bodies": [BODY] * 65}, "bodies: expected a list of length <= 64"),
+        ({"bodies": [BODY | {"id": 2**63}]}, "bodies[0].id: expected an integer <= 9223372036854775807"),
         ({"bodies": [BODY | {"joints": bytes(360)}]}, "expected 180 bytes of float32 for 15 joints, got 360"),
         ({"bodies": [BODY | {"joints": [[math.inf] * 3] * 15}]}, "joints: expected coordinates within"),
         ({"up": [0, 0, 0]}, "up: expected a direction"),
         ({"pose": [1, 2, 3]}, "pose: expected a map"),
         ({"pose": {"x": 1, "y": 2}}, "pose.yaw"),
+        ({"pose": {"x": 1, "y": math.nan, "yaw": 0}}, "pose.y: expected a number"),
+        ({"bodies": [BODY | {"joints": "AAAA" * 60}]}, "bodies[0].joints: expected bytes or a list"),
         ({"end": "yes"}, "end: expected true or false"),
         ({"padding": bytes(protocol.MAX_MESSAGE)}, "expected at most 262144 bytes"),
     ],

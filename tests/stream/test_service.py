@@ -92,7 +92,7 @@ def test_malformed_messages_are_counted_reported_and_dropped(raw, service, routi
         assert len(list(client.events(until_end=True))) == 1
         after = client.status()
     assert (after.rejected - before.rejected, after.frames - before.frames) == (len(bad), 1)
-    assert after.last_error == "sensor hall: time: expected a finite number, got 'noon'"
+    assert after.last_error == "sensor hall: time: expected a number, got 'noon'"
 
 
 def test_a_flood_of_bad_messages_is_logged_in_a_few_lines(caplog):
