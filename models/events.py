@@ -10,7 +10,7 @@ from typing import ClassVar, Literal
 from ..device.skeleton import BodyId
 
 Position = tuple[float, float, float]
-Reason = Literal["changed", "unfamiliar", "unseen", "lost", "end", "taught"]
+Reason = Literal["changed", "unfamiliar", "unseen", "lost", "end", "taught", "restart"]
 
 
 @dataclass(slots=True)

@@ -1,7 +1,7 @@
 from .client.blocking import Client
 from .client.sender import Sender
-from .connection import ServiceError, ServiceTimeout
 from .events import End, Gap, Restart, Skeleton, Status
+from .protocol import ServiceError, ServiceTimeout
 from .rehearsal import Rehearsal, Transcript
 from .server.service import Service
 

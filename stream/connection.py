@@ -1,11 +1,12 @@
-"""Opening sockets, on the service's side and on its peers', and the errors of talking to a service."""
+"""Opening sockets, on the service's side and on its peers'."""
 
 import logging
 import socket
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import zmq
 from zmq.auth import Authenticator
@@ -13,13 +14,14 @@ from zmq.utils.monitor import parse_monitor_message
 
 from ..device.skeleton import InputError
 from ..models.validation import unexpected
+from . import protocol
 from .keys import Keys
-from .protocol import COMMANDS, CONSOLE, EVENTS, FRAMES, HOST, MAX_BACKLOG, MAX_INBOX, MAX_PORT, MAX_TRANSPORT
+from .protocol import COMMANDS, EVENTS, FRAMES, HOST, MAX_BACKLOG, MAX_PORT, ServiceError
 
 log = logging.getLogger(__name__)
 
 _ATTEMPTS = 100  # at finding a run of free ports
-_FAREWELL_MS = 500  # for the last events to leave a closing service
+_LINGER_MS = 500  # for the last events to leave a closing service
 _EVERY_ADDRESS = ("", "0.0.0.0")
 
 # How a first attempt to connect may end.
@@ -28,22 +30,6 @@ _UNLISTED = zmq.EVENT_HANDSHAKE_FAILED_AUTH
 _HUNG_UP = zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
 _GREETING = b"\xff" + bytes(8) + b"\x7f\x03"  # the signature and major version, after which a peer sends all of its own
 _HANDSHAKE_MS = 1000
-
-
-class ServiceError(RuntimeError):
-    """The service refused a command or could not be reached. `code` says why, for programs."""
-
-    def __init__(self, message: str, code: str) -> None:
-        super().__init__(message)
-        self.code = code
-
-
-class ServiceTimeout(ServiceError, TimeoutError):
-    """The service was silent for too long. The client or sender can still be used, and reconnects by itself."""
-
-    def __init__(self, host: str, port: int, seconds: float) -> None:
-        advice = "is `posewords serve` running there? If it has keys, give --keys"
-        super().__init__(f"no answer from a service at {host}:{port} within {seconds:g} s: {advice}", "timeout")
 
 
 class Listening(NamedTuple):
@@ -60,6 +46,29 @@ class Listening(NamedTuple):
             own.close()
         if self.authenticator:
             self.authenticator.stop()  # last, since a socket without one admits any key
+
+
+class Peer:
+    """The base of a Client and a Sender, which owns their sockets."""
+
+    def close(self) -> None:
+        """Disconnect."""
+        self._context.destroy()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _connecting(self, host: str, port: int, timeout: float) -> Iterator[None]:
+        self.host, self.port, self.timeout, self._context = host, port, timeout, zmq.Context()
+        try:
+            yield
+        except BaseException:
+            self._context.destroy()
+            raise
 
 
 def listening_address(host: str, keys: str | Path | None = None, insecure: bool = False) -> str:
@@ -195,7 +204,7 @@ def _free_run(address: str) -> int:
     with socket.socket() as first, socket.socket() as console:
         first.bind((address, 0))
         port = first.getsockname()[1]
-        console.bind((address, port + CONSOLE))
+        console.bind((address, port + protocol.CONSOLE))
     return port
 
 
@@ -209,10 +218,10 @@ def _bind_run(context: zmq.Context, address: str, port: int, secret: bytes | Non
 def _bind(context: zmq.Context, address: str, port: int, secret: bytes | None) -> Listening:
     sockets = {COMMANDS: context.socket(zmq.ROUTER), FRAMES: context.socket(zmq.PULL), EVENTS: context.socket(zmq.XPUB)}
     sockets[EVENTS].sndhwm = MAX_BACKLOG
-    sockets[COMMANDS].rcvhwm = sockets[FRAMES].rcvhwm = MAX_INBOX
+    sockets[COMMANDS].rcvhwm = sockets[FRAMES].rcvhwm = protocol.MAX_INBOX
     try:
         for offset, own in sockets.items():
-            own.linger, own.maxmsgsize = _FAREWELL_MS, MAX_TRANSPORT
+            own.linger, own.maxmsgsize = _LINGER_MS, protocol.MAX_TRANSPORT
             if secret:  # a CURVE socket hangs up on a peer that is not encrypted, before any authenticator is asked
                 own.curve_server, own.curve_secretkey = True, secret
             own.bind(f"tcp://{address}:{port + offset}")

@@ -62,6 +62,22 @@ class BadFrame(InputError):
         self.sensor, self.cause = sensor, cause
 
 
+class ServiceError(RuntimeError):
+    """The service refused a command or could not be reached. `code` says why, for programs."""
+
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class ServiceTimeout(ServiceError, TimeoutError):
+    """The service was silent for too long. The client or sender can still be used, and reconnects by itself."""
+
+    def __init__(self, host: str, port: int, seconds: float) -> None:
+        advice = "is `posewords serve` running there? If it has keys, give --keys"
+        super().__init__(f"no answer from a service at {host}:{port} within {seconds:g} s: {advice}", "timeout")
+
+
 class EndOfStream(NamedTuple):
     """A sensor will send no more frames."""
 

@@ -15,9 +15,8 @@ from ..device import Frame, InputError, Source, open_source
 from ..models import Model, Recognizer
 from ..models.events import Episode, Event
 from .client.blocking import Client
-from .connection import ServiceError, ServiceTimeout
 from .events import End, Status
-from .protocol import ON_DEMAND, TOPICS
+from .protocol import ON_DEMAND, TOPICS, ServiceError, ServiceTimeout
 from .server.service import Service
 
 _USUAL_TOPICS = frozenset(TOPICS).difference(ON_DEMAND, [Status.topic])

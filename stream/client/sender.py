@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
 
 import zmq
 
 from ...device.skeleton import Frame
-from ..connection import ServiceTimeout, connect
-from ..protocol import FRAMES, HOST, PORT, encode_end, encode_frame
+from ..connection import Peer, connect
+from ..protocol import FRAMES, HOST, PORT, ServiceTimeout, encode_end, encode_frame
 
 
-class Sender:
+class Sender(Peer):
     """Sends frames to the service at `port`. Use it from one thread.
 
     It waits for a service that is busy or restarting rather than drop a frame, and raises ServiceTimeout after
@@ -22,13 +21,8 @@ class Sender:
     def __init__(
         self, port: int = PORT, host: str = HOST, *, timeout: float = 5.0, keys: str | Path | None = None
     ) -> None:
-        self.host, self.port, self.timeout = host, port, timeout
-        self._context = zmq.Context()
-        try:
+        with self._connecting(host, port, timeout):
             self._socket = connect(self._context, zmq.PUSH, host, port, FRAMES, keys)
-        except BaseException:
-            self._context.destroy()
-            raise
         self._socket.sndtimeo = self._socket.linger = round(1000 * timeout)
         # Not the default address, which ZeroMQ may not yet have freed after `connect` watched the handshake.
         self._monitor = self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED, "inproc://disconnects")
@@ -66,13 +60,7 @@ class Sender:
         """Close, after giving what is still queued up to `timeout` seconds to leave."""
         if not self._socket.closed:
             self._socket.disable_monitor()
-        self._context.destroy()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        super().close()
 
     def _count_disconnects(self) -> int:
         while self._monitor.get(zmq.EVENTS) & zmq.POLLIN:  # pyright: ignore[reportOperatorIssue]

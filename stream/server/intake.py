@@ -7,7 +7,7 @@ from time import monotonic
 from ...device import Frame, InputError
 from ...models import Recognizer
 from ..events import End, Skeleton
-from ..protocol import BadFrame, EndOfStream, decode_frame
+from ..protocol import MAX_SENSORS, BadFrame, EndOfStream, decode_frame
 from .publisher import Publisher
 from .recording import Recording
 from .sensors import Sensor, Sensors
@@ -58,7 +58,7 @@ class Intake:
         self._publisher.release()
         now = monotonic()
         for sensor, taken in self._unpublished:
-            sensor.served(now - taken)
+            sensor.latencies.append(now - taken)
         self._unpublished.clear()
 
     def end(self, end: EndOfStream) -> None:
@@ -121,6 +121,7 @@ class Intake:
     def _reject(self, error: InputError) -> None:
         self.rejected += 1
         self.last_error = str(error)
-        if isinstance(error, BadFrame) and (sensor := self.sensors.blame(error.sensor)):
+        if isinstance(error, BadFrame) and (error.sensor in self.sensors or len(self.sensors) < MAX_SENSORS):
+            sensor = self.sensors.get(error.sensor) or self.sensors.stream(error.sensor)  # never in another's place
             sensor.rejected += 1
             sensor.error = error.cause

@@ -14,9 +14,8 @@ from prometheus_client.registry import Collector
 
 from ...device.skeleton import InputError
 from ..client.blocking import Client
-from ..connection import ServiceError
 from ..events import Status
-from ..protocol import HEARTBEAT, HOST
+from ..protocol import HEARTBEAT, HOST, ServiceError
 
 PATIENCE = 2.0  # seconds of silence after which the service counts as down
 

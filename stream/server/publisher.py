@@ -33,7 +33,7 @@ class Publisher:
         self._prefixes: set[bytes] = set()
         socket.set(zmq.XPUB_NODROP, True)
 
-    def publish(self, *events: Event) -> None:
+    def publish(self, *events: Event | bytes) -> None:
         """Send events to their subscribers, after any that are held."""
         self.held += events
         self.release()
@@ -55,15 +55,10 @@ class Publisher:
         notice = self._socket.recv()
         action, prefix = notice[:1], notice[1:]
         if action == b"\x01" and prefix.startswith(WELCOME):
-            self.held.append(prefix)
-            self.release()
-        elif matched := {topic for topic in TOPICS if topic.encode().startswith(prefix)}:
-            if action == b"\x01":
-                self._prefixes.add(prefix)
-                self.wanted |= matched
-            elif action == b"\x00":
-                self._prefixes.discard(prefix)
-                self.wanted = {topic for topic in TOPICS if topic.encode().startswith(tuple(self._prefixes))}
+            self.publish(prefix)
+        elif action in (b"\x00", b"\x01") and any(topic.encode().startswith(prefix) for topic in TOPICS):
+            self._prefixes = self._prefixes | {prefix} if action == b"\x01" else self._prefixes - {prefix}
+            self.wanted = {topic for topic in TOPICS if topic.encode().startswith(tuple(self._prefixes))}
 
     def _send(self, event: Event) -> bool:
         topic = event.topic

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from statistics import fmean
 from time import monotonic
 from typing import Any, Literal
 
@@ -30,25 +31,13 @@ class Sensor:
     rate: float = 0.0
     latency: float = 0.0
     worst_latency: float = 0.0
-    _count: int = 0
-    _total: float = 0.0
-    _worst: float = 0.0
-
-    def served(self, seconds: float) -> None:
-        """A frame's events were published so long after it was taken."""
-        self._count += 1
-        self._total += seconds
-        if seconds > self._worst:
-            self._worst = seconds
+    latencies: list[float] = field(default_factory=list)  # of each frame since `measure`, from taking to publishing
 
     def measure(self, seconds: float) -> None:
         """Set the rate and the latencies from the frames since the last call, which was this many seconds ago."""
-        self.rate, self.latency, self.worst_latency = (
-            self._count / seconds,
-            self._total / (self._count or 1),
-            self._worst,
-        )
-        self._count, self._total, self._worst = 0, 0.0, 0.0
+        self.rate = len(self.latencies) / seconds
+        self.latency, self.worst_latency = fmean(self.latencies or [0.0]), max(self.latencies, default=0.0)
+        self.latencies.clear()
 
     def report(self, now: float) -> dict[str, Any]:
         """This sensor's entry in a status."""
@@ -96,10 +85,6 @@ class Sensors(dict[str, Sensor]):
         sensor = self[name] = Sensor(monotonic())
         return sensor
 
-    def blame(self, name: str) -> Sensor | None:
-        """The sensor of that name, to note a bad frame. It is listed if there is room, but ends no other's stream."""
-        return self.get(name) or (self.stream(name) if len(self) < MAX_SENSORS else None)
-
     def place(self, name: str | None, pose: Pose | None) -> None:
         """Set a sensor's pose, or forget it."""
         if pose is None:
@@ -109,7 +94,7 @@ class Sensors(dict[str, Sensor]):
         else:
             raise InputError(f"sensor {name}: expected poses for at most {MAX_SENSORS} sensors, got one more")
 
-    def hear(self, health: dict[str, Any]) -> bool:
+    def note_health(self, health: dict[str, Any]) -> bool:
         """Take a live source's word on its health. Returns whether its state or its trouble is new."""
         sensor = self.stream(health["sensor"])
         before, sensor.health = sensor.health, health

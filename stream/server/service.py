@@ -207,8 +207,7 @@ class Service:
 
     def _must_wait(self) -> bool:
         """Whether one more frame could make us lose something. Sensors that we keep waiting are not silent."""
-        if self._publisher.held:
-            self._publisher.release()
+        self._publisher.release()
         if self._publisher.held or (self._recording and self._recording.behind):
             self._waited = monotonic()
             return True
@@ -219,7 +218,7 @@ class Service:
         self._checked = monotonic()
         for health in self._feeder.health():
             with suppress(InputError):  # one sensor too many, as its frames will report
-                if self.sensors.hear(health):
+                if self.sensors.note_health(health):
                     self._report()
         if self._checked - self._ticked >= HEARTBEAT:
             self._tick()

@@ -174,3 +174,68 @@ def test_slow_teaching_is_awaited_for_as_long_as_the_same_service_is_there(scrip
             assert asked.result()["undone"] == outcome["undone"]
         else:
             assert outcome in str(asked.exception())
+
+
+def test_a_callback_follows_merges_back_through_undo_and_forth_through_redo(scripted):
+    client, publisher = scripted
+    fired = []
+    client.on_start(1, fired.append)
+
+    def clusters_that_fire_after(cluster, change, into=None):
+        fired.clear()
+        starts = [replace(WAVING, cluster=each) for each in (1, 2, 3)]
+        publisher.publish(ClusterChange(cluster, change, None, into), *starts, End("hall", 0))
+        client.run(until_end=True)
+        return [episode.cluster for episode in fired]
+
+    assert clusters_that_fire_after(1, "merged", 2) == [1, 2]
+    assert clusters_that_fire_after(2, "merged", 3) == [1, 2, 3]
+    assert clusters_that_fire_after(2, "restored") == [1, 2]
+    assert clusters_that_fire_after(1, "restored") == [1]
+    assert clusters_that_fire_after(1, "merged", 2) == [1, 2]
+
+
+def test_after_an_undone_combine_a_callback_fires_for_its_own_cluster_alone(service, routine):
+    with Client(service.port, topics="episode") as client:
+        service.feed(routine, math.inf)
+        client.run(until_end=True)
+        fired = []
+        client.on_start(1, fired.append)
+        client.combine(1, 2)
+        client.undo()
+        service.feed(routine, math.inf)
+        starts = [episode for episode in client.events(until_end=True) if episode.state == "started"]
+    assert {1, 2} <= {episode.cluster for episode in starts}
+    assert fired == [episode for episode in starts if episode.cluster == 1]
+
+
+def test_a_restart_ends_each_episode_that_was_open_once(scripted):
+    client, publisher = scripted
+    ends, over = [], replace(WAVING, id=4, cluster=2, name=None)
+    client.on_end("waving", ends.append)
+    seen = [Activity(name, time, 1, 3, "waving", 0.1, True, None) for name, time in (("hall", 7.0), ("yard", 9.0))]
+    publisher.publish(over, replace(over, state="ended", reason="changed"), WAVING, *seen, End("yard", 0))
+    client.run(until_end=True)
+    for publisher.instance in ("second", "third"):  # as after a crash, which ends nothing
+        publisher.published = dict.fromkeys(publisher.published, 0)
+        publisher.publish(End("yard", 0))
+    end, *rest = [client.receive(10) for _ in range(5)]
+    assert ends == [end] == [replace(WAVING, state="ended", reason="restart", time=7.0, utc=end.utc)]
+    assert end.utc > WAVING.utc
+    assert rest == [Restart("second"), End("yard", 0), Restart("third"), End("yard", 0)]
+
+
+@pytest.mark.parametrize("reason", ["end", "lost"])
+def test_a_service_that_stops_or_loses_a_sensor_ends_its_episodes_and_no_restart_repeats_it(routine, wait_for, reason):
+    ends = []
+    with Service(port=0, silence=0.1 if reason == "lost" else math.inf) as first, Sender(first.port) as sender:
+        client = Client(first.port)
+        client.on_end(1, ends.append)
+        for frame in routine[:100]:
+            sender.send(frame)
+        started = wait_for(client, Episode)
+        if reason == "lost":
+            wait_for(client, Episode)
+    with client, Service(port=first.port):
+        wait_for(client, Restart)
+    assert [(end.id, end.reason) for end in ends] == [(started.id, reason)]

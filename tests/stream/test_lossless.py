@@ -28,12 +28,12 @@ def test_frames_wait_for_a_slow_subscriber_while_commands_are_answered(routine, 
     with (
         Service(port=0, lossless=True) as service,
         Client(service.port, topics="posture") as slow,
+        Client(service.port, topics=()) as asking,  # now, since a service that holds events welcomes nobody
         Sender(service.port, timeout=60) as sender,
         ThreadPoolExecutor() as pool,
     ):
         pool.submit(sender.stream, routine) if remote else service.feed(routine, math.inf)
-        with Client(service.port, topics=()) as asking:
-            assert until(asking, lambda status: status.held).frames < len(routine)
+        assert until(asking, lambda status: status.held).frames < len(routine)
         assert slow.clusters()
         assert [event.time for event in slow.events(until_end=True)] == [frame.time for frame in routine]
 
@@ -61,8 +61,8 @@ def test_a_subscriber_that_leaves_lets_the_others_go_on_and_nobody_was_silent(ro
 
 def test_a_stalled_service_stops(routine):
     with Service(port=0, lossless=True) as service, Client(service.port, topics="posture"):
-        service.feed(Excerpt(routine, loop=True), math.inf)
         with Client(service.port, topics=()) as asking:
+            service.feed(Excerpt(routine, loop=True), math.inf)
             stalled(asking)
         service.__exit__()
         assert service.status().sensors[routine[0].sensor]["state"] == "ended"

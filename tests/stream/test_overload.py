@@ -1,5 +1,4 @@
 import math
-import time
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 
 from posewords.device import Frame
 from posewords.models import Recognizer
-from posewords.stream import Client, End, Gap, Sender, Service, Status, protocol
+from posewords.stream import Client, Gap, Sender, Service, Status, protocol
 from posewords.stream.server.lateness import MAX_BEHIND, Lateness
 
 
@@ -67,38 +66,51 @@ def test_a_flood_whose_clock_stands_still_is_served_now_and_then():
 
 
 class Slow(Recognizer):
+    """Keeps the service's clock, which moves only by 5 ms for each frame of the flood that is recognized."""
+
+    now = 0.0
+
     def update(self, frame):
-        time.sleep(0.005 * (frame.sensor == "flood"))
+        self.now += 0.005 * (frame.sensor == "flood")
         return super().update(frame)
 
 
-def flood(frames, count):
-    """A thousand frames to a second of the sensor's clock, where Slow manages under 200."""
-    return [replace(frames[n % len(frames)], sensor="flood", time=n / 1000) for n in range(count)]
+@pytest.fixture
+def flooded(monkeypatch, routine):
+    """The last status of a service that finds two streams waiting: the routine, and 900 frames at 1000 a second."""
+
+    def serve(**options):
+        slow = Slow()
+        for module in ("service", "intake"):
+            monkeypatch.setattr(f"posewords.stream.server.{module}.monotonic", lambda: slow.now)
+        flood = [replace(routine[n % len(routine)], sensor="flood", time=n / 1000) for n in range(900)]
+        service = Service(slow, port=0, silence=math.inf, **options)
+        inbox = service._sockets.frames
+        inbox.bind("inproc://frames")  # unlike TCP, it has delivered a frame when `send` returns
+        for frames in (flood, routine):
+            with inbox.context.socket(zmq.PUSH) as push:
+                push.connect("inproc://frames")
+                for data in [*map(protocol.encode_frame, frames), protocol.encode_end(frames[0].sensor)]:
+                    push.send(data)
+        with service, Client(service.port, topics=()) as client:
+            while (status := client.status()).published["end"] < 2:
+                client.receive(wait=0.02)
+        return status
+
+    return serve
 
 
-def test_a_flooding_sensor_loses_stale_frames_and_its_neighbour_none(routine):
-    with (
-        Service(Slow(), port=0) as service,
-        Client(service.port, topics=["end"], timeout=30) as client,
-        Sender(service.port) as flooder,
-        Sender(service.port) as neighbour,
-    ):
-        flooder.stream(flood(routine, 900))
-        neighbour.stream(routine)
-        ends = {event.sensor: event.frames for event in (next(iter(client)), next(iter(client)))}
-        status = client.status()
+def test_a_flooding_sensor_loses_stale_frames_and_its_neighbour_none(flooded, routine):
+    status = flooded()
     theirs, ours = status.sensors["flood"], status.sensors[routine[0].sensor]
-    assert (ends[routine[0].sensor], ours["dropped"], ours["error"]) == (len(routine), 0, None)
-    assert 0 < theirs["dropped"] == status.dropped == 900 - ends["flood"]
+    assert (ours["frames"], ours["dropped"], ours["error"]) == (len(routine), 0, None)
+    assert 0 < theirs["dropped"] == status.dropped == 900 - theirs["frames"]
     assert "stale" in theirs["error"]
 
 
-def test_a_lossless_service_sheds_nothing(routine):
-    with Service(Slow(), port=0, lossless=True) as service, Client(service.port, topics=["end"], timeout=30) as client:
-        with Sender(service.port) as sender:
-            sender.stream(flood(routine, 300))
-        assert next(iter(client)) == End("flood", 300)
+def test_a_lossless_service_sheds_nothing(flooded, routine):
+    status = flooded(lossless=True)
+    assert (status.frames, status.dropped) == (900 + len(routine), 0)
 
 
 @pytest.mark.usefixtures("short_backlog")
