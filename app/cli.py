@@ -1,14 +1,17 @@
 """The entry point: finds the command, and turns whatever stops it into one line and an exit status."""
 
 import importlib
+import io
 import signal
 import sys
 from typing import NoReturn
 
 import click
 
+from ..device import InputError
+from ..stream import ServiceError
 from .output.logs import log_as_command
-from .output.terminal import INTERRUPTED, note, prepare_terminal
+from .output.terminal import INTERRUPTED, note
 
 # The sections of `--help`, with each command's module, which is imported only when it is needed.
 SECTIONS = {
@@ -55,36 +58,31 @@ class _LazyGroup(click.Group):
 
 @click.group(
     cls=_LazyGroup,
-    invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
 @click.version_option(package_name="posewords", message="%(package)s %(version)s")
-@click.pass_context
-def posewords(context: click.Context) -> None:
+def posewords() -> None:
     """Skeletons in, explained activities out. Begin with `posewords demo`."""
-    if context.invoked_subcommand is None:
-        click.echo(context.get_help())
 
 
 def main() -> NoReturn:
     """Run the command line, and exit."""
-    prepare_terminal()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # so that no character fails to print
     log_as_command()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(posewords.main(prog_name="posewords", standalone_mode=False))  # click quiets a closed pipe
     except click.Abort:
         sys.exit(INTERRUPTED)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.message)
+        sys.exit(0)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "posewords"
         _fail(f"{error.format_message()} (see `{command} --help`)")
-    except Exception as error:
-        from ..device import InputError
-        from ..stream import ServiceError
-
-        if isinstance(error, InputError | ServiceError | OSError):
-            _fail(str(error))
-        raise
+    except (InputError, ServiceError, OSError) as error:
+        _fail(str(error))
 
 
 def _fail(message: str) -> NoReturn:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .adjusting import Adjusted
 from .formats import azure_json, datasets, joint_table, mcap_file, mcap_reader, ros_bag
-from .formats.plausibility import LOOK, settled
+from .formats.plausibility import MANY_FRAMES, normalized
 from .formats.reader import UNITS, Hints, Reading
 from .kinect import KinectSettings, open_kinect
 from .layouts import find_layout
@@ -109,7 +109,7 @@ def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None)
         if (path.is_file() or key == "rosbag") and (reading := FORMATS[key].find(path, hints)):
             if hints.layout not in (None, reading.layout) and not FORMATS[key].any_layout:
                 raise InputError(f"{path}: format {key} always has layout {reading.layout.name}; leave out --layout")
-            return _File(key, reading.layout.name, settled(path, reading, hints))
+            return _File(key, reading.layout.name, normalized(path, reading, hints))
     if format:
         expected = FORMATS[format].looks_like if format in FORMATS else "a recording of ours"
         raise InputError(f"{path}: not in format {format}: expected {expected}")
@@ -121,7 +121,7 @@ def _recording(path: Path, sensor: str | None) -> _File:
     """A recording replays what was live, and so is not judged."""
     frames = partial(mcap_reader.read, path, sensor)
     layout = None
-    for frame in islice(frames(), LOOK):
+    for frame in islice(frames(), MANY_FRAMES):
         layout = next((body.native.layout for body in frame.bodies if body.native), "")
         if layout:
             break

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from ... import models, stream
 from ...device import InputError
 from ...stream import Client, ServiceTimeout
 from ...stream.protocol import CONSOLE, HOST
@@ -66,11 +67,8 @@ def _look_for(service: dict[str, Any]) -> None:
 def _serve_privately(path: Path, keys: Path | None, stack: ExitStack) -> int:
     if not path.exists():
         raise InputError(f"{path}: no such model")
-    from ...models import Model, Recognizer
-    from ...stream import Service
-
-    model = stack.enter_context(Model(path, write=True))
+    model = stack.enter_context(models.Model(path, write=True))
     compile_first()
-    service = Service(Recognizer(model), port=0, keys=keys)
+    service = stream.Service(models.Recognizer(model), port=0, keys=keys)
     service.runner.warm_up()
     return stack.enter_context(service).port

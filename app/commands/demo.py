@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import click
 
+from ... import stream
 from ...device import Frame, synthesize
 from ...device.replay import Excerpt
 from ...device.synthetic import demo_recording
 from ...models import Episode, Event
 from ...stream import Client, Sender
 from ...stream.protocol import CONSOLE, HOST
-from ..output.formatting import STORY_TOPICS, cluster_table, count, is_news, tell
+from ..output.formatting import NOTABLE_TOPICS, cluster_table, count, is_notable, tell
 from ..output.terminal import compile_first, say
 from ..sidecar import sidecar
 from .console import wait_for_interrupt
@@ -27,33 +28,28 @@ def demo() -> None:
     hears. Then it names one activity, and a new person does it. Nothing is written. On a terminal it then
     replays the recording to the web console, until Ctrl-C.
     """
-    from ...stream import Service
-
     compile_first()
     frames = demo_recording()
     with (
-        Service(port=0) as service,
+        stream.Service(port=0) as service,
         sidecar("console", {"port": service.port}, HOST, service.port + CONSOLE) as address,
     ):
-        _tell_the_story(service.port, frames, address)
+        _walk_through(service.port, frames, address)
         if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
             service.feed(Excerpt(frames, loop=True))
             wait_for_interrupt(f"The recording now plays in a loop. Watch and teach at {address} until Ctrl-C.")
 
 
-def _tell_the_story(port: int, frames: Sequence[Frame], address: str) -> None:
-    with Client(port, topics=STORY_TOPICS) as client:
+def _walk_through(port: int, frames: Sequence[Frame], address: str) -> None:
+    with Client(port, topics=NOTABLE_TOPICS) as client:
         seconds = frames[-1].time - frames[0].time
         say(f"Sending {seconds:.0f} s of synthetic skeletons to an untrained service on port {port}.")
         say(f"Console at {address}")
         heard = _play(client, frames)
         clusters = client.clusters()
         say(f"Without labels, it found {count(len(clusters), 'activity', 'activities')}:")
-        say()
-        for line in cluster_table(clusters):
-            say(line)
+        say("", *cluster_table(clusters), "")
         wave = [e.cluster for e in heard if isinstance(e, Episode) and e.body == 1 and e.time <= _WAVING][-1]
-        say()
         say(f"Now as if you typed `posewords name {wave} waving`, and then someone new came in:")
         client.name(wave, "waving")
         _play(client, synthesize([("stand", 3), ("wave", 4)], seed=3, body=3, height=1.55))
@@ -63,7 +59,6 @@ def _tell_the_story(port: int, frames: Sequence[Frame], address: str) -> None:
 def _play(client: Client, frames: Sequence[Frame]) -> list[Event]:
     with Sender(client.port) as sender:
         sender.stream(frames)
-    news = list(filter(is_news, client.events(until_end=True)))
-    for line in ("", *map(tell, news), ""):
-        say(line)
-    return news
+    notable = list(filter(is_notable, client.events(until_end=True)))
+    say("", *map(tell, notable), "")
+    return notable

@@ -13,7 +13,6 @@ from ...device.kinect.child import messages
 from ...device.kinect.framing import Framer, Tracked
 from ...device.kinect.links import BrokenLinkError
 from ..options import common as options
-from ..options.kinect import KINECT_OPTIONS
 from ..output.formatting import count
 from ..output.terminal import say
 
@@ -22,7 +21,7 @@ from ..output.terminal import say
 @click.argument(
     "recording", metavar="[FILE.mkv]", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
 )
-@options.group("settings", KinectSettings, **KINECT_OPTIONS)
+@options.group("settings", KinectSettings, **options.KINECT)
 def doctor(recording: Path | None, settings: KinectSettings) -> None:
     """Check a Kinect's set-up, and say how to mend it.
 
@@ -33,16 +32,11 @@ def doctor(recording: Path | None, settings: KinectSettings) -> None:
     except BrokenLinkError as error:
         _row("FAILED", error.link, error.problem)
         if error.log:
-            say()
-            say("The last of its log:")
-            for line in error.log:
-                say(f"  {line}")
-        say()
-        say(error.advice)
+            say("", "The last of its log:", *(f"  {line}" for line in error.log))
+        say("", error.advice)
         sys.exit(1)
     _row("ok", "frame", f"{count(len(frame.bodies), 'person', 'people')} in view; {_tilt(frame)}")
-    say()
-    say(f"All is well. Give the same options to `posewords serve --source {recording or 'kinect'}`.")
+    say("", f"All is well. Give the same options to `posewords serve --source {recording or 'kinect'}`.")
 
 
 def _first_frame(settings: KinectSettings, recording: Path | None) -> Frame:

@@ -4,18 +4,16 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from ... import models
 from ...device import InputError
 from ..options import common as options
 from ..output.formatting import count
 from ..output.terminal import note, say, say_json
 from .labelled import labelled_clips, labels_argument
-
-if TYPE_CHECKING:
-    from ...models.evaluation import Evaluation
 
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -48,17 +46,14 @@ def evaluate(
     The table is as for `teach`, with a column `person`. It measures discovery, recognition of a new person, and
     novelty, and draws a confusion matrix. No model is read or written.
     """
-    picture = _free(picture, table, overwrite)
+    picture = _picture_path(picture, table, overwrite)
     clips = labelled_clips(table, mounting, reading)
-    from ...models import evaluation
-
-    data = [evaluation.LabelledClip(row.activity, clip, row.person, str(row.file.resolve())) for row, clip in clips]
-    result = evaluation.evaluate(data, folds=folds, threshold=threshold, progress=note)
+    data = [models.LabelledClip(row.activity, clip, row.person, str(row.file.resolve())) for row, clip in clips]
+    result = models.evaluate(data, folds=folds, threshold=threshold, progress=note)
     if as_json:
         say_json(asdict(result) | {"picture": result.recognition and str(picture)})
     else:
-        for line in _report(result):
-            say(line)
+        say(*_report(result))
     if found := result.recognition:
         from ..output.confusion import draw
 
@@ -69,7 +64,7 @@ def evaluate(
         note(f"Drew the confusion matrix in {picture}.")
 
 
-def _free(picture: Path | None, table: Path, overwrite: bool) -> Path:
+def _picture_path(picture: Path | None, table: Path, overwrite: bool) -> Path:
     """Where the picture will go, which is settled before the long work."""
     if picture is None:
         names = (Path(f"{table.stem}-confusion{f'-{n}' if n > 1 else ''}.png") for n in itertools.count(1))
@@ -83,7 +78,7 @@ def _free(picture: Path | None, table: Path, overwrite: bool) -> Path:
     return picture
 
 
-def _report(result: "Evaluation") -> Iterator[str]:
+def _report(result: "models.Evaluation") -> Iterator[str]:
     people = f" by {count(result.people, 'person', 'people')}" if result.people else ""
     yield f"{count(result.clips, 'clip')} of {count(len(result.activities), 'activity', 'activities')}{people}."
     if found := result.discovery:

@@ -83,9 +83,7 @@ def info(files: tuple[str, ...], as_json: bool, part: dict[str, Any], reading: d
             if as_json:
                 say_json(facts | asdict(summary))
                 continue
-            say(file)
-            for key, value in _lines(facts, summary):
-                say(f"  {key:<9} {value}")
+            say(file, *(f"  {key:<9} {value}" for key, value in _lines(facts, summary)))
 
 
 def _lines(facts: dict[str, Any], summary: Summary) -> Iterator[tuple[str, str]]:

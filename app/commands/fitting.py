@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from ... import models
 from ...device import InputError
 from ..options import common as options
 from ..options import playing
@@ -15,15 +16,12 @@ from ..options.target import Target, chosen, contents
 from ..output.formatting import cluster_table, count
 from ..output.terminal import compile_first, note, say, say_json
 
-if TYPE_CHECKING:
-    from ...models import Fit
-
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @options.model("The model file, which is made if absent.", required=True)
 @click.option(
-    "--method", type=click.Choice(["kmeans", "lda"], case_sensitive=False), default="kmeans",
+    "--method", type=options.choice("kmeans", "lda"), default="kmeans",
     help="Cluster by features, or find topics among posture words.",
 )  # fmt: skip
 @click.option("--clusters", type=options.Whole(1, 500), help="How many activities.  [default: chosen from the data]")
@@ -33,18 +31,15 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, with all of theta and phi.")
 @options.granularity
 @options.mounting
-@playing.ranging
-@options.reading
+@playing.opening
 def fit(
     files: tuple[str, ...], path: Path, dask: str | None, as_json: bool, granularity: int | None,
-    mounting: dict[str, Any], part: dict[str, Any], reading: dict[str, Any], **settings: Any,
+    mounting: dict[str, Any], read: playing.Open, **settings: Any,
 ) -> None:  # fmt: skip
     """Learn activities from recordings, without labels.
 
     A model that exists is added to: it keeps its ids, names and examples, and `posewords undo` takes the step back.
     """
-    from ... import models
-
     with (
         _workers(dask, settings["runs"]),
         _created(path),
@@ -53,16 +48,15 @@ def fit(
         recordings = []
         for number, file in enumerate(files, 1):
             note(f"Reading {file} ({number} of {len(files)}).")
-            recordings.append(models.clips_of(playing.excerpt(playing.open_recording(file, reading), part), **mounting))
+            recordings.append(models.clips_of(read(file), **mounting))
         compile_first()
         found = models.fit(model, recordings, progress=note, **settings)
         clusters = [asdict(cluster) for cluster in model.clusters() if cluster.id in found.clusters]
     sources = [(file, *key) for file, clips in zip(files, recordings, strict=True) for key in clips]
     if as_json:
         say_json(_as_json(found, sources))
-        return
-    for line in (*cluster_table(clusters), *_in_words(found, sources)):
-        say(line)
+    else:
+        say(*cluster_table(clusters), *_in_words(found, sources))
 
 
 @click.command()
@@ -95,8 +89,6 @@ def merge(paths: tuple[Path, ...], out: Path, as_json: bool) -> None:
 
     The first keeps its ids, and none is altered. To make two clusters of one model one, see `posewords combine`.
     """
-    from ... import models
-
     compile_first()
     for path, ids in zip(paths, models.merge(paths, out), strict=True):
         for old, new in ids.items() if as_json else ():
@@ -105,21 +97,18 @@ def merge(paths: tuple[Path, ...], out: Path, as_json: bool) -> None:
             say(f"{path}: activity {', '.join(changes)}.")
     if not as_json:
         with models.Model(out) as model:
-            for line in cluster_table([asdict(cluster) for cluster in model.clusters()]):
-                say(line)
+            say(*cluster_table([asdict(cluster) for cluster in model.clusters()]))
 
 
 @contextmanager
 def _created(path: Path) -> Iterator[None]:
     """A failure leaves no empty model behind."""
-    from ...models import Model
-
     new = not path.exists()
     try:
         yield
     except BaseException:
         if new and path.exists():
-            with Model(path, write=True) as model:  # refused if it is another writer's
+            with models.Model(path, write=True) as model:  # refused if it is another writer's
                 empty = not model.clusters()
             if empty:
                 path.unlink()
@@ -149,7 +138,7 @@ def _workers(address: str | None, runs: int) -> Iterator[None]:
             yield
 
 
-def _as_json(found: "Fit", sources: list[tuple]) -> dict[str, Any]:
+def _as_json(found: "models.Fit", sources: list[tuple]) -> dict[str, Any]:
     stretches = [
         dict(zip(("file", "sensor", "body", "start", "end", "cluster"), (*sources[clip], *rest), strict=True))
         for clip, *rest in found.stretches
@@ -158,7 +147,7 @@ def _as_json(found: "Fit", sources: list[tuple]) -> dict[str, Any]:
     return vars(found) | arrays | {"stretches": stretches}
 
 
-def _in_words(found: "Fit", sources: list[tuple]) -> Iterator[str]:
+def _in_words(found: "models.Fit", sources: list[tuple]) -> Iterator[str]:
     yield from ("", "Each recording's activities (theta):")
     mixtures: dict[str, Any] = {}
     for (clip, start, end, _), theta in zip(found.stretches, found.theta, strict=True):

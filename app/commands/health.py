@@ -9,10 +9,8 @@ import click
 from ...stream import Client, Status
 from ...stream.protocol import event_fields
 from ..options import common as options
-from ..output.formatting import count
-from ..output.terminal import plain, say, say_json
-
-HEADINGS = ("sensor", "state", "frames/s", "latency", "worst", "behind", "last frame", "frames", "dropped", "rejected")
+from ..output.formatting import HEADINGS, count, problems, sensor_cells
+from ..output.terminal import say, say_json
 
 
 @click.command()
@@ -29,35 +27,9 @@ def status(as_json: bool, address: dict[str, Any]) -> None:
     if as_json:
         say_json(event_fields(health) | {"instance": client.instance})
         return
-    for line in (*_summary(health, f"{client.host}:{client.port}"), "", *_table(health)):
-        say(line)
+    say(*_summary(health, f"{client.host}:{client.port}"), "", *_table(health))
     if found := list(problems(health)):
-        for line in ("", *found):
-            say(line)
-
-
-def cells(name: str, sensor: dict[str, Any]) -> list[str]:
-    """A sensor's row under the HEADINGS."""
-    latencies = (f"{1000 * sensor[key]:.2f} ms" if sensor["rate"] else "-" for key in ("latency", "worst_latency"))
-    waits = f"{sensor['behind']:.2f} s", f"{sensor['age']:.1f} s ago" if sensor["frames"] else "never"
-    counts = (f"{sensor[key]:,}" for key in ("frames", "dropped", "rejected"))
-    return [plain(name), sensor["state"], f"{sensor['rate']:.1f}", *latencies, *waits, *counts]
-
-
-def problems(status: Status) -> Iterator[str]:
-    """A line for each thing that is wrong, or last went wrong."""
-    if status.save_error:
-        yield f"The model is not being saved: {status.save_error}"
-    if status.recording and status.recording["error"]:
-        yield f"The recording has stopped: {status.recording['error']}"
-    for name, sensor in status.sensors.items():
-        if sensor["error"]:
-            yield f"Last error of {name}: {sensor['error']}"
-        if sensor.get("reconnects"):
-            yield f"{name} was opened again {count(sensor['reconnects'], 'time')}."
-    errors = [sensor["error"] for sensor in status.sensors.values() if sensor["error"]]
-    if status.last_error and not any(status.last_error.endswith(error) for error in errors):
-        yield f"Last error: {status.last_error}"
+        say("", *found)
 
 
 def _summary(status: Status, address: str) -> Iterator[str]:
@@ -74,7 +46,7 @@ def _table(status: Status) -> Iterator[str]:
     if not status.sensors:
         yield "No sensor has sent a frame."
         return
-    rows = [HEADINGS, *(cells(name, sensor) for name, sensor in status.sensors.items())]
+    rows = [HEADINGS, *(sensor_cells(name, sensor) for name, sensor in status.sensors.items())]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  ".join(f"{cell:{'<' if n < 2 else '>'}{widths[n]}}" for n, cell in enumerate(row))

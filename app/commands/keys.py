@@ -9,17 +9,14 @@ from ..options import common as options
 from ..options import config
 from ..output.terminal import note, say, say_json
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
-
 
 def _of_service(command: options.Command) -> options.Command:
-    command = config.option("Take --keys from the service's settings.", only=["keys"])(command)
-    return click.option("--keys", type=_FOLDER, metavar="FOLDER", required=True, help="The service's keys.")(command)
+    folder = click.option("--keys", type=options.FOLDER, metavar="FOLDER", required=True, help="The service's keys.")
+    return folder(config.option("Take --keys from the service's settings.", only=["keys"])(command))
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def keys(context: click.Context) -> None:
+@click.group()
+def keys() -> None:
     """Make keys, and say which clients a service admits.
 
     \b
@@ -28,8 +25,6 @@ def keys(context: click.Context) -> None:
         posewords serve --keys robot --host 0.0.0.0
         posewords watch --keys tablet-keys --host ROBOT    # on the tablet, with that folder
     """
-    if context.invoked_subcommand is None:
-        click.echo(context.get_help())
 
 
 @keys.command()
@@ -42,7 +37,7 @@ def new(keys: Path) -> None:
 
 @keys.command()
 @click.argument("name")
-@click.argument("out", type=_FOLDER)
+@click.argument("out", type=options.FOLDER)
 @_of_service
 def add(name: str, out: Path, keys: Path) -> None:
     """Make a client's keys in the folder OUT, and allow them."""

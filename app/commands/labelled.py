@@ -6,9 +6,13 @@ from typing import Any
 
 import click
 
+from ... import models
 from ...device import InputError
 from ...device.labels import Label, labelled_frames, read_labels
+from ...device.names import folded
 from ...models import Clip
+from ...models.episodes import pieces
+from ...models.teaching.arguments import checked_name
 from ..options import common as options
 from ..options import playing
 from ..options.target import Target, chosen
@@ -21,17 +25,13 @@ labels_argument = click.argument("table", metavar="LABELS.csv", type=options.FIL
 def labelled_clips(table: Path, mounting: dict[str, Any], reading: dict[str, Any]) -> list[tuple[Label, Clip]]:
     """A clip for every row of a label table, or an error that names the first row which cannot be taught."""
     labels = read_labels(table)
-    from ...models import Model, clips_of
-    from ...models.episodes import pieces
-    from ...models.teaching.arguments import checked_name
-
     compile_first()
-    judge, clips = Model(), []
+    empty_model, clips = models.Model(), []
     for row, frames in labelled_frames(labels, **reading):
-        [clip] = clips_of(frames, **mounting).values()
+        [clip] = models.clips_of(frames, **mounting).values()
         try:
             for piece in pieces(clip):
-                judge.check_example(checked_name(row.activity), piece)
+                empty_model.check_example(checked_name(row.activity), piece)
         except InputError as error:
             raise row.error(error) from None
         clips.append((row, clip))
@@ -53,8 +53,8 @@ def teach(table: Path, as_json: bool, target: Target, mounting: dict[str, Any], 
     clips = labelled_clips(table, mounting, reading)
     with target.open("create") as teacher:
         teacher.teach_all((row.activity, clip) for row, clip in clips)
-        known = {cluster["name"].casefold(): cluster for cluster in teacher.clusters() if cluster["name"]}
-    for name, added in Counter(row.activity.casefold() for row, _ in clips).items():
+        known = {folded(cluster["name"]): cluster for cluster in teacher.clusters() if cluster["name"]}
+    for name, added in Counter(folded(row.activity) for row, _ in clips).items():
         id, name, examples = (known[name][key] for key in ("id", "name", "examples"))
         if as_json:
             say_json({"cluster": id, "name": name, "clips": added, "examples": examples})
@@ -68,27 +68,18 @@ def teach(table: Path, as_json: bool, target: Target, mounting: dict[str, Any], 
 @options.threshold
 @options.as_json("file")
 @options.mounting
-@playing.ranging
-@options.reading
+@playing.opening
 def classify(
-    files: tuple[str, ...],
-    path: Path,
-    threshold: float,
-    as_json: bool,
-    mounting: dict[str, Any],
-    part: dict[str, Any],
-    reading: dict[str, Any],
+    files: tuple[str, ...], path: Path, threshold: float, as_json: bool, mounting: dict[str, Any], read: playing.Open
 ) -> None:
     """Give one answer for each whole recording.
 
     The answer is the best known activity, for the body that is seen longest. A novelty above 1 makes it a guess.
     """
-    from ...models import Model, clips_of
-
-    with Model(path) as model:
+    with models.Model(path) as model:
         compile_first()
         for file in files:
-            clips = clips_of(playing.excerpt(playing.open_recording(file, reading), part), **mounting)
+            clips = models.clips_of(read(file), **mounting)
             key = max(clips, key=lambda key: len(clips[key].times), default=None)
             cluster, name, novelty = (None, None, 0.0) if key is None else model.classify(clips[key], threshold)
             familiar = cluster is not None and novelty <= 1

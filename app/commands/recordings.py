@@ -10,11 +10,12 @@ from typing import Any
 
 import click
 
+from ... import models
 from ...models.events import Activity, Posture
 from ...stream.protocol import event_fields
 from ..options import common as options
 from ..options import playing
-from ..output.formatting import cluster_table, is_news, tell
+from ..output.formatting import cluster_table, is_notable, tell
 from ..output.terminal import INTERRUPTED, compile_first, on_interrupt, say, say_json
 
 _COLUMN = 38  # characters for one feature and its relevance
@@ -28,8 +29,7 @@ _COLUMN = 38  # characters for one feature and its relevance
 @options.learning
 @options.granularity
 @options.mounting
-@playing.ranging
-@options.reading
+@playing.opening
 def recognize(
     file: str,
     path: Path | None,
@@ -38,29 +38,24 @@ def recognize(
     granularity: int | None,
     learning: dict[str, Any],
     mounting: dict[str, Any],
-    part: dict[str, Any],
-    reading: dict[str, Any],
+    read: playing.Open,
 ) -> None:
     """Find the activities in a recording, as the service would."""
     if save and path is None:
         raise click.UsageError("--save needs --model, the file to save to.")
-    source = playing.excerpt(playing.open_recording(file, reading), part)
-    from ...models import Model, Recognizer
-
+    source = read(file)
     stop = threading.Event()
-    with Model(path, write=save, granularity=granularity) as model:
+    with models.Model(path, write=save, granularity=granularity) as model:
         compile_first()
         frames = itertools.takewhile(lambda _: not stop.is_set(), source)
         with on_interrupt(stop.set):
-            for event in Recognizer(model, **learning, **mounting).run(frames):
+            for event in models.Recognizer(model, **learning, **mounting).run(frames):
                 if as_json and isinstance(event, Activity):
                     say_json(event_fields(event))
-                elif not as_json and is_news(event):
+                elif not as_json and is_notable(event):
                     say(tell(event))
         if not as_json:
-            say()
-            for line in cluster_table([asdict(cluster) for cluster in model.clusters()]):
-                say(line)
+            say("", *cluster_table([asdict(cluster) for cluster in model.clusters()]))
     if stop.is_set():
         raise SystemExit(INTERRUPTED)
 
@@ -74,22 +69,13 @@ def recognize(
 @options.as_json("body in each frame")
 @options.granularity
 @options.mounting
-@playing.ranging
-@options.reading
+@playing.opening
 def featurize(
-    file: str,
-    every: float | None,
-    as_json: bool,
-    granularity: int | None,
-    mounting: dict[str, Any],
-    part: dict[str, Any],
-    reading: dict[str, Any],
+    file: str, every: float | None, as_json: bool, granularity: int | None, mounting: dict[str, Any], read: playing.Open
 ) -> None:
     """Print a recording's posture words and named relevances."""
-    source = playing.excerpt(playing.open_recording(file, reading), part)
-    from ...models import Model, Recognizer
-
-    recognizer = Recognizer(Model(granularity=granularity), frozen=True, **mounting)
+    source = read(file)
+    recognizer = models.Recognizer(models.Model(granularity=granularity), frozen=True, **mounting)
     recognizer.postures = True
     compile_first()
     if every is None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ... import models
 from ...device import InputError
 from ...device.files import replacing
 from ..options import common as options
@@ -20,10 +21,9 @@ def report(out: Path | None, path: Path, overwrite: bool) -> None:
     It shows each one's words, rules and likeliest postures, the timeline, and the time spent on each. OUT is by default
     the model's name with .html. The page needs no network, and the model may be in use by a service.
     """
-    from ...models import Model
     from ..report.page import page
 
-    with Model(path) as model:
+    with models.Model(path) as model:
         out = out or path.with_suffix(".html")
         if out.exists() and out.samefile(path):
             raise InputError(f"{out}: that is the model; give another name for the report")

@@ -30,7 +30,7 @@ _COLUMNS = ("id", "utc", "seconds", "cluster", "name", "state", "sensor", "body"
 @click.option("--until", type=Moment(end=True), help="As --since. A day counts to its end.")
 @cluster_option("--cluster", "Only those of this cluster.")
 @click.option(
-    "--state", type=click.Choice(["unsorted", "placed", "aside"], case_sensitive=False),
+    "--state", type=options.choice("unsorted", "placed", "aside"),
     help="Only those that no one has sorted, that are in a group, or that belong in none.",
 )  # fmt: skip
 @click.option(
@@ -61,8 +61,7 @@ def episodes(
     elif not cards:
         say("No episode matches." if any(value is not None for value in filters.values()) else "No episode is stored.")
     else:
-        for line in _table(cards, "activity", [_belonging(card) for card in cards]):
-            say(line)
+        say(*_table(cards, "activity", [_belonging(card) for card in cards]))
         if total > len(cards):
             note(f"These are {len(cards):,} of {total:,}; --count shows more.")
 
@@ -84,10 +83,10 @@ def suggest(group: Which | None, most: int, as_json: bool, target: Target) -> No
         say("There are no groups yet. `posewords name` or `posewords place` makes one.")
     for each in reply["groups"]:
         cards, title = each["episodes"], f"{label(each['cluster'], each['name'])}, {count(each['examples'], 'example')}"
-        say(f"{title}:" if cards else f"{title}: nothing to suggest")
-        for line in _table(cards, "confidence", [f"{card['confidence']:10.2f}" for card in cards]) if cards else ():
-            say(line)
-        say()
+        if cards:
+            say(f"{title}:", *_table(cards, "confidence", [f"{card['confidence']:10.2f}" for card in cards]), "")
+        else:
+            say(f"{title}: nothing to suggest", "")
     if words := reply["sorted_by"]:
         say(f"{words[0].upper()}{words[1:]}.")
 

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from ... import models, stream
 from ...device import InputError, open_source
 from ...stream.connection import listening_address
 from ...stream.protocol import CONSOLE, EVENTS, FRAMES, HOST, MAX_PORT, PORT
@@ -20,9 +21,6 @@ from ..output.logs import log_as_service
 from ..output.terminal import compile_first, note, on_interrupt
 from ..sidecar import check_reach, sidecar
 from .console import CONSOLE_OPTIONS
-
-if TYPE_CHECKING:
-    from ...stream import Service
 
 _SWITCH_INTERVAL = 0.0005  # seconds for which another thread may keep a frame waiting; Python's own is ten times that
 
@@ -97,15 +95,13 @@ def serve(
     frames = None if source is None else playing.excerpt(open_source(source, **reading), part)
     if learning["frozen"] and path is not None and not path.exists():
         raise InputError(f"--model: expected an existing model to serve frozen, but there is no {path}")
-    from ...models import Model, Recognizer
-    from ...stream import Service
-
     log_as_service()
     with ExitStack() as stack:
         recorder = record and stack.enter_context(playing.new_recorder(record, **rotation))
-        model = stack.enter_context(Model(path, write=path is not None, granularity=granularity, keep_days=keep_days))
+        model = models.Model(path, write=path is not None, granularity=granularity, keep_days=keep_days)
+        stack.enter_context(model)
         compile_first()
-        service = Service(Recognizer(model, **learning, **mounting), recorder=recorder, **serving)
+        service = stream.Service(models.Recognizer(model, **learning, **mounting), recorder=recorder, **serving)
         service.runner.warm_up()
         addresses = list(_serve_web(service, serving["keys"], web, stack))
         with on_interrupt(service.stop):
@@ -141,7 +137,7 @@ def _check_options(context: click.Context) -> None:
         check_reach("metrics", values["metrics_host"], values["insecure"])
 
 
-def _serve_web(service: "Service", keys: Path | None, web: dict[str, Any], stack: ExitStack) -> Iterator[str]:
+def _serve_web(service: "stream.Service", keys: Path | None, web: dict[str, Any], stack: ExitStack) -> Iterator[str]:
     """Start the web servers that are asked for, and say where each is."""
     address = {"host": service.host, "port": service.port, "keys": keys}
     if web["metrics_port"] is not None:

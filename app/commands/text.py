@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ... import models
 from ...device import InputError
 from ...device.formats.documents import Documents, read_concepts, read_documents
 from ..options import common as options
@@ -13,7 +14,6 @@ from ..output.formatting import count
 from ..output.terminal import note, say, say_json
 
 if TYPE_CHECKING:
-    from ...models.explaining.results import Explanation
     from ...models.sorting.assisted import Learner
 
 MAX_GROUPS = 500
@@ -29,12 +29,9 @@ _fields = click.option(
 )
 
 
-@click.group(invoke_without_command=True)
-@click.pass_context
-def text(context: click.Context) -> None:
+@click.group()
+def text() -> None:
     """Explain the topics of documents, or sort them into groups."""
-    if context.invoked_subcommand is None:
-        click.echo(context.get_help())
 
 
 @text.command()
@@ -79,13 +76,13 @@ def topics(
 @click.option("--groups", metavar="COLUMN", help="The column of groups.  [default: group, groups, category or label]")
 @click.option(
     "--by",
-    type=click.Choice(["group", "document"], case_sensitive=False),
+    type=options.choice("group", "document"),
     default="group",
     help="List documents for each group, or groups for each unsorted document.",
 )
 @click.option("--count", "most", type=options.Whole(1), help="How many in a list.  [default: 10 documents, 2 groups]")
 @click.option(
-    "--learner", type=click.Choice(["hybrid", "metric", "classifier"], case_sensitive=False), default="hybrid",
+    "--learner", type=options.choice("hybrid", "metric", "classifier"), default="hybrid",
     help="Go by a learned distance, by a classifier, or by both.",
 )  # fmt: skip
 @options.as_json("list")
@@ -105,11 +102,10 @@ def suggest(
     note(f"{_summary(documents)}; {count(len(documents.groups), 'group')}, {len(unsorted):,} unsorted.")
     if not unsorted:
         return
-    from ...models import ClassifierLearner, HybridLearner, MetricLearner
     from ...models.text import text_items
 
-    kind = {"hybrid": HybridLearner, "metric": MetricLearner, "classifier": ClassifierLearner}[learner]
-    fitted = kind().fit(text_items(documents.fields), documents.groups)
+    kind = {"hybrid": models.HybridLearner, "metric": models.MetricLearner, "classifier": models.ClassifierLearner}
+    fitted = kind[learner]().fit(text_items(documents.fields), documents.groups)
     if by == "group":
         _by_group(documents, fitted, most or 10, as_json)
     else:
@@ -137,7 +133,7 @@ def _by_document(documents: Documents, learner: "Learner", rows: list[int], most
             say(f"         {', or else '.join(map(str, groups))}")
 
 
-def _lines(why: "Explanation | None", rules: bool) -> Iterator[tuple[str, str]]:
+def _lines(why: "models.Explanation | None", rules: bool) -> Iterator[tuple[str, str]]:
     every = why.alternatives if why else ()
     shown = [option for option in every if option.share] or every
     if not shown:
@@ -154,7 +150,7 @@ def _lines(why: "Explanation | None", rules: bool) -> Iterator[tuple[str, str]]:
         yield "warning", why.warning.replace("cluster", "topic")
 
 
-def _explanation(why: "Explanation | None") -> dict[str, Any]:
+def _explanation(why: "models.Explanation | None") -> dict[str, Any]:
     alternatives = [
         {"share": option.share, "concepts": [term._asdict() for term in option.terms]}
         for option in (why.alternatives if why else ())

@@ -9,7 +9,7 @@ import click
 from ...stream import Client, ServiceTimeout
 from ...stream.protocol import TOPICS, event_fields
 from ..options import common as options
-from ..output.formatting import STORY_TOPICS, tell
+from ..output.formatting import NOTABLE_TOPICS, tell
 from ..output.terminal import note, say, say_json
 
 
@@ -24,7 +24,10 @@ def watch(topics: tuple[str, ...], until_end: bool, as_json: bool, address: dict
     With --topic, --until-end or --json, or into a pipe, it prints a line for each event instead.
     """
     live = sys.stdout.isatty() and not (topics or until_end or as_json)
-    with suppress(KeyboardInterrupt), Client(**address, topics=topics or (None if as_json else STORY_TOPICS)) as client:
+    with (
+        suppress(KeyboardInterrupt),
+        Client(**address, topics=topics or (None if as_json else NOTABLE_TOPICS)) as client,
+    ):
         if live:
             from ..output.dashboard import Dashboard
 

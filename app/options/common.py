@@ -9,14 +9,15 @@ from typing import Any
 import click
 
 from ...device import KinectSettings
+from ...device.kinect.settings import TRACKERS
 from ...stream.protocol import HOST, MAX_PORT, PORT
 from . import config
-from .kinect import KINECT_OPTIONS
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 class Whole(click.IntRange):
@@ -49,6 +50,11 @@ class Number(click.FloatRange):
 ANY_PORT, EPISODE = Whole(0, 65535), Whole(1)
 
 
+def choice(*names: str) -> click.Choice:
+    """One of these words, in any letter case."""
+    return click.Choice(names, case_sensitive=False)
+
+
 def group(name: str, make: Callable[..., Any] = dict, /, **options: dict[str, Any]) -> Decorator:
     """Add these options to a command, and pass their values as one argument called `name`, which `make` builds."""
 
@@ -65,8 +71,18 @@ def group(name: str, make: Callable[..., Any] = dict, /, **options: dict[str, An
     return decorate
 
 
+# For `KinectSettings`.
+KINECT: dict[str, dict[str, Any]] = {
+    "device": {"type": click.IntRange(0), "default": 0, "metavar": "N", "help": "Kinect: which camera, from 0."},
+    "tracker": {"type": choice(*TRACKERS), "default": "gpu", "help": "Kinect: where the body tracker computes."},
+    "tracker_model": {"type": FILE, "help": "Kinect: the body tracker's .onnx file."},
+    "k4a_library": {"type": FILE, "help": "Kinect: the camera's library, such as Orbbec's libk4a.so."},
+    "k4abt_library": {"type": FILE, "help": "Kinect: the body tracker's library."},
+}
+
+
 def _with_kinect_settings(**values: Any) -> dict[str, Any]:
-    kinect = KinectSettings(**{key: values.pop(key) for key in KINECT_OPTIONS})
+    kinect = KinectSettings(**{key: values.pop(key) for key in KINECT})
     return values | {"kinect": kinect}
 
 
@@ -81,7 +97,7 @@ reading = group(
     fps={"type": Number(0.01, 10_000), "help": "Frames a second, in place of a file's own times."},
     mirror={"is_flag": True, "help": "The source shows a mirror image: swap left and right."},
     range={"type": Number(0, min_open=True), "metavar": "METRES", "help": "Ignore people farther from the sensor."},
-    **KINECT_OPTIONS,
+    **KINECT,
 )
 
 # For `Recognizer`.
@@ -107,12 +123,12 @@ explaining = group(
     "explaining",
     _explaining,
     method={
-        "type": click.Choice(["expected", "agglomerative", "tree"], case_sensitive=False),
+        "type": choice("expected", "agglomerative", "tree"),
         "default": "expected",
         "help": "By averages, by alternatives joined with 'or', or by tested rules.",
     },
     intersection={
-        "type": click.Choice(["soft", "hard"], case_sensitive=False),
+        "type": choice("soft", "hard"),
         "default": "soft",
         "help": "With agglomerative: name what most of an alternative's members have, or what all of them have.",
     },
@@ -123,7 +139,7 @@ ADDRESS: dict[str, dict[str, Any]] = {
     "host": {"default": HOST, "metavar": "HOST", "help": "Where the service runs."},
     "port": {"type": Whole(1, MAX_PORT), "default": PORT, "help": "The service's first port."},
     "keys": {
-        "type": click.Path(file_okay=False, path_type=Path),
+        "type": FOLDER,
         "metavar": "FOLDER",
         "help": "For a service with keys: a client's from `posewords keys add`, or its own.",
     },

@@ -4,7 +4,7 @@ import difflib
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -18,9 +18,8 @@ def option(help: str, only: Collection[str] | None = None) -> Any:
     """The option --config, through which a command takes all of a file's settings, or `only` some."""
 
     def apply(context: click.Context, _: click.Parameter, file: Path | None) -> None:
-        from ..commands.serving import serve
-
         if file is not None:
+            serve = cast(Any, context.find_root().command).get_command(context, "serve")
             settings = read(file, serve)
             context.default_map = {name: value for name, value in settings.items() if only is None or name in only}
 

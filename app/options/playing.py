@@ -1,7 +1,8 @@
 """What the commands that play or record a source share: their options, and stopping on Ctrl-C."""
 
+import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ from ...device import Frame, InputError, Source, open_source, replay
 from ...device.formats.mcap_file import SMALLEST_CAP, Recorder
 from ...device.replay import Excerpt, is_live
 from ..output.terminal import INTERRUPTED, on_interrupt
-from .common import Number, group
+from .common import Command, Number, group, reading
+
+Open = Callable[[str], Source]
 
 _MB = 1e6
 _RANGE = {
@@ -36,6 +39,16 @@ def excerpt(source: Source, part: dict[str, Any]) -> Source:
     """The part of a source that the options ask for."""
     asked = {key: value for key, value in part.items() if value is not None and value is not False}
     return Excerpt(source, **asked) if asked else source
+
+
+def opening(command: Command) -> Command:
+    """How to read recordings, and which part of each, as the argument `read`: a function of a file's name."""
+
+    @functools.wraps(command)
+    def with_read(part: dict[str, Any], reading: dict[str, Any], **values: Any) -> Any:
+        return command(read=lambda name: excerpt(open_recording(name, reading), part), **values)
+
+    return ranging(reading(with_read))
 
 
 def open_recording(name: str, reading: dict[str, Any]) -> Source:

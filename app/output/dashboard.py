@@ -10,8 +10,7 @@ from rich.text import Text
 
 from ...models.events import Activity, Episode, Event, Novel, Unusual
 from ...stream import Client, Gap, Restart, ServiceTimeout
-from ..commands import health
-from .formatting import is_news, label, tell
+from .formatting import HEADINGS, is_notable, label, problems, sensor_cells, tell
 from .terminal import plain
 
 _REFRESH = 0.15  # seconds between pictures
@@ -27,7 +26,7 @@ class Dashboard:
         self._status = client.status()
         self._bodies: list[Activity] = []
         self._descriptions: dict[int | None, str] = {}
-        self._news: deque[Event] = deque(maxlen=100)
+        self._latest: deque[Event] = deque(maxlen=100)
         self._described = monotonic()
         self._gone = False
 
@@ -44,7 +43,7 @@ class Dashboard:
         try:
             deadline = monotonic() + _REFRESH
             while monotonic() < deadline and (event := self._client.receive(deadline - monotonic())):
-                self._hear(event)
+                self._take_in(event)
             self._status, self._bodies = self._client.status(), self._client.state()
             unknown = {body.cluster for body in self._bodies} - {None, *self._descriptions}
             if unknown or monotonic() - self._described > _REWORD:
@@ -60,19 +59,21 @@ class Dashboard:
         summary = "not answering; waiting for it to come back" if self._gone else tell(status, sensor=True)
         title = f"posewords at {self._client.host}:{self._client.port}: {summary}"
         head = [_text(title, "bold red" if self._gone else "bold")]
-        head += [_text(problem, "yellow") for problem in health.problems(status)]
+        head += [_text(problem, "yellow") for problem in problems(status)]
         sensors, people = self._sensors(), self._people()
-        room = max(1, height - len(head) - sensors.row_count - people.row_count - 8)
-        news = [_text(tell(event, sensor=True), _STYLES.get(type(event), "")) for event in list(self._news)[-room:]]
-        return Group(*head, "", people, "", sensors, "", _text("Latest (Ctrl-C leaves)", "bold"), *news)
+        free = max(1, height - len(head) - sensors.row_count - people.row_count - 8)
+        notable = [
+            _text(tell(event, sensor=True), _STYLES.get(type(event), "")) for event in list(self._latest)[-free:]
+        ]
+        return Group(*head, "", people, "", sensors, "", _text("Latest (Ctrl-C leaves)", "bold"), *notable)
 
-    def _hear(self, event: Event) -> None:
+    def _take_in(self, event: Event) -> None:
         if isinstance(event, Episode | Novel):
             self._descriptions[event.cluster] = event.description
         elif isinstance(event, Restart):
             self._descriptions.clear()
-        if is_news(event) or isinstance(event, Gap | Restart):
-            self._news.append(event)
+        if is_notable(event) or isinstance(event, Gap | Restart):
+            self._latest.append(event)
 
     def _people(self) -> Table:
         table = _table("Sensor", "Body", "Doing", "Novelty", "Description", empty="Nobody is in view.")
@@ -86,9 +87,9 @@ class Dashboard:
         return table
 
     def _sensors(self) -> Table:
-        table = _table(*map(str.capitalize, health.HEADINGS), empty="No sensor has sent a frame.")
+        table = _table(*map(str.capitalize, HEADINGS), empty="No sensor has sent a frame.")
         for name, sensor in {} if self._gone else self._status.sensors.items():
-            name, state, *figures = health.cells(name, sensor)
+            name, state, *figures = sensor_cells(name, sensor)
             colour = {"live": "green", "silent": "red"}.get(state, "dim")
             table.add_row(_text(name), _text(state, colour), *map(_text, figures))
             table.caption = None

@@ -8,7 +8,8 @@ from ...stream.events import End, Gap, Restart, Skeleton, Status
 from .terminal import plain
 
 # The topics that tell what happened, without those that come for every frame or second.
-STORY_TOPICS = tuple(kind.topic for kind in (Episode, Novel, Unusual, Presence, ClusterChange, End))
+NOTABLE_TOPICS = tuple(kind.topic for kind in (Episode, Novel, Unusual, Presence, ClusterChange, End))
+HEADINGS = ("sensor", "state", "frames/s", "latency", "worst", "behind", "last frame", "frames", "dropped", "rejected")
 
 
 def label(cluster: int | None, name: str | None = None) -> str:
@@ -23,11 +24,11 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def is_news(event: Event) -> bool:
-    """Whether an event belongs in a story. That an episode ended goes without saying if something else says so."""
+def is_notable(event: Event) -> bool:
+    """Whether an event is worth a line. That an episode ended goes without saying if something else says so."""
     if isinstance(event, Episode):
         return event.state == "started"
-    return event.topic in STORY_TOPICS
+    return event.topic in NOTABLE_TOPICS
 
 
 def tell(event: Event, *, sensor: bool = False) -> str:
@@ -81,6 +82,30 @@ def _of_service(event: Event) -> str:
         case Restart():
             return "the service has restarted"
     return event.topic
+
+
+def sensor_cells(name: str, sensor: dict[str, Any]) -> list[str]:
+    """A sensor's row under the HEADINGS."""
+    latencies = (f"{1000 * sensor[key]:.2f} ms" if sensor["rate"] else "-" for key in ("latency", "worst_latency"))
+    waits = f"{sensor['behind']:.2f} s", f"{sensor['age']:.1f} s ago" if sensor["frames"] else "never"
+    counts = (f"{sensor[key]:,}" for key in ("frames", "dropped", "rejected"))
+    return [plain(name), sensor["state"], f"{sensor['rate']:.1f}", *latencies, *waits, *counts]
+
+
+def problems(status: Status) -> Iterator[str]:
+    """A line for each thing that is wrong, or last went wrong."""
+    if status.save_error:
+        yield f"The model is not being saved: {status.save_error}"
+    if status.recording and status.recording["error"]:
+        yield f"The recording has stopped: {status.recording['error']}"
+    for name, sensor in status.sensors.items():
+        if sensor["error"]:
+            yield f"Last error of {name}: {sensor['error']}"
+        if sensor.get("reconnects"):
+            yield f"{name} was opened again {count(sensor['reconnects'], 'time')}."
+    errors = [sensor["error"] for sensor in status.sensors.values() if sensor["error"]]
+    if status.last_error and not any(status.last_error.endswith(error) for error in errors):
+        yield f"Last error: {status.last_error}"
 
 
 def cluster_table(clusters: Sequence[dict[str, Any]]) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Writing to the terminal, and hearing Ctrl-C. All output passes through here, so users' text stays text."""
 
-import io
 import json
 import re
 import signal
@@ -9,10 +8,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import msgspec
+
+from ... import models
+
 INTERRUPTED = 130  # the exit status of a job that was cut short
 
 # Control characters, line separators, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_BEYOND_ASCII = re.compile("[^ -~]+")
+_to_json = msgspec.json.Encoder(enc_hook=float).encode  # the hook is for NumPy's floats
 
 
 def plain(text: object) -> str:
@@ -20,18 +25,19 @@ def plain(text: object) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
-def say(line: str = "") -> None:
-    """Write one line of results."""
-    print(plain(line), flush=True)
+def say(*lines: str) -> None:
+    """Write lines of results, or else an empty line."""
+    print(*map(plain, lines), sep="\n", flush=True)
 
 
 def say_json(row: dict[str, Any]) -> None:
-    """Write one line of JSON, with null for the NaN and infinities that JSON lacks."""
+    """Write one line of JSON in ASCII, with null for the NaN and infinities that JSON lacks."""
     try:
-        line = json.dumps(row, allow_nan=False)
-    except ValueError:
-        line = json.dumps(json.loads(json.dumps(row), parse_constant=lambda _: None))
-    print(line, flush=True)
+        data = _to_json(row)
+    except UnicodeEncodeError:  # a file's name need not be valid Unicode
+        data = _to_json(json.loads(json.dumps(row, ensure_ascii=False).encode(errors="replace")))
+    line = msgspec.json.format(data, indent=0).decode()
+    print(_BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], line), flush=True)
 
 
 def note(line: str) -> None:
@@ -41,15 +47,7 @@ def note(line: str) -> None:
 
 def compile_first() -> None:
     """Have the recognizer's kernels ready, and explain the wait if there is one."""
-    from ...models import warm_up
-
-    warm_up(lambda: note("Compiling the recognizer for this machine. This takes a moment, and is done once."))
-
-
-def prepare_terminal() -> None:
-    """Let no character fail to print."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    models.warm_up(lambda: note("Compiling the recognizer for this machine. This takes a moment, and is done once."))
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def find(path: Path, hints: Hints) -> Reading | None:
     with open_text(path) as file:
         text = file.read()
     try:
-        frames = json.loads(text, object_hook=_lean).get("frames")
+        frames = json.loads(text, object_hook=_without_orientations).get("frames")
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: expected JSON: {error.msg} at column {error.colno}") from None
     except (ValueError, RecursionError):
@@ -40,7 +40,7 @@ def find(path: Path, hints: Hints) -> Reading | None:
     return Reading(_LAYOUT, partial(_frames, path, frames, hints.sensor), _LAYOUT.unit, "seconds")
 
 
-def _lean(fields: dict[str, Any]) -> dict[str, Any]:
+def _without_orientations(fields: dict[str, Any]) -> dict[str, Any]:
     fields.pop("joint_orientations", None)
     return fields
 
@@ -68,11 +68,8 @@ def _frame(fields: Any, sensor: str, factor: float) -> Frame:
         id = _field(entry, "body_id", int | float, "a whole number")
         if not (0 <= id < 2**64 and id == int(id)):
             raise InputError(f"body_id: expected a whole number, got {brief(id)}")
-        id = int(id)
-        body = _LAYOUT.body(id, _field(entry, "joint_positions", list, "a list"))
-        if factor != 1:
-            body = _LAYOUT.body(id, scaled(entry["joint_positions"], factor))
-        bodies.append(body)
+        body = _LAYOUT.body(int(id), _field(entry, "joint_positions", list, "a list"))
+        bodies.append(body if factor == 1 else _LAYOUT.body(body.id, scaled(entry["joint_positions"], factor)))
     return Frame(sensor, stamp / 1e6, bodies)
 
 

@@ -60,11 +60,8 @@ class NumberedRows:
             previous = number
             joints = np.array(values)[columns]
             confidence = np.nan_to_num(joints[:, 3]) if self.confident else None
-            yield Frame(
-                sensor,
-                number,
-                [_body(table, line, self.layout, 1, scaled(joints[:, :3], unit / self.layout.unit), confidence)],
-            )
+            points = scaled(joints[:, :3], unit / self.layout.unit)
+            yield Frame(sensor, number, [_body(table, line, self.layout, 1, points, confidence)])
 
 
 # CAD-60 puts ten values of orientation before each of its first eleven joints. Hands and feet come last, without any.

@@ -19,7 +19,7 @@ from .reader import UNITS, USUAL_FPS, Hints, Reading
 
 log = logging.getLogger(__name__)
 
-GLANCE, LOOK = 12, 900  # frames with someone in them: a file that fails on the first few is judged on more
+FEW_FRAMES, MANY_FRAMES = 12, 900  # with someone in them: a file that fails on the first few is checked on more
 
 _HEIGHTS = 0.4, 4.0  # metres, outside which a body is refused
 _LIKELY_HEIGHTS = 0.8, 2.5  # metres, within which a unit is inferred
@@ -34,12 +34,12 @@ _SHARES = np.array([0.16, 0.15, 0.27, 0.25, 0.23])  # of a person's height
 _Joints = NDArray[np.float64]  # (bodies, 15, 3)
 
 
-def settled(path: Path, reading: Reading, hints: Hints) -> Callable[[], Iterator[Frame]]:
+def normalized(path: Path, reading: Reading, hints: Hints) -> Callable[[], Iterator[Frame]]:
     """What reads the file's frames in metres and seconds. Whatever had to be assumed is logged."""
     try:
-        unit, rate, notices = _judge(path, reading, hints, GLANCE)
+        unit, rate, notices = _infer(path, reading, hints, FEW_FRAMES)
     except InputError:
-        unit, rate, notices = _judge(path, reading, hints, LOOK)
+        unit, rate, notices = _infer(path, reading, hints, MANY_FRAMES)
     for notice in (*reading.notices, *notices):
         log.warning("%s: %s", path, notice)
     if rate is None:
@@ -49,7 +49,7 @@ def settled(path: Path, reading: Reading, hints: Hints) -> Callable[[], Iterator
     return lambda: (replace(frame, time=frame.time / rate) for frame in reading.frames(unit))
 
 
-def _judge(path: Path, reading: Reading, hints: Hints, count: int) -> tuple[float, float | None, list[str]]:
+def _infer(path: Path, reading: Reading, hints: Hints, count: int) -> tuple[float, float | None, list[str]]:
     """The metres in a unit of length, the units of time in a second (None: ignore the times), and any notices."""
     stated = hints.unit or reading.unit
     trial = stated or UNITS["mm"]
@@ -71,7 +71,7 @@ def _opening(frames: Iterable[Frame], count: int) -> tuple[list[float], _Joints]
     try:
         for frame in frames:
             sensor = sensor or frame.sensor
-            if frame.sensor == sensor and len(times) < LOOK:
+            if frame.sensor == sensor and len(times) < MANY_FRAMES:
                 times.append(frame.time)
             shown = [body.joints for body in frame.bodies if np.count_nonzero(np.nan_to_num(body.joints))]
             bodies += shown[:6]
@@ -177,7 +177,7 @@ def _rate(times: list[float], reading: Reading, fps: float | None) -> tuple[floa
         return fps or USUAL_FPS, [f"no times: assuming {USUAL_FPS:g} frames a second; --fps changes that"] * assumed
     if fps:
         return None, []
-    if not steps and len(times) >= GLANCE:
+    if not steps and len(times) >= FEW_FRAMES:
         raise InputError(f"time: expected it to advance, got {times[0]:g} throughout; give the rate with --fps")
     if not steps:
         return 1.0, []

@@ -31,7 +31,7 @@ class _Vertical:
                 turning = (self._gyro_to_accel @ sample["gyro_sample"]).tolist()
                 self._gravity.add(self._time, sample["acc_sample"], turning)
         except self._no_sample:
-            _repay_none()
+            _restore_none_reference()
         up = self._gravity.up()
         if up is None or not 0.9 < math.hypot(*(up := self._accel_to_depth @ up)) < 1.1:  # an uncalibrated IMU
             return None
@@ -123,11 +123,11 @@ class Playback:
 
 def _has_depth(capture: Any) -> bool:
     if capture.depth is None or capture.ir is None:
-        _repay_none()
+        _restore_none_reference()
         return False
     return True
 
 
-def _repay_none() -> None:
+def _restore_none_reference() -> None:
     """pyk4a loses a reference to None whenever it has nothing to give. Python 3.11 aborts when they run out."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(None))

@@ -9,12 +9,14 @@ from ..layouts import MAX_METRES, find_layout, from_levels
 from ..relinking import Relinker
 from ..skeleton import Body, Frame
 
+Person = tuple[int, list[list[float]], list[int]]  # an id, 32 positions in millimetres and 32 confidence levels
+
 
 class Tracked(NamedTuple):
     """The tracker's result for one capture, with the vertical, and the captures that were dropped since the last."""
 
-    time: float
-    people: list[tuple[int, list[list[float]], list[int]]]
+    time: float  # seconds on the camera's clock
+    people: list[Person]
     up: list[float] | None
     dropped: int
 

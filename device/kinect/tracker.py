@@ -4,10 +4,11 @@ import ctypes
 import os
 from ctypes import POINTER, byref, c_char_p, c_int32, c_uint32, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from .framing import Person
 from .links import BrokenLinkError
 from .settings import TRACKERS
 
@@ -36,13 +37,6 @@ _FUNCTIONS = {  # the result's type, then the arguments'
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
 
 
-class Result(NamedTuple):
-    """Seconds on the camera's clock, and each body's id, 32 positions in millimetres and 32 confidence levels."""
-
-    time: float
-    bodies: list[tuple[int, list[list[float]], list[int]]]
-
-
 def declare(library: ctypes.CDLL) -> None:
     """Give the library's functions their types."""
     for name, (result, *arguments) in _FUNCTIONS.items():
@@ -68,8 +62,8 @@ class Tracker:
         handle = c_void_p.from_address(cell)
         return _in_time(self._library.k4abt_tracker_enqueue_capture(self._handle, handle, milliseconds))
 
-    def take(self, milliseconds: int) -> Result | None:
-        """The oldest result, if one is ready in time."""
+    def take(self, milliseconds: int) -> tuple[float, list[Person]] | None:
+        """The time and the people of the oldest result, if one is ready in time."""
         library, frame = self._library, c_void_p()
         if not _in_time(library.k4abt_tracker_pop_result(self._handle, byref(frame), milliseconds)):
             return None
@@ -79,7 +73,7 @@ class Tracker:
                 id = library.k4abt_frame_get_body_id(frame, index)
                 if id != _NO_ID and library.k4abt_frame_get_body_skeleton(frame, index, joints.ctypes.data) == _OK:
                     bodies.append((id, joints["position"].tolist(), joints["confidence"].tolist()))
-            return Result(library.k4abt_frame_get_device_timestamp_usec(frame) / 1e6, bodies)
+            return library.k4abt_frame_get_device_timestamp_usec(frame) / 1e6, bodies
         finally:
             library.k4abt_frame_release(frame)
 
