@@ -8,8 +8,7 @@ from typing import NoReturn
 
 import click
 
-from ..device import InputError
-from ..stream import ServiceError
+from .. import device, stream
 from .output.logs import log_as_command
 from .output.terminal import INTERRUPTED, note
 
@@ -81,7 +80,7 @@ def main() -> NoReturn:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "posewords"
         _fail(f"{error.format_message()} (see `{command} --help`)")
-    except (InputError, ServiceError, OSError) as error:
+    except (device.InputError, stream.ServiceError, OSError) as error:
         _fail(str(error))
 
 

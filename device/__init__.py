@@ -1,31 +1,6 @@
 """Where skeletons come from. Files, sensors and the synthetic generator all yield the same frames."""
 
-from .formats.mcap_file import Recorder
-from .kinect import KinectSettings
-from .labels import labelled_frames, read_labels
-from .layouts import find_layout
-from .replay import Excerpt, replay
-from .saving import save
-from .skeleton import JOINTS, Body, Frame, InputError, Pose
-from .source import Source, open_source
-from .synthetic import synthesize, together
+import lazy_loader
 
-__all__ = [
-    "JOINTS",
-    "Body",
-    "Excerpt",
-    "Frame",
-    "InputError",
-    "KinectSettings",
-    "Pose",
-    "Recorder",
-    "Source",
-    "find_layout",
-    "labelled_frames",
-    "open_source",
-    "read_labels",
-    "replay",
-    "save",
-    "synthesize",
-    "together",
-]
+# Names load on first use, since the models need the skeleton and no reader. __init__.pyi lists them.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -77,10 +77,13 @@ for name in {list(MAY_IMPORT)}:
 
 
 @pytest.mark.parametrize(
-    ("package", "unwanted"),
-    [("device", {"numba", "scipy", "sklearn", "pandas", "zmq", "msgpack"}), ("models", {"sklearn", "zmq", "msgpack"})],
+    ("package", "names", "unwanted"),
+    [
+        ("device", "*", {"numba", "scipy", "sklearn", "pandas", "zmq", "msgpack"}),
+        ("models", "Model, Recognizer", {"sklearn", "zmq", "msgpack"}),
+    ],
 )
-def test_importing_a_package_loads_nothing_that_it_can_do_without(package, unwanted, tmp_path):
-    loaded = python(f"import sys, posewords.{package}; print(*sys.modules)", tmp_path).split()
+def test_importing_a_package_loads_nothing_that_it_can_do_without(package, names, unwanted, tmp_path):
+    loaded = python(f"import sys; from posewords.{package} import {names}; print(*sys.modules)", tmp_path).split()
     assert f"posewords.{package}" in loaded
     assert not unwanted.intersection(loaded)

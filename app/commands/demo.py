@@ -7,7 +7,7 @@ import click
 
 from ... import stream
 from ...device import Frame, synthesize
-from ...device.replay import Excerpt
+from ...device.playback import Excerpt
 from ...device.synthetic import demo_recording
 from ...models import Episode, Event
 from ...stream import Client, Sender

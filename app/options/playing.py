@@ -11,7 +11,7 @@ import click
 
 from ...device import Frame, InputError, Source, open_source, replay
 from ...device.formats.mcap_file import SMALLEST_CAP, Recorder
-from ...device.replay import Excerpt, is_live
+from ...device.playback import Excerpt, is_live
 from ..output.terminal import INTERRUPTED, on_interrupt
 from .common import Command, Number, group, reading
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...device import Frame, InputError, Source
-from ...device.replay import Live, is_live, replay
+from ...device.playback import Live, is_live, replay
 from ..protocol import EndOfStream
 from .waker import Waker
 

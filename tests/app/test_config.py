@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import click
 import pytest
 
+from posewords.app.cli import posewords
 from posewords.app.commands.health import status
 from posewords.app.commands.searching import episodes
 from posewords.app.commands.serving import serve
@@ -17,7 +19,8 @@ SETTINGS = 'port = 6000\nmodel = "data/Zoë.posewords"\nkeep-days = 1.5\nfrozen 
 def settings(tmp_path):
     def settings(text, *flags, command=serve, **how):
         (tmp_path / "robot.toml").write_text(text, **{"encoding": "utf-8"} | how)
-        return command.make_context("test", [*flags, "--config", str(tmp_path / "robot.toml")]).params
+        arguments = [*flags, "--config", str(tmp_path / "robot.toml")]
+        return command.make_context("test", arguments, click.Context(posewords)).params
 
     return settings
 

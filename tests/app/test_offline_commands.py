@@ -99,6 +99,13 @@ def test_json_has_null_for_an_unseen_joint(capsys):
     assert capsys.readouterr().out == '{"joints": [[1.0, null]]}\n'
 
 
+def test_json_is_ascii_whatever_a_name_holds(capsys):
+    say_json({"name": "Zoë 👋\x9b\u202e", "file": "caf\udce9.csv", "novelty": float("inf")})
+    out = capsys.readouterr().out
+    assert out.isascii()
+    assert json.loads(out) == {"name": "Zoë 👋\x9b\u202e", "file": "caf?.csv", "novelty": None}
+
+
 def test_the_help_and_the_manual_list_every_command(run):
     manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8").split("\n## ")[0]
     assert re.findall(r"^  ([a-z]+) ", run().stdout.split("Options:")[1], re.MULTILINE) == list(COMMANDS)

@@ -11,7 +11,7 @@ from posewords.app.console import server
 from posewords.app.console.guard import Guard
 from posewords.app.console.server import Console
 from posewords.device import replay, synthesize
-from posewords.device.replay import Excerpt
+from posewords.device.playback import Excerpt
 from posewords.models import Model, Recognizer
 from posewords.models.events import Activity
 from posewords.stream import Client, Sender, Service

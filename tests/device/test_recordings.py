@@ -14,7 +14,7 @@ from mcap.writer import Writer
 from posewords.device import Body, Frame, InputError, Pose, Recorder, find_layout, open_source, synthesize
 from posewords.device.formats import mcap_file, mcap_reader
 from posewords.device.layouts import LAYOUTS
-from posewords.device.replay import LOOP_PAUSE, Excerpt
+from posewords.device.playback import LOOP_PAUSE, Excerpt
 from posewords.device.saving import save
 from posewords.device.summary import summarize
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from posewords.device.replay import Excerpt
+from posewords.device.playback import Excerpt
 from posewords.stream import Client, End, Gap, Sender, Service
 
 pytestmark = pytest.mark.usefixtures("short_backlog")

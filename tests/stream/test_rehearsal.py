@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from posewords.device import Frame, InputError
-from posewords.device.replay import Excerpt
+from posewords.device.playback import Excerpt
 from posewords.models import Model, Recognizer
 from posewords.stream import End, Rehearsal, ServiceError
 
