@@ -2,10 +2,10 @@
 
 import logging
 import socket
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from ipaddress import ip_address
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple, Self
 
 import zmq
@@ -48,27 +48,19 @@ class Listening(NamedTuple):
             self.authenticator.stop()  # last, since a socket without one admits any key
 
 
-class Peer:
-    """The base of a Client and a Sender, which owns their sockets."""
+class Closeable:
+    """A context manager that releases the `_resources` which its constructor gathered."""
+
+    _resources: ExitStack
 
     def close(self) -> None:
-        """Disconnect."""
-        self._context.destroy()
+        self._resources.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    @contextmanager
-    def _connecting(self, host: str, port: int, timeout: float) -> Iterator[None]:
-        self.host, self.port, self.timeout, self._context = host, port, timeout, zmq.Context()
-        try:
-            yield
-        except BaseException:
-            self._context.destroy()
-            raise
 
 
 def listening_address(host: str, keys: str | Path | None = None, insecure: bool = False) -> str:
@@ -101,20 +93,15 @@ def listen(
     """
     _check_port(port, lowest=0)
     address = listening_address(host, keys, insecure)
-    with ExitStack() as undo:
-        secret = authenticator = None
-        if keys is not None:
-            doorkeeper = _Doorkeeper(Keys(keys))
-            secret, authenticator = doorkeeper.secret, doorkeeper.start(context)
-            undo.callback(authenticator.stop)
-        try:
-            sockets = _bind_run(context, address, port, secret)
-        except (OSError, zmq.ZMQError) as error:
-            taken = error.errno == zmq.EADDRINUSE
-            cause = "one is in use; stop the service that is running, or choose another port" if taken else error
-            raise InputError(f"cannot listen on {host}, ports {port} to {port + EVENTS}: {cause}") from None
-        undo.pop_all()
-    return sockets._replace(authenticator=authenticator)
+    secret, authenticator = (None, None) if keys is None else (Keys(keys).service()[1], _authenticator(context, keys))
+    try:
+        return _bind_run(context, address, port, secret)._replace(authenticator=authenticator)
+    except (OSError, zmq.ZMQError) as error:
+        if authenticator:
+            authenticator.stop()
+        taken = error.errno == zmq.EADDRINUSE
+        cause = "one is in use; stop the service that is running, or choose another port" if taken else error
+        raise InputError(f"cannot listen on {host}, ports {port} to {port + EVENTS}: {cause}") from None
 
 
 def connect(
@@ -168,30 +155,25 @@ def _mechanism(host: str, port: int) -> bytes | None:
     return None
 
 
-class _Doorkeeper:
+def _authenticator(context: zmq.Context, folder: str | Path) -> Authenticator:
     """Looks at the folder for each new connection. pyzmq's own list of certificates is read only once."""
+    from zmq.auth.thread import ThreadAuthenticator  # it loads asyncio, which a client can do without
 
-    def __init__(self, keys: Keys) -> None:
-        self._keys = keys
-        self._own, self.secret = keys.service()
+    keys, own = Keys(folder), Keys(folder).service()[0]
 
-    def start(self, context: zmq.Context) -> Authenticator:
-        from zmq.auth.thread import ThreadAuthenticator  # it loads asyncio, which a client can do without
-
-        authenticator = ThreadAuthenticator(context)
-        authenticator.configure_curve_callback(credentials_provider=self)
-        authenticator.start()
-        return authenticator
-
-    def callback(self, _domain: str, key: bytes) -> bool:
-        """Called in the authenticator's thread, which an exception would end."""
+    def admits(_domain: str, key: bytes) -> bool:
         try:
-            if key == self._own or key in self._keys.allowed().values():
+            if key == own or key in keys.allowed().values():
                 return True
             log.warning("refused a client whose key is not allowed: %s", key.decode())
-        except OSError as error:
+        except OSError as error:  # it would end the authenticator's thread
             log.error("refused a client, since the allowed keys cannot be read: %s", error)
         return False
+
+    authenticator = ThreadAuthenticator(context)
+    authenticator.configure_curve_callback(credentials_provider=SimpleNamespace(callback=admits))
+    authenticator.start()
+    return authenticator
 
 
 def _check_port(port: int, lowest: int) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgpack
 import msgspec
@@ -46,12 +46,10 @@ Coordinate = Annotated[float, Meta(ge=-MAX_POSE, le=MAX_POSE)]
 E = TypeVar("E", bound=Event)
 
 
-class Refusal(InputError):
-    """A message that cannot be used, with the `code` under which a command's reply reports it."""
+class BadVersion(InputError):
+    """A message of another version of the protocol."""
 
-    def __init__(self, message: str, code: str = "bad_request") -> None:
-        super().__init__(message)
-        self.code = code
+    code = "bad_version"
 
 
 class BadFrame(InputError):
@@ -76,13 +74,6 @@ class ServiceTimeout(ServiceError, TimeoutError):
     def __init__(self, host: str, port: int, seconds: float) -> None:
         advice = "is `posewords serve` running there? If it has keys, give --keys"
         super().__init__(f"no answer from a service at {host}:{port} within {seconds:g} s: {advice}", "timeout")
-
-
-class EndOfStream(NamedTuple):
-    """A sensor will send no more frames."""
-
-    sensor: str
-    error: str | None = None
 
 
 # Any message
@@ -111,7 +102,7 @@ def check_version(message: Message) -> None:
     """Refuse a message of any other version."""
     version = message.get("v")
     if version != VERSION or version is True:
-        raise Refusal(str(unexpected("v", f"protocol version {VERSION}", version)), "bad_version")
+        raise BadVersion(*unexpected("v", f"protocol version {VERSION}", version).args)
 
 
 def packer() -> Callable[[Message], bytes]:
@@ -173,8 +164,8 @@ _decode_frame = msgspec.msgpack.Decoder(_Frame).decode
 
 def encode_frame(frame: Frame) -> bytes:
     """A frame in layout body15, with its joints as bytes so that they arrive unchanged."""
-    message: Message = {"sensor": _sensor(frame.sensor), "time": frame.time, "layout": "body15"}
-    message["bodies"] = [
+    message = {"sensor": _sensor(frame.sensor), "time": frame.time, "layout": "body15", "up": frame.up}
+    bodies = [
         {
             "id": body.id,
             "joints": body.joints.astype("<f4").tobytes(),
@@ -182,11 +173,7 @@ def encode_frame(frame: Frame) -> bytes:
         }
         for body in frame.bodies
     ]
-    if frame.up is not None:
-        message["up"] = frame.up
-    if frame.pose is not None:
-        message["pose"] = frame.pose._asdict()
-    return encode(message)
+    return encode({**message, "bodies": bodies, "pose": frame.pose and frame.pose._asdict()})
 
 
 def encode_end(sensor: str) -> bytes:
@@ -194,7 +181,7 @@ def encode_end(sensor: str) -> bytes:
     return encode({"sensor": _sensor(sensor), "end": True})
 
 
-def decode_frame(data: bytes, stale: Callable[[str, float], bool] | None = None) -> Frame | EndOfStream | None:
+def decode_frame(data: bytes, stale: Callable[[str, float], bool] | None = None) -> Frame | End | None:
     """What a sender pushed, mapped onto body15. Raises InputError, naming the sensor if that much can be read.
 
     If its sensor and time are `stale`, the answer is None, and the bodies cost nothing.
@@ -220,12 +207,12 @@ def decode_frame(data: bytes, stale: Callable[[str, float], bool] | None = None)
         raise BadFrame(frame.sensor, str(error)) from None
 
 
-def _decode_end(message: Message) -> EndOfStream:
+def _decode_end(message: Message) -> End:
     """A message that is no frame must end a stream. Otherwise this raises the reason why it is no frame."""
     check_version(message)
     sensor = _sensor(message.get("sensor"))
     if message.get("end") is True:
-        return EndOfStream(sensor)
+        return End(sensor, frames=0)  # the service counts them
     try:
         converted("", message, _Frame)
     except InputError as error:

@@ -9,12 +9,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from ..device import Frame, InputError, Source, open_source
 from ..models import Model, Recognizer
 from ..models.events import Episode, Event
 from .client.blocking import Client
+from .connection import Closeable
 from .events import End, Status
 from .protocol import ON_DEMAND, TOPICS, ServiceError, ServiceTimeout
 from .server.service import Service
@@ -50,8 +51,8 @@ class Transcript:
         return f"<Transcript: {', '.join(told) or 'no episodes'}>"
 
 
-class Rehearsal:
-    """A lossless service on free ports, with a copy of a `model` file or an empty model.
+class Rehearsal(Closeable):
+    """A lossless service on free ports, with a copy of a `model` file or an empty model. Closing deletes the copy.
 
         with Rehearsal("home.posewords", frozen=True) as rehearsal:
             assert rehearsal.play("visit.mcap").names == ["wave", "sit"]
@@ -72,6 +73,7 @@ class Rehearsal:
             recognizer = Recognizer(stack.enter_context(Model(copy, write=True)), **options)
             self._service = stack.enter_context(Service(recognizer, port=0, silence=math.inf, lossless=True))
             self._listener = stack.enter_context(ThreadPoolExecutor(1, "posewords-rehearsal"))
+            stack.callback(self._closed.set)
             self._resources = stack.pop_all()
         self.port = self._service.port
 
@@ -100,17 +102,6 @@ class Rehearsal:
         if self._playing is None:
             raise RuntimeError("nothing was started: call start() or play() first")
         return self._playing.result()
-
-    def close(self) -> None:
-        """Stop the service, and delete the copy of the model."""
-        self._closed.set()
-        self._resources.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _listen(self, client: Client, played: "_Played") -> Transcript:
         events: list[Event] = []

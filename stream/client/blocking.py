@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -13,14 +14,14 @@ from ...models.episodes import MOST_FRAMES, Clip, pieces
 from ...models.events import Activity, Event
 from ...models.teaching.interface import Reply, Teaching
 from .. import protocol
-from ..connection import Peer, connect
+from ..connection import Closeable, connect
 from ..events import End, Status
 from ..protocol import HEARTBEAT, HOST, PORT, Message, ServiceTimeout
 from ..server import history
 from .state import Request, Subscriber
 
 
-class Client(Peer, Subscriber, Teaching):
+class Client(Subscriber, Closeable, Teaching):
     """A connection to the service at `port`. Use it from one thread.
 
         with Client() as client:
@@ -37,17 +38,20 @@ class Client(Peer, Subscriber, Teaching):
         self, port: int = PORT, host: str = HOST, *, topics: Iterable[str] | None = None, timeout: float = 5.0,
         keys: str | Path | None = None,
     ) -> None:  # fmt: skip
-        Subscriber.__init__(self, topics)
-        with self._connecting(host, port, timeout):
-            self._commands = connect(self._context, zmq.DEALER, host, port, protocol.COMMANDS, keys)
-            self._events = connect(self._context, zmq.SUB, host, port, protocol.EVENTS, keys)
-            for prefix in self._prefixes():
+        super().__init__(topics)
+        self.host, self.port, self.timeout, context = host, port, timeout, zmq.Context()
+        with ExitStack() as resources:
+            resources.callback(context.destroy)
+            self._commands = connect(context, zmq.DEALER, host, port, protocol.COMMANDS, keys)
+            self._events = connect(context, zmq.SUB, host, port, protocol.EVENTS, keys)
+            for prefix in self._prefixes:
                 self._events.subscribe(prefix)
             deadline = monotonic() + timeout
             while self.instance is None:
                 if not _poll(self._events, deadline):
                     raise ServiceTimeout(host, port, timeout)
                 self._take(*self._events.recv_multipart())
+            self._resources = resources.pop_all()
         self._heard = monotonic()
 
     # Events

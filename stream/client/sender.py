@@ -1,31 +1,36 @@
 """Pushes frames to a service."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import zmq
 
 from ...device.skeleton import Frame
-from ..connection import Peer, connect
+from ..connection import Closeable, connect
 from ..protocol import FRAMES, HOST, PORT, ServiceTimeout, encode_end, encode_frame
 
 
-class Sender(Peer):
+class Sender(Closeable):
     """Sends frames to the service at `port`. Use it from one thread.
 
     It waits for a service that is busy or restarting rather than drop a frame, and raises ServiceTimeout after
     `timeout` seconds of that. Frames are not acknowledged: the `end` event says how many arrived.
-    `keys` is a folder from `posewords keys`, for a service that has keys.
+    Closing gives what is still queued up to `timeout` seconds to leave. `keys` is a folder from `posewords keys`.
     """
 
     def __init__(
         self, port: int = PORT, host: str = HOST, *, timeout: float = 5.0, keys: str | Path | None = None
     ) -> None:
-        with self._connecting(host, port, timeout):
-            self._socket = connect(self._context, zmq.PUSH, host, port, FRAMES, keys)
-        self._socket.sndtimeo = self._socket.linger = round(1000 * timeout)
-        # Not the default address, which ZeroMQ may not yet have freed after `connect` watched the handshake.
-        self._monitor = self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED, "inproc://disconnects")
+        self.host, self.port, self.timeout, context = host, port, timeout, zmq.Context()
+        with ExitStack() as resources:
+            resources.callback(context.destroy)
+            self._socket = connect(context, zmq.PUSH, host, port, FRAMES, keys)
+            self._socket.sndtimeo = self._socket.linger = round(1000 * timeout)
+            # Not the default address, which ZeroMQ may not yet have freed after `connect` watched the handshake.
+            self._monitor = self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED, "inproc://disconnects")
+            resources.callback(self._socket.disable_monitor)
+            self._resources = resources.pop_all()
         self._disconnects = 0
 
     @property
@@ -55,12 +60,6 @@ class Sender(Peer):
             for sensor in counts:
                 self.end(sensor)
         return counts
-
-    def close(self) -> None:
-        """Close, after giving what is still queued up to `timeout` seconds to leave."""
-        if not self._socket.closed:
-            self._socket.disable_monitor()
-        super().close()
 
     def _count_disconnects(self) -> int:
         while self._monitor.get(zmq.EVENTS) & zmq.POLLIN:  # pyright: ignore[reportOperatorIssue]

@@ -69,6 +69,7 @@ class Subscriber:
         self.instance: str | None = None  # None until the service has welcomed us
         self._welcome = WELCOME + uuid.uuid4().hex.encode()
         self._seen = dict.fromkeys(self.topics | _NEEDED, 0)
+        self._prefixes = [*map(str.encode, self._seen), self._welcome]  # in order: the welcome proves all have landed
         self._ready: deque[Event] = deque()
         self._missed: deque[MissedRange] = deque(maxlen=_MOST_MISSED)
         self._callbacks: list[_Callback] = []
@@ -85,10 +86,6 @@ class Subscriber:
     def on_end(self, activity: str | int, callback: Callable[[Episode], object]) -> None:
         """As `on_start`, when the episode ends."""
         self._callbacks.append(_Callback("ended", [activity], callback))
-
-    def _prefixes(self) -> list[bytes]:
-        """What to subscribe to. Subscriptions arrive in order, so the answer to the last proves that all have."""
-        return [*map(str.encode, self._seen), self._welcome]
 
     def _take(self, name: bytes, body: bytes) -> None:
         """Take one message, and queue its event after any restart or gap that it reveals."""

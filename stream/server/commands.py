@@ -12,9 +12,9 @@ from ...models.teaching.runner import OperationRunner, Steps
 from ...models.validation import checked, converted, unexpected
 from .. import protocol
 from ..events import Status
-from ..protocol import Identifier, Message, Refusal, Text, WirePose
+from ..protocol import Identifier, Message, ServiceError, Text, WirePose
 from .history import History
-from .sensors import Sensors
+from .intake import Intake
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +30,9 @@ class Commands:
     """Turns every request into a reply, whatever it holds."""
 
     def __init__(
-        self, instance: str, runner: OperationRunner, sensors: Sensors, history: History, status: Callable[[], Status]
+        self, instance: str, runner: OperationRunner, intake: Intake, history: History, status: Callable[[], Status]
     ) -> None:
-        self._instance, self._runner, self._sensors, self._history = instance, runner, sensors, history
+        self._instance, self._runner, self._intake, self._history = instance, runner, intake, history
         self._immediate: dict[str, Callable[..., Message]] = {
             "status": lambda: protocol.event_fields(status()),
             "state": lambda: {"bodies": [protocol.event_fields(each) for each in runner.recognizer.bodies()]},
@@ -68,13 +68,13 @@ class Commands:
 
     def _start(self, op: str, arguments: Message) -> Future[Message]:
         if op not in OPS:
-            raise Refusal(str(unexpected("op", f"one of {', '.join(OPS)}", op)), "unknown_op")
+            raise ServiceError(str(unexpected("op", f"one of {', '.join(OPS)}", op)), "unknown_op")
         if op in self._immediate:
             outcome: Future[Message] = Future()
             outcome.set_result(checked(self._immediate[op], arguments))
             return outcome
         if len(self._runner.waiting) >= MAX_WAITING:
-            raise Refusal(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
+            raise ServiceError(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
         steps = self._page(arguments) if op == "history" else operations.operate(self._runner, op, arguments)
         return self._runner.start(steps)
 
@@ -86,14 +86,14 @@ class Commands:
         return {"frozen": frozen}
 
     def _pose(self, pose: WirePose | None, sensor: Text | None = None) -> Message:
-        self._sensors.place(sensor, pose and pose.pose())
+        self._intake.set_pose(sensor, pose and pose.pose())
         return {}
 
 
 def _encoded(reply: Message, outcome: Future[Message]) -> bytes:
     try:
         return protocol.encode({**reply, "ok": True, **outcome.result()})
-    except InputError as error:
+    except (InputError, ServiceError) as error:
         code, message = getattr(error, "code", "bad_request"), str(error)
         message += "; the change is in effect, and the service keeps trying" if code == SaveError.code else ""
     except Exception as error:

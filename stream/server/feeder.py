@@ -1,41 +1,36 @@
 """Reads local sources in threads of their own, and hands their frames to the service's thread."""
 
 import logging
-import queue
 import threading
+from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from ...device import Frame, InputError, Source
 from ...device.playback import Live, is_live, replay
-from ..protocol import EndOfStream
+from ..events import End
 from .waker import Waker
 
 log = logging.getLogger(__name__)
 
 _AHEAD = 64  # frames of a recording that may be read but not yet recognized
 
-Item = Frame | EndOfStream | InputError
+Item = Frame | End | InputError
 
 
 class Feeder:
-    """A bounded queue that can be polled beside ZeroMQ's sockets.
+    """A queue whose `waker` can be polled beside ZeroMQ's sockets.
 
     A recording waits for room, so nothing is lost. A live source is asked for a frame only when its last has been
     dealt with, so nothing is stale.
     """
 
     def __init__(self) -> None:
-        self._items: queue.Queue[tuple[Item, threading.Semaphore | None]] = queue.Queue(_AHEAD)
-        self._waker = Waker()  # woken once for each item
+        self._items: deque[tuple[Item, threading.Semaphore]] = deque()
+        self.waker = Waker()  # woken once for each item
         self._closed = threading.Event()
         self._threads: list[threading.Thread] = []
         self._live: list[Live] = []
-
-    def fileno(self) -> int:
-        """Readable while there is something to take."""
-        return self._waker.fileno()
 
     def start(self, source: Source, speed: float) -> None:
         """Begin to read a source. Each of its sensors is ended when it runs out or fails."""
@@ -47,12 +42,11 @@ class Feeder:
         thread.start()
 
     def take(self) -> Iterator[Item]:
-        """What has been read since the last call. Call it only when `fileno` is readable."""
-        for _ in range(self._waker.drain(_AHEAD)):
-            item, taken = self._items.get()
+        """What has been read since the last call. Call it only when the waker is readable."""
+        for _ in range(self.waker.drain(_AHEAD)):
+            item, room = self._items.popleft()
             yield item
-            if taken:
-                taken.release()
+            room.release()
 
     def health(self) -> list[dict[str, Any]]:
         """That of each live source which has not ended."""
@@ -61,38 +55,35 @@ class Feeder:
     def close(self) -> None:
         """Stop the sources. One that hangs in its own code is left behind."""
         self._closed.set()
+        self.waker.close()  # first, since a source may be waiting for room in it
         for source in self._live.copy():
             source.close()
         for thread in self._threads:
             thread.join(timeout=1.0)
-        self._waker.close()
 
     def _read(self, frames: Source, live: Live | None) -> None:
         sensors: dict[str, None] = {} if live is None else {live.health()["sensor"]: None}
-        taken = None if live is None else threading.Semaphore(0)
+        room = threading.Semaphore(_AHEAD if live is None else 0)
         problem = None
         try:
             for frame in frames:
                 sensors[frame.sensor] = None
-                if not self._put(frame, taken):
+                if not self._put(frame, room):
                     break
         except Exception as error:
             problem = f"the source failed: {error}"
             log.debug("the source failed", exc_info=True)
-            self._put(InputError(problem))
+            self._put(InputError(problem), room)
         if live is not None:
             live.close()
             self._live.remove(live)
         for sensor in sensors:
-            self._put(EndOfStream(sensor, problem))
+            self._put(End(sensor, 0, problem), room)
 
-    def _put(self, item: Item, taken: threading.Semaphore | None = None) -> bool:
-        """Queue an item and wait until it is `taken`, if that is given. False if we were closed first."""
-        while not self._closed.is_set():
-            with suppress(queue.Full):
-                self._items.put((item, taken), timeout=0.1)
-                self._waker.wake()
-                break
-        while taken and not self._closed.is_set() and not taken.acquire(timeout=0.1):
+    def _put(self, item: Item, room: threading.Semaphore) -> bool:
+        """Queue an item, and wait until its source has room for another. False if we were closed first."""
+        self._items.append((item, room))
+        self.waker.wake()
+        while not (self._closed.is_set() or room.acquire(timeout=0.1)):
             pass
         return not self._closed.is_set()

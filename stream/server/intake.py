@@ -4,13 +4,13 @@ import logging
 from functools import partial
 from time import monotonic
 
-from ...device import Frame, InputError
+from ...device import Frame, InputError, Pose
 from ...models import Recognizer
 from ..events import End, Skeleton
-from ..protocol import MAX_SENSORS, BadFrame, EndOfStream, decode_frame
+from ..protocol import MAX_SENSORS, BadFrame, decode_frame
 from .publisher import Publisher
 from .recording import Recording
-from .sensors import Sensor, Sensors
+from .sensors import Sensor
 
 log = logging.getLogger(__name__)
 
@@ -21,14 +21,15 @@ class Intake:
     """`frames` were recognized, `dropped` ones came too late for that, and `rejected` ones could not be used."""
 
     def __init__(self, recognizer: Recognizer, publisher: Publisher, recording: Recording | None) -> None:
-        self.sensors = Sensors(self.end)
+        self.sensors: dict[str, Sensor] = {}
         self.frames = self.dropped = self.rejected = 0
         self.last_error: str | None = None
         self._recognizer, self._publisher, self._recording = recognizer, publisher, recording
+        self._poses: dict[str | None, Pose] = {}  # given by command; that of None serves sensors that have no other
         self._unpublished: list[tuple[Sensor, float]] = []
         self._dropped_logged = self._rejected_logged = 0
 
-    def take(self, item: bytes | Frame | EndOfStream | InputError, clear: float | None = None) -> None:
+    def take(self, item: bytes | Frame | End | InputError, clear: float | None = None) -> None:
         """Act on one thing from a sensor. Whatever goes wrong with it, the others are still served.
 
         `clear` is when its queue was last known to be empty. Without that, a frame is never dropped.
@@ -38,12 +39,12 @@ class Intake:
             stale = None if clear is None else partial(self._sheds, now, clear)
             found = decode_frame(item, stale) if isinstance(item, bytes) else item
             if isinstance(found, Frame):
-                sensor = self.sensors.stream(found.sensor)
+                sensor = self.stream(found.sensor)
                 sensor.state, sensor.heard = "live", now
                 self._recognize(sensor, found)
                 self._unpublished.append((sensor, now))
-            elif isinstance(found, EndOfStream):
-                self.end(found)
+            elif isinstance(found, End):
+                self.end(found.sensor, found.error)
             elif found is not None:
                 self._reject(found)
         except InputError as error:
@@ -61,14 +62,38 @@ class Intake:
             sensor.latencies.append(now - taken)
         self._unpublished.clear()
 
-    def end(self, end: EndOfStream) -> None:
+    def stream(self, name: str) -> Sensor:
+        """The open stream of that name, or a new one. At the limit, the one that has been quiet for longest goes."""
+        sensor = self.sensors.get(name)
+        if sensor is not None and sensor.state != "ended":
+            return sensor
+        if sensor is None and len(self.sensors) >= MAX_SENSORS:
+            quiet = [(each.heard, other) for other, each in self.sensors.items() if each.state != "live"]
+            if not quiet:
+                raise InputError(f"sensor {name}: expected at most {MAX_SENSORS} live sensors, got one more")
+            if self.sensors[oldest := min(quiet)[1]].state == "silent":
+                self.end(oldest, "silent, and its place was needed")
+            del self.sensors[oldest]
+        sensor = self.sensors[name] = Sensor(monotonic())
+        return sensor
+
+    def end(self, name: str, error: str | None) -> None:
         """Close a sensor's stream, and its episodes."""
-        sensor, frames = self.sensors.get(end.sensor), 0
+        sensor, frames = self.sensors.get(name), 0
         if sensor is not None and sensor.state != "ended":
             sensor.state, frames = "ended", sensor.frames
-            self._publisher.publish(*self._recognizer.end(end.sensor))
-            log.info("sensor %s ended after %d frames", end.sensor, frames)
-        self._publisher.publish(End(end.sensor, frames, end.error))
+            self._publisher.publish(*self._recognizer.end(name))
+            log.info("sensor %s ended after %d frames", name, frames)
+        self._publisher.publish(End(name, frames, error))
+
+    def set_pose(self, name: str | None, pose: Pose | None) -> None:
+        """Say where a sensor stands, or forget it."""
+        if pose is None:
+            self._poses.pop(name, None)
+        elif name in self._poses or len(self._poses) < MAX_SENSORS:
+            self._poses[name] = pose
+        else:
+            raise InputError(f"sensor {name}: expected poses for at most {MAX_SENSORS} sensors, got one more")
 
     def lose_silent(self, since: float) -> None:
         """Announce as lost the bodies of sensors that have sent nothing since then."""
@@ -101,7 +126,7 @@ class Intake:
         return stale
 
     def _recognize(self, sensor: Sensor, frame: Frame) -> None:
-        poses = self.sensors.poses
+        poses = self._poses
         if poses and frame.pose is None:
             frame = Frame(frame.sensor, frame.time, frame.bodies, frame.up, poses.get(frame.sensor) or poses.get(None))
         try:
@@ -122,6 +147,6 @@ class Intake:
         self.rejected += 1
         self.last_error = str(error)
         if isinstance(error, BadFrame) and (error.sensor in self.sensors or len(self.sensors) < MAX_SENSORS):
-            sensor = self.sensors.get(error.sensor) or self.sensors.stream(error.sensor)  # never in another's place
+            sensor = self.sensors.get(error.sensor) or self.stream(error.sensor)  # never in another's place
             sensor.rejected += 1
             sensor.error = error.cause

@@ -53,12 +53,6 @@ class Metrics(Collector):
         self._asked = -HEARTBEAT
 
     def collect(self) -> Iterator[Metric]:
-        status = self._recent_status()
-        yield Gauge("posewords_up", "1 if the service answers.", status is not None)
-        if status is not None:
-            yield from _metrics(status)
-
-    def _recent_status(self) -> Status | None:
         with self._lock:
             if monotonic() - self._asked >= HEARTBEAT:
                 try:
@@ -67,7 +61,9 @@ class Metrics(Collector):
                 except (ServiceError, InputError):
                     self._status = None
                 self._asked = monotonic()
-            return self._status
+            status = self._status
+        yield Gauge("posewords_up", "1 if the service answers.", status is not None)
+        yield from _metrics(status) if status else ()
 
 
 @contextmanager

@@ -42,8 +42,7 @@ class Publisher:
         """Send as much of what is held as there is room for within so many seconds."""
         deadline = monotonic() + patience
         while self.held:
-            first = self.held[0]
-            if self._welcome(first) if isinstance(first, bytes) else self._send(first):
+            if self._send(self.held[0]):
                 self.held.popleft()
             elif monotonic() < deadline:
                 sleep(RETRY_MS / 1000)
@@ -60,7 +59,9 @@ class Publisher:
             self._prefixes = self._prefixes | {prefix} if action == b"\x01" else self._prefixes - {prefix}
             self.wanted = {topic for topic in TOPICS if topic.encode().startswith(tuple(self._prefixes))}
 
-    def _send(self, event: Event) -> bool:
+    def _send(self, event: Event | bytes) -> bool:
+        if isinstance(event, bytes):
+            return self._offer(event, encode({"seq": 1, "instance": self.instance, "published": self.published}))
         topic = event.topic
         seq = self.published[topic] + 1
         if sent := self._offer(topic.encode(), encode_event(event, seq, self.instance, self._pack)):
@@ -68,9 +69,6 @@ class Publisher:
             if topic in history.TOPICS and self._past is not None:
                 self._past.add(event, seq, self.instance)
         return sent
-
-    def _welcome(self, topic: bytes) -> bool:
-        return self._offer(topic, encode({"seq": 1, "instance": self.instance, "published": self.published}))
 
     def _offer(self, topic: bytes, body: bytes) -> bool:
         try:

@@ -3,7 +3,7 @@
 import logging
 import queue
 import threading
-from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 from ...device.formats.mcap_file import Recorder
@@ -21,7 +21,7 @@ class Recording:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._frames: queue.SimpleQueue[Frame | None] = queue.SimpleQueue()
-        self._overflowed = self._failed = 0  # one count for each thread
+        self._added = self._overflowed = 0
         self._error: str | None = None
         self._thread = threading.Thread(target=self._write, name="posewords-record", daemon=True)
         self._thread.start()
@@ -29,21 +29,23 @@ class Recording:
     @property
     def behind(self) -> bool:
         """Whether frames should wait, if none may be lost."""
-        return self._frames.qsize() >= MAX_UNWRITTEN // 2
+        return self._error is None and self._frames.qsize() >= MAX_UNWRITTEN // 2
 
     def add(self, frame: Frame) -> None:
         """Hand over a frame, without waiting."""
-        if self._frames.qsize() < MAX_UNWRITTEN:
+        self._added += 1
+        if self._error is None and self._frames.qsize() < MAX_UNWRITTEN:
             self._frames.put(frame)
-            return
-        if not self._overflowed:
-            log.warning("the disk is too slow, so frames are missing from the recording")
-        self._overflowed += 1
+        elif self._error is None:
+            self._overflowed += 1
+            if self._overflowed == 1:
+                log.warning("the disk is too slow, so frames are missing from the recording")
 
     def report(self) -> dict[str, Any]:
         """The recording's entry in a status."""
-        path, frames, dropped = str(self._recorder.path), self._recorder.frames, self._overflowed + self._failed
-        return {"path": path, "frames": frames, "dropped": dropped, "error": self._error}
+        error, frames = self._error, self._recorder.frames
+        dropped = self._overflowed if error is None else self._added - frames
+        return {"path": str(self._recorder.path), "frames": frames, "dropped": dropped, "error": error}
 
     def close(self) -> None:
         """Write what is waiting, and finish the file."""
@@ -51,17 +53,10 @@ class Recording:
         self._thread.join(_PATIENCE)
 
     def _write(self) -> None:
-        while frame := self._frames.get():
-            if self._error or not self._attempt(self._recorder.write, frame):
-                self._failed += 1
-        self._attempt(self._recorder.close)
-
-    def _attempt(self, action: Callable[..., None], *arguments: object) -> bool:
         try:
-            action(*arguments)
+            with closing(self._recorder):
+                while frame := self._frames.get():
+                    self._recorder.write(frame)
         except Exception as error:
-            if self._error is None:
-                self._error = str(error) or repr(error)
-                log.error("recording has stopped: %s", self._error)
-            return False
-        return True
+            self._error = str(error) or repr(error)
+            log.error("recording has stopped: %s", self._error)

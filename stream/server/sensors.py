@@ -1,14 +1,42 @@
-"""What the service knows of each sensor. All times here are on the host's monotonic clock."""
+"""What the service knows of each sensor. All times but a frame's `time` are on the host's monotonic clock."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import fmean
-from time import monotonic
 from typing import Any, Literal
 
-from ...device.skeleton import InputError, Pose
-from ..protocol import MAX_SENSORS, EndOfStream
-from .lateness import Lateness
+MAX_BEHIND = 0.5  # seconds that a frame may wait; and for how long frames may be later than that before we shed any
+_AT_LEAST_EVERY = 1.0  # seconds, so that its bodies are not lost, and even a sensor whose clock stands still is served
+
+
+@dataclass(slots=True)
+class Lateness:
+    """Clocks are never compared, so we compare steps: a sensor falls `behind` by what ours gains on its own.
+
+    A fast replay is ahead of its clock, so it only waits, and gets the same answers at any speed. After a pause of
+    ours the queue is caught up in a moment, so nothing is shed then either.
+    """
+
+    behind: float = 0.0
+    _time: float = 0.0
+    _taken: float = 0.0
+    _served: float = 0.0
+    _late_since: float | None = None
+
+    def sheds(self, time: float, now: float, clear: float) -> bool:
+        """Whether to drop a frame of this `time`, taken `now`. It cannot have come before `clear`."""
+        step = time - self._time if time > self._time else 0.0
+        self.behind = min(max(self.behind + (now - self._taken) - step, 0.0), now - clear)
+        self._time, self._taken = time, now
+        if self.behind < MAX_BEHIND / 2:
+            self._late_since = None
+        elif self.behind > MAX_BEHIND:
+            if self._late_since is None:
+                self._late_since = now
+            pause = min(self.behind / 2, _AT_LEAST_EVERY)  # the later, the thinner, until the service keeps up
+            if now - self._late_since > MAX_BEHIND and now - self._served < pause:
+                return True
+        self._served = now
+        return False
 
 
 @dataclass(slots=True)
@@ -28,15 +56,13 @@ class Sensor:
     health: dict[str, Any] = field(default_factory=dict)
     lateness: Lateness = field(default_factory=Lateness)
     turn: int = 0  # how many frames the service had taken at this sensor's last
-    rate: float = 0.0
-    latency: float = 0.0
-    worst_latency: float = 0.0
+    measured: dict[str, float] = field(default_factory=lambda: {"rate": 0.0, "latency": 0.0, "worst_latency": 0.0})
     latencies: list[float] = field(default_factory=list)  # of each frame since `measure`, from taking to publishing
 
     def measure(self, seconds: float) -> None:
         """Set the rate and the latencies from the frames since the last call, which was this many seconds ago."""
-        self.rate = len(self.latencies) / seconds
-        self.latency, self.worst_latency = fmean(self.latencies or [0.0]), max(self.latencies, default=0.0)
+        rate, mean, worst = len(self.latencies) / seconds, fmean(self.latencies or [0]), max(self.latencies or [0.0])
+        self.measured = {"rate": round(rate, 1), "latency": round(mean, 6), "worst_latency": round(worst, 6)}
         self.latencies.clear()
 
     def report(self, now: float) -> dict[str, Any]:
@@ -48,54 +74,15 @@ class Sensor:
             "state": state,
             "age": round(now - self.heard, 3),
             "frames": self.frames,
-            "rate": round(self.rate, 1),
+            **self.measured,
             "bodies": self.bodies if state == "live" else 0,
             "dropped": self.dropped + self.health.get("dropped", 0),
             "rejected": self.rejected,
             "error": self.health.get("error") or self.error,
-            "latency": round(self.latency, 6),
-            "worst_latency": round(self.worst_latency, 6),
             "behind": round(self.lateness.behind, 3) if state == "live" else 0.0,
         } | ({"reconnects": self.health["reconnects"]} if "reconnects" in self.health else {})
 
-
-class Sensors(dict[str, Sensor]):
-    """Each sensor by name. `end` is called for one that must make room.
-
-    `poses` holds those that were given by command; the one under None serves every sensor that has no other.
-    """
-
-    def __init__(self, end: Callable[[EndOfStream], None]) -> None:
-        self.poses: dict[str | None, Pose] = {}
-        self._end = end
-
-    def stream(self, name: str) -> Sensor:
-        """The open stream of that name, or a new one. At the limit, the one that has been quiet for longest goes."""
-        sensor = self.get(name)
-        if sensor is not None and sensor.state != "ended":
-            return sensor
-        if sensor is None and len(self) >= MAX_SENSORS:
-            quiet = [other for other, sensor in self.items() if sensor.state != "live"]
-            if not quiet:
-                raise InputError(f"sensor {name}: expected at most {MAX_SENSORS} live sensors, got one more")
-            oldest = min(quiet, key=lambda other: self[other].heard)
-            if self[oldest].state == "silent":
-                self._end(EndOfStream(oldest, "silent, and its place was needed"))
-            del self[oldest]
-        sensor = self[name] = Sensor(monotonic())
-        return sensor
-
-    def place(self, name: str | None, pose: Pose | None) -> None:
-        """Set a sensor's pose, or forget it."""
-        if pose is None:
-            self.poses.pop(name, None)
-        elif name in self.poses or len(self.poses) < MAX_SENSORS:
-            self.poses[name] = pose
-        else:
-            raise InputError(f"sensor {name}: expected poses for at most {MAX_SENSORS} sensors, got one more")
-
     def note_health(self, health: dict[str, Any]) -> bool:
         """Take a live source's word on its health. Returns whether its state or its trouble is new."""
-        sensor = self.stream(health["sensor"])
-        before, sensor.health = sensor.health, health
+        before, self.health = self.health, health
         return any(before.get(key) != health[key] for key in ("state", "error"))

@@ -16,7 +16,7 @@ from ...models import Recognizer, warm_up
 from ...models.teaching.runner import OperationRunner
 from ..connection import listen
 from ..events import Status
-from ..protocol import HEARTBEAT, HOST, PORT, EndOfStream
+from ..protocol import HEARTBEAT, HOST, PORT
 from .commands import Commands
 from .feeder import Feeder
 from .history import History
@@ -76,8 +76,7 @@ class Service:
         self.history.begin(self._publisher.instance)
         self.host, self.port, self.instance = host, self._sockets.port, self._publisher.instance
         self._intake = Intake(self.recognizer, self._publisher, self._recording)
-        self.sensors = self._intake.sensors
-        self._commands = Commands(self.instance, self.runner, self.sensors, self.history, self.status)
+        self._commands = Commands(self.instance, self.runner, self._intake, self.history, self.status)
         self._silence, self._lossless = silence, lossless
         self._started = self._ticked = self._checked = self._waited = self._clear = monotonic()
         self._idle = self._load = 0.0
@@ -98,7 +97,7 @@ class Service:
         handlers: dict[object, Callable[[], None]] = {
             self._sockets.events: self._read_subscription,
             self._sockets.frames: self._read_frames,
-            self._feeder.fileno(): self._read_local,
+            self._feeder.waker.fileno(): self._read_local,
             self._sockets.commands: self._read_command,
             self._waker.fileno(): self._resume_teaching,
         }
@@ -112,8 +111,8 @@ class Service:
                     handlers[socket]()
                 if monotonic() - self._checked >= _HEALTH_INTERVAL:
                     self._check_health()
-            for name in [name for name, sensor in self.sensors.items() if sensor.state != "ended"]:
-                self._intake.end(EndOfStream(name, "the service stopped"))
+            for name in [name for name, sensor in self._intake.sensors.items() if sensor.state != "ended"]:
+                self._intake.end(name, "the service stopped")
             self.runner.advance()
             self._publish_teaching()
             self._publisher.release(_LINGER)
@@ -143,7 +142,7 @@ class Service:
             rejected=intake.rejected,
             last_error=intake.last_error,
             save_error=model.save_error,
-            sensors={name: sensor.report(now) for name, sensor in self.sensors.items()},
+            sensors={name: sensor.report(now) for name, sensor in intake.sensors.items()},
             published=dict(self._publisher.published),
             held=len(self._publisher.held),
             recording=self._recording and self._recording.report(),
@@ -208,17 +207,16 @@ class Service:
     def _must_wait(self) -> bool:
         """Whether one more frame could make us lose something. Sensors that we keep waiting are not silent."""
         self._publisher.release()
-        if self._publisher.held or (self._recording and self._recording.behind):
+        if waiting := bool(self._publisher.held or (self._recording and self._recording.behind)):
             self._waited = monotonic()
-            return True
-        return False
+        return waiting
 
     def _check_health(self) -> None:
         """Tell at once of a change in a live source, and keep the heartbeat."""
         self._checked = monotonic()
         for health in self._feeder.health():
             with suppress(InputError):  # one sensor too many, as its frames will report
-                if self.sensors.note_health(health):
+                if self._intake.stream(health["sensor"]).note_health(health):
                     self._report()
         if self._checked - self._ticked >= HEARTBEAT:
             self._tick()
@@ -228,7 +226,7 @@ class Service:
         now = monotonic()
         elapsed, self._ticked = now - self._ticked, now
         self._load, self._idle = max(1 - self._idle / elapsed, 0.0), 0.0
-        for sensor in self.sensors.values():
+        for sensor in self._intake.sensors.values():
             sensor.measure(elapsed)
         stalled = elapsed > 2 * HEARTBEAT  # then the silence was ours, and the sensors' frames are still queued
         if now - self._waited > self._silence and not stalled:

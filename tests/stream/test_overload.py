@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from posewords.device import Frame
 from posewords.models import Recognizer
 from posewords.stream import Client, Gap, Sender, Service, Status, protocol
-from posewords.stream.server.lateness import MAX_BEHIND, Lateness
+from posewords.stream.server.sensors import MAX_BEHIND, Lateness
 
 
 def queue(arrivals, times, cost, pause=(math.inf, 0)):
