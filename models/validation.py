@@ -62,7 +62,7 @@ def converted(field: str, value: Any, annotation: Any) -> Any:
     if cause.startswith("Expected"):
         words = cause.partition(", got")[0].replace("`", "").split()[1:]
         raise unexpected(field, " ".join(_WORDS.get(word, word) for word in words), value)
-    if missing := re.fullmatch(r"Object missing required field `(\w+)`", cause):
+    if missing := re.fullmatch(r"Object missing required field `(\w+)`?", cause):
         raise unexpected(f"{field}.{missing[1]}".removeprefix("message."), "a value", None)
     if choices := [each for each in (annotation, *get_args(annotation)) if get_origin(each) is Literal]:
         raise unexpected(field, " or ".join(map(str, get_args(choices[0]))), value)

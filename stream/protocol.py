@@ -164,7 +164,7 @@ _decode_frame = msgspec.msgpack.Decoder(_Frame).decode
 
 def encode_frame(frame: Frame) -> bytes:
     """A frame in layout body15, with its joints as bytes so that they arrive unchanged."""
-    message = {"sensor": _sensor(frame.sensor), "time": frame.time, "layout": "body15", "up": frame.up}
+    sensor, time, up, pose = _sensor(frame.sensor), frame.time, frame.up, frame.pose and frame.pose._asdict()
     bodies = [
         {
             "id": body.id,
@@ -173,7 +173,7 @@ def encode_frame(frame: Frame) -> bytes:
         }
         for body in frame.bodies
     ]
-    return encode({**message, "bodies": bodies, "pose": frame.pose and frame.pose._asdict()})
+    return encode({"sensor": sensor, "time": time, "layout": "body15", "bodies": bodies, "up": up, "pose": pose})
 
 
 def encode_end(sensor: str) -> bytes:

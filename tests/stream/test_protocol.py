@@ -50,6 +50,11 @@ def test_unknown_keys_and_nil_are_ignored():
     assert (frame.time, frame.up, frame.pose) == (2.0, None, Pose(1, 2, 3, 0))
 
 
+def test_a_missing_key_is_named():
+    with pytest.raises(InputError, match=r"^sensor hall: layout: expected a value, got nothing$"):
+        protocol.decode_frame(msgpack.packb({"v": 1, "sensor": "hall"}))
+
+
 def test_a_joint_given_as_nil_is_unseen():
     joints = decoded(bodies=[BODY | {"joints": [[None] * 3, *BODY["joints"][1:]]}]).bodies[0].joints
     assert np.isnan(joints).any(axis=1).tolist() == [True] + [False] * 14
