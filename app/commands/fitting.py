@@ -63,16 +63,16 @@ def fit(
 @options.as_json("change")
 @chosen
 def recluster(as_json: bool, target: Target) -> None:
-    """Revisit the stored episodes, so that clusters settle.
+    """Revisit the stored episodes, so that activities settle.
 
-    Episodes move to the cluster that fits best, and clusters of one activity are joined. What a person taught stays.
+    Episodes move to the activity that fits best, and activities that are alike are joined. What a person taught stays.
     """
     with target.open("write") as teacher:
         reply = teacher.recluster()
     if as_json:
         say_json(contents(reply))
     elif not reply["episodes"]:
-        say("The clusters are settled: nothing moved.")
+        say("The activities are settled: nothing moved.")
     else:
         for cluster, into in reply["joined"]:
             say(f"Joined activity {cluster} to activity {into}.")
@@ -83,11 +83,11 @@ def recluster(as_json: bool, target: Target) -> None:
 @click.command()
 @click.argument("paths", metavar="MODEL...", type=options.FILE, nargs=-1, required=True)
 @click.option("--model", "out", type=options.FILE, required=True, help="The new model file.")
-@options.as_json("cluster of each model")
+@options.as_json("activity of each model")
 def merge(paths: tuple[Path, ...], out: Path, as_json: bool) -> None:
     """Join the models of several robots in a new one.
 
-    The first keeps its ids, and none is altered. To make two clusters of one model one, see `posewords combine`.
+    The first keeps its ids, and none is altered. To make two activities of one model one, see `posewords combine`.
     """
     compile_first()
     for path, ids in zip(paths, models.merge(paths, out), strict=True):

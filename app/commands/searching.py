@@ -28,7 +28,7 @@ _COLUMNS = ("id", "utc", "seconds", "cluster", "name", "state", "sensor", "body"
 @click.option("--like", type=options.EPISODE, metavar="EPISODE", help="The most like this episode come first.")
 @click.option("--since", type=Moment(), help="Such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, in local time.")
 @click.option("--until", type=Moment(end=True), help="As --since. A day counts to its end.")
-@cluster_option("--cluster", "Only those of this cluster.")
+@cluster_option("--cluster", "Only those of this activity.")
 @click.option(
     "--state", type=options.choice("unsorted", "placed", "aside"),
     help="Only those that no one has sorted, that are in a group, or that belong in none.",
