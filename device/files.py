@@ -29,7 +29,16 @@ def file_errors(path: str | Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path}: expected text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8") from None
+        raise InputError(f"{path}: not UTF-8, UTF-16 or Windows-1252; if it is text, save it as UTF-8") from None
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Begin the message of an InputError with the place where it arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .files import located
 from .formats.table import Row, Table
 from .names import folded, tidy
 from .skeleton import Frame, InputError, brief, shown
@@ -86,13 +87,11 @@ def labelled_frames(labels: Iterable[Label], **reading: Any) -> Iterator[tuple[L
         starts, ends = np.array([(label.start - _SLACK, label.end + _SLACK) for label in own]).T
         found: list[list[Frame]] = [[] for _ in own]
         first, last = math.inf, -math.inf
-        try:
+        with located(own[0].where):
             for frame in open_source(file, **reading):
                 first, last = min(first, frame.time), max(last, frame.time)
                 for index in np.flatnonzero((starts <= frame.time) & (frame.time <= ends)):
                     found[index].append(frame)
-        except InputError as error:
-            raise own[0].error(error) from None
         for label, frames in zip(own, found, strict=True):
             if not frames:
                 raise label.error(f"no frames in this range; {file.name} runs from {first:.2f} s to {last:.2f} s")
@@ -149,7 +148,7 @@ def _label(table: Table, columns: dict[str, int], row: Row) -> Label:
         raise table.error(line, f"{shown(places[1])}: no such file; files are relative to the table")
     return Label(
         file, tidy(text["activity"]), start, end, tidy(text.get("person", "")) or None, text.get("body") or None,
-        text.get("sensor") or None, f"{table.path}, line {line}",
+        text.get("sensor") or None, table.place(line),
     )  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ... import models
-from ...device import InputError
+from ...device.files import located
 from ...device.labels import Label, labelled_frames, read_labels
 from ...device.names import folded
 from ...models import Clip
@@ -29,11 +29,9 @@ def labelled_clips(table: Path, mounting: dict[str, Any], reading: dict[str, Any
     empty_model, clips = models.Model(), []
     for row, frames in labelled_frames(labels, **reading):
         [clip] = models.clips_of(frames, **mounting).values()
-        try:
+        with located(row.where):
             for piece in pieces(clip):
                 empty_model.check_example(checked_name(row.activity), piece)
-        except InputError as error:
-            raise row.error(error) from None
         clips.append((row, clip))
     return clips
 

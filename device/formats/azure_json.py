@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..files import open_text
+from ..files import located, open_text
 from ..layouts import LAYOUTS
 from ..skeleton import Frame, InputError, brief
 from .reader import Hints, Reading, scaled
@@ -48,12 +48,10 @@ def _without_orientations(fields: dict[str, Any]) -> dict[str, Any]:
 def _frames(path: Path, frames: list[Any], sensor: str, unit: float) -> Iterator[Frame]:
     previous = -math.inf
     for index, fields in enumerate(frames):
-        try:
+        with located(f"{path}, frames[{index}]"):
             frame = _frame(fields, sensor, unit / _LAYOUT.unit)
             if frame.time < previous:
                 raise InputError(f"timestamp_usec: expected {previous * 1e6:.0f} or later, got {frame.time * 1e6:.0f}")
-        except InputError as error:
-            raise InputError(f"{path}, frames[{index}]: {error}") from None
         previous = frame.time
         yield frame
 

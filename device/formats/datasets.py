@@ -8,10 +8,10 @@ from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ..files import located
 from ..layouts import LAYOUTS, Layout, from_levels
-from ..skeleton import Body, BodyId, Frame, InputError
+from ..skeleton import Frame
 from .reader import Hints, Reading, scaled
 from .table import Row, Table, trimmed
 
@@ -61,7 +61,9 @@ class NumberedRows:
             joints = np.array(values)[columns]
             confidence = np.nan_to_num(joints[:, 3]) if self.confident else None
             points = scaled(joints[:, :3], unit / self.layout.unit)
-            yield Frame(sensor, number, [_body(table, line, self.layout, 1, points, confidence)])
+            with located(table.place(line)):
+                body = self.layout.body(1, points, confidence)
+            yield Frame(sensor, number, [body])
 
 
 # CAD-60 puts ten values of orientation before each of its first eleven joints. Hands and feet come last, without any.
@@ -101,7 +103,9 @@ def _joint_rows(table: Table, layout: Layout, sensor: str, unit: float) -> Itera
         if len(group) < size:
             problem = f"expected {size} rows for a frame of {layout.name}, got {len(group)}"
             raise table.error(group[0][0], f"{problem}; a row is missing, or --layout must name another")
-        yield Frame(sensor, float(number), [_body(table, group[0][0], layout, 1, scaled(joints, unit / layout.unit))])
+        with located(table.place(group[0][0])):
+            body = layout.body(1, scaled(joints, unit / layout.unit))
+        yield Frame(sensor, float(number), [body])
 
 
 def find_ntu(path: Path, hints: Hints) -> Reading | None:
@@ -145,16 +149,8 @@ def _ntu_frames(table: Table, sensor: str, unit: float) -> Iterator[Frame]:
             values = np.array([table.numbers(*take(_NTU_JOINT), names) for _ in range(joints)])
             seen = values[:, :3].any(axis=1) & (values[:, -1] != 0)
             points = np.where(seen[:, None], values[:, :3] * unit, np.nan)
-            bodies.append(_body(table, line, _NTU, id, points, from_levels(values[:, -1])))
+            with located(table.place(line)):
+                bodies.append(_NTU.body(id, points, from_levels(values[:, -1])))
         yield Frame(sensor, float(number), bodies)
     if extra := next(rows, None):
         raise table.error(extra[0], f"expected the end of the file after {frames} frames, got more rows")
-
-
-def _body(
-    table: Table, line: int, layout: Layout, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None
-) -> Body:
-    try:
-        return layout.body(id, joints, confidence)
-    except InputError as error:
-        raise table.error(line, error) from None

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ..files import located
 from ..layouts import LAYOUTS, Layout, from_levels
 from ..skeleton import Body, BodyId, Frame, InputError
 from .cells import from_cell
@@ -123,12 +124,10 @@ class _Parser:
             return time, None
         if id == "":
             raise table.error(line, "body: expected an id, got an empty cell")
-        try:
+        with located(table.place(line)):
             if confidence is not None:
                 confidence = np.nan_to_num(from_levels(confidence) if columns.levels else confidence, nan=1.0)
             return time, columns.layout.body(id, joints, confidence)
-        except InputError as error:
-            raise table.error(line, error) from None
 
     def shows_levels(self) -> bool:
         """Whether the first rows hold a confidence of 2 or 3, as only a sensor's levels do."""

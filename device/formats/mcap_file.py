@@ -3,7 +3,7 @@
 docs/formats.md describes the format, and mcap_reader.py reads it. The `mcap` library is imported only when needed.
 """
 
-import json
+import math
 import os
 import re
 import threading
@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from ..files import file_errors
@@ -28,6 +29,7 @@ _OPENING = len(_PROFILE).to_bytes(4, "little") + _PROFILE.encode()  # the header
 _OPENING_AT = len(MAGIC) + 9  # after the header's opcode and length
 _INTERVAL = 0.5  # seconds of frames in a chunk, and between two syncs to the disk
 
+_to_json = msgspec.json.Encoder(enc_hook=lambda numbers: numbers.tolist()).encode  # NaN becomes null
 _NUMBERS = {"type": "array", "items": {"type": ["number", "null"]}}
 _BODY = {
     "id": {"type": ["integer", "string"]},
@@ -41,7 +43,7 @@ _FRAME = {
     "up": _NUMBERS,
     "pose": {"type": "object", "properties": {key: {"type": "number"} for key in Pose._fields}},
 }
-_SCHEMA = json.dumps({"type": "object", "properties": _FRAME}).encode()
+_SCHEMA = _to_json({"type": "object", "properties": _FRAME})
 
 
 def find(path: Path) -> Path | None:
@@ -216,26 +218,20 @@ def _overhead(sensor: str) -> int:
 
 
 def _message(frame: Frame) -> bytes:
+    if not all(map(math.isfinite, (frame.time, *(() if frame.up is None else frame.up), *(frame.pose or ())))):
+        raise InputError(f"sensor {frame.sensor}: expected a finite time, up and pose at time {frame.time}")
     message: dict[str, Any] = {"time": float(frame.time), "bodies": [_body(body) for body in frame.bodies]}
     if frame.up is not None:
         message["up"] = frame.up
     if frame.pose is not None:
         message["pose"] = frame.pose._asdict()
-    try:
-        return json.dumps(message, allow_nan=False, separators=(",", ":"), default=lambda n: n.tolist()).encode()
-    except ValueError:
-        raise InputError(f"sensor {frame.sensor}: expected a finite time, up and pose at time {frame.time}") from None
+    return _to_json(message)
 
 
 def _body(body: Body) -> dict[str, Any]:
     layout, joints, confidence = _native(body)
-    fields = {"id": body.id, "layout": layout, "joints": _with_nulls(joints)}
-    return fields if confidence is None else fields | {"confidence": _with_nulls(confidence)}
-
-
-def _with_nulls(values: np.ndarray) -> list[Any]:
-    finite = np.isfinite(values)
-    return (values if finite.all() else np.where(finite, values, np.array(None))).tolist()
+    fields = {"id": _storable(body.id) if isinstance(body.id, str) else body.id, "layout": layout, "joints": joints}
+    return fields if confidence is None else fields | {"confidence": confidence}
 
 
 def _native(body: Body) -> Native:

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ..files import located
 from ..skeleton import Frame, InputError
 from .reader import UNITS, USUAL_FPS, Hints, Reading
 
@@ -54,15 +55,13 @@ def _infer(path: Path, reading: Reading, hints: Hints, count: int) -> tuple[floa
     stated = hints.unit or reading.unit
     trial = stated or UNITS["mm"]
     times, joints = _opening(reading.frames(trial), count)
-    try:
+    with located(path):
         if not times:
             raise InputError("expected at least one frame, got none")
         unit = _unit(joints / trial, stated, reading)
         notices = _check_order(joints, reading, bool(hints.layout)) + _check_posture(joints, reading)
         rate, more = _rate(times, reading, hints.fps)
         return unit, rate, notices + more
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _opening(frames: Iterable[Frame], count: int) -> tuple[list[float], _Joints]:

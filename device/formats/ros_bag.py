@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ..files import located
 from ..layouts import LAYOUTS
 from ..skeleton import Body, Frame, InputError, shown
 from .reader import Hints, Reading, scaled
@@ -44,10 +45,8 @@ def _frames(path: Path, sensor: str, unit: float) -> Iterator[Frame]:
         elif camera not in delays:
             continue
         latest[camera] = max(arrival - delays[camera], latest.get(camera, -math.inf))
-        try:
+        with located(f"{path}, message {number}"):
             bodies = _bodies(markers, unit / _LAYOUT.unit)
-        except InputError as error:
-            raise InputError(f"{path}, message {number}: {error}") from None
         yield Frame(sensor + camera, latest[camera], bodies)
 
 

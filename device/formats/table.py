@@ -108,8 +108,11 @@ class Table:
                 raise self.error(line, f"{name}: expected a number, got {brief(cell)}{hint}") from None
         return values
 
+    def place(self, line: int) -> str:
+        return f"{self.path}, line {line}"
+
     def error(self, line: int, problem: object) -> InputError:
-        return InputError(f"{self.path}, line {line}: {problem}")
+        return InputError(f"{self.place(line)}: {problem}")
 
     def _holds_data(self, cells: list[str]) -> bool:
         if not any(map(str.strip, cells)) or (len(cells) > 2 and all(map(_UNIT.fullmatch, cells))):
