@@ -97,7 +97,7 @@ def episodes_of(name: str) -> tuple[np.ndarray, np.ndarray]:
     """A set's summaries and their activities."""
     featurizer, found = Featurizer(), []
     for _, activity, clip in sets.load(name):
-        shares = featurizer.shares(clip)
+        shares = featurizer.cumulative_relevances(clip)
         parts = max(int(clip.times[-1] // EPISODE_SECONDS), 1) if name == "cad60" else 1
         found += [(summarize(clip.times[p], shares[p]), activity) for p in np.array_split(range(len(shares)), parts)]
     summaries, activities = map(np.array, zip(*found, strict=True))

@@ -23,9 +23,9 @@ def measure(takes: list[sets.Take], granularity: int) -> tuple[float, float]:
     """The mean entropy of a frame's pose groups over its greatest, and the accuracy on new people's clips."""
     featurizer, entropies, summaries = Featurizer(granularity), [], []
     vocabulary = featurizer.vocabulary
-    scale = np.array([(not group.motion) / np.log(len(group.features)) for group in vocabulary.groups])
+    scale = np.array([(not group.measure.motion) / np.log(len(group.features)) for group in vocabulary.groups])
     for take in takes:
-        shares = featurizer.shares(take.clip)
+        shares = featurizer.cumulative_relevances(take.clip)
         summaries.append(np.nan_to_num(summarize(take.clip.times, shares)))
         entropies.append(entr(vocabulary.relevances(shares[::5])) @ scale[vocabulary.group_of_feature])
     people, activities = [take.person for take in takes], [take.activity for take in takes]

@@ -117,7 +117,7 @@ def paper() -> None:
         described = theta.T @ means / theta.sum(axis=0)[:, None]
         new = [(take.activity, featurizer(*take.clip[:2])) for take in takes if take.person == last]
         truth = np.concatenate([[activity] * len(postures.cells) for activity, postures in new])[::5]
-        shares = np.nan_to_num(np.concatenate([postures.shares for _, postures in new]))[::5]
+        shares = np.nan_to_num(np.concatenate([postures.cumulative_relevances for _, postures in new]))[::5]
         spoken = words_of(np.concatenate([postures.cells for _, postures in new]), featurizer.granularity)[::5]
         bags = (spoken[:, :, None] == words).sum(axis=1).astype(float)
         near, quick = _timed(cdist, shares, described)

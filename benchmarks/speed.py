@@ -71,7 +71,7 @@ def main() -> None:
     frames = [Frame("bench", t, [Body(1, skeleton)]) for t, skeleton in zip(times.tolist(), joints, strict=True)]
 
     # DBSTREAM gets our clusters' features ready-made, with a radius that gives it the same number of clusters.
-    means = np.array([model.table.shares(entry) for entry in model.table.by_id.values()])
+    means = np.array([model.table.mean(entry) for entry in model.table.by_id.values()])
     noisy = np.repeat(means, 10, axis=0) + np.random.default_rng(0).normal(0, 0.01, (10 * len(means), means.shape[1]))
     points = [dict(enumerate(point)) for point in noisy.tolist()]
     rival = DBSTREAM(clustering_threshold=0.5, fading_factor=1e-4, cleanup_interval=1000)

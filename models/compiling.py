@@ -1,19 +1,67 @@
-"""How kernels are compiled."""
+"""How kernels are compiled, and the records in which they keep their state."""
 
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from ..device.skeleton import JOINTS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+F32 = NDArray[np.float32]
+F64 = NDArray[np.float64]
+Records = NDArray[Any]  # an array of one kind of Record
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning. Division by zero gives them.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
-# Numba's cache misses changes in other files, such as a constant that two kernels share. So its name has them all.
-_EDITION = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*kernels.py"))))
+# Numba's cache misses changes in other files, such as a step or a constant that two kernels share. So a kernel's name
+# has a checksum of every file that imports this one. A constant that a kernel reads must stand in such a file, or in
+# measures.py, which loads no Numba.
+_SOURCES = [(path.name, path.read_bytes()) for path in sorted(Path(__file__).parent.rglob("*.py"))]
+_COMPILED = [text for name, text in _SOURCES if b".compiling import " in text or name == "measures.py"]
+_EDITION = zlib.crc32(b"".join([repr(JOINTS).encode(), *_COMPILED]))
+del _SOURCES, _COMPILED
+
+
+class Record:
+    """A subclass declares a NumPy record: each class attribute is a field, with its type, shape and first value.
+
+    Kernels read and write the fields as attributes. Python hands a kernel an array of records, since Numba takes that
+    much faster than a single one. A field must not be named like an attribute of NumPy's scalars, such as `size`.
+    """
+
+    _first: ClassVar[Records]
+
+    def __init_subclass__(cls) -> None:
+        values = {name: np.asarray(value) for name, value in vars(cls).items() if not name.startswith("_")}
+        # Each field starts at a multiple of 8 bytes. NumPy's own `align` does not hold for nested records.
+        offsets, end = [], 0
+        for value in values.values():
+            offsets.append(end + -end % 8)
+            end = offsets[-1] + value.nbytes
+        formats = [(value.dtype, value.shape) for value in values.values()]
+        fields = {"names": list(values), "formats": formats, "offsets": offsets, "itemsize": end + -end % 8}
+        cls._first = np.zeros(1, (np.record, fields))
+        for name, value in values.items():
+            cls._first[name] = value
+
+    @classmethod
+    def array(cls, count: int = 1, **values: Any) -> Records:
+        """So many records, whose fields have these values or else their first ones."""
+        records = cls._first.repeat(count)
+        for name, value in values.items():
+            records[name] = value
+        return records
+
+    @classmethod
+    def one(cls, **values: Any) -> Any:
+        """A single record, such as a field of another."""
+        return cls.array(**values)[0]
 
 
 def kernel(function: Function, nogil: bool = False) -> Function:

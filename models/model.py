@@ -1,6 +1,5 @@
 """What has been learned: clusters, their episodes, and the lesson of what a person taught."""
 
-import hashlib
 import json
 import reprlib
 import time
@@ -16,16 +15,15 @@ from weakref import WeakSet
 import numpy as np
 
 from ..device.skeleton import InputError
+from .detectors.taught.classifier import THOROUGH, TaughtClassifier
 from .episodes import Clip, StoredEpisode
 from .events import ClusterChange
-from .lessons.lesson import THOROUGH, Lesson
-from .lessons.training import Syllabus, Trainer
 from .online.clusters import ClusterEntry, ClusterTable, Rows
-from .online.descriptor_kernels import FEWEST_SEEN
-from .online.tuning import TUNING
+from .online.training import Trainer, TrainingSet
 from .postures.declared import Declared, read_declared, vocabulary_with
 from .postures.describe import contrast, telling
 from .postures.featurizer import GRANULARITY, Featurizer
+from .postures.smoothing import FEWEST_SEEN
 from .storage.archive import Archive
 from .storage.database import SaveError
 from .storage.drafts import Drafts
@@ -36,7 +34,6 @@ from .storage.store import Later, Store
 from .teaching.arguments import checked_name
 
 MAX_TAUGHT = 50_000
-_METHOD = 1  # raise this when a kernel changes what a descriptor or a summary means
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +85,7 @@ class Model:
         self.next_ids = dict.fromkeys(IDS_SKIPPED, 1)
         self.undo_steps: list[int] = []
         self.lesson_key, self.lesson_due = "", False
-        self._syllabi: dict[int, tuple[object, Syllabus]] = {}  # for each effort, with what it was made from
+        self._syllabi: dict[int, tuple[object, TrainingSet]] = {}  # for each effort, with what it was made from
         self.recognizers: WeakSet = WeakSet()  # each must hear of removed clusters
         try:
             self._open(granularity, declared)
@@ -201,7 +198,7 @@ class Model:
                 self.remove_cluster(entry)
         for id in self.stored:
             self.archive.summarize(id)
-        self.table.room["watched"] = 0
+        self.table.scene_stats["watched"] = 0
 
     # Episodes
 
@@ -243,17 +240,17 @@ class Model:
             raise InputError(f"too many examples are waiting to be saved: {self.save_error}")
 
     def check_example(self, name: str, clip: Clip) -> None:
-        seen = ~np.isnan(self.featurizer.shares(clip))
+        seen = ~np.isnan(self.featurizer.cumulative_relevances(clip))
         if np.count_nonzero(seen.mean(axis=1) >= FEWEST_SEEN) < max(2, len(seen) / 3):
             raise InputError(
                 f"{name}: too little of the body is seen to learn from; it takes both shoulders and an arm"
             )
 
-    def syllabus(self, effort: int = THOROUGH) -> Syllabus:
+    def syllabus(self, effort: int = THOROUGH) -> TrainingSet:
         named = {entry.id for entry in self.table.by_id.values() if entry.name is not None}
         basis = self.archive.taught_edition, named
         if effort not in self._syllabi or self._syllabi[effort][0] != basis:
-            self._syllabi[effort] = basis, Syllabus.of(self.taught.values(), named, effort)
+            self._syllabi[effort] = basis, TrainingSet.of(self.taught.values(), named, effort)
         return self._syllabi[effort][1]
 
     def reconsider(self) -> None:
@@ -261,7 +258,7 @@ class Model:
         self.table.assign_roles()
         self.lesson_due = self.syllabus().key != self.lesson_key
 
-    def material(self, syllabus: Syllabus) -> Callable[[], tuple]:
+    def material(self, syllabus: TrainingSet) -> Callable[[], tuple]:
         """Gives the arguments of `Trainer.train`, in any thread."""
         radius = self.table.radius()
         return lambda: (syllabus, self.clips(id for ids in syllabus.examples.values() for id in ids), radius)
@@ -275,10 +272,10 @@ class Model:
             )
             self.lesson_due = False
 
-    def install(self, syllabus: Syllabus, taught: tuple[Lesson, list[Rows]] | None) -> None:
+    def install(self, syllabus: TrainingSet, taught: tuple[TaughtClassifier, list[Rows]] | None) -> None:
         lesson, descriptors = taught or (None, [])
         self.lesson_key = syllabus.key
-        self.table.set_lesson(lesson, syllabus.groups)
+        self.table.set_classifier(lesson, syllabus.groups)
         for id, rows in zip(syllabus.groups, descriptors, strict=True):
             if (entry := self.table.by_id.get(id)) and entry.name is not None:
                 self.table.set_rows(entry, rows)
@@ -300,9 +297,7 @@ class Model:
             self.stored, self.taught = archive.stored, archive.taught
             self.clips, self.summaries = archive.clips, archive.summaries
             self._drafts = Drafts(self.store, archive)
-            # Descriptors, summaries and the lesson are caches, good for as long as this stays the same.
-            recipe = (_METHOD, self.granularity, self.featurizer.cuts.tobytes(), TUNING.quick, TUNING.slow)
-            self.fingerprint = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
+            self.fingerprint = self.featurizer.fingerprint
             if self._file.settings:
                 self._file.restore(self)
         except (LookupError, TypeError, ValueError, EOFError, OverflowError) as error:
@@ -326,11 +321,11 @@ class Model:
 
     def _cluster(self, entry: ClusterEntry, examples: int) -> Cluster:
         table, vocabulary = self.table, self.featurizer.vocabulary
-        shares, nearest = table.shares(entry), table.nearest(entry)
+        shares, nearest = table.mean(entry), table.nearest(entry)
         return Cluster(
             entry.id, entry.name, table.describe(entry), round(entry.seconds, 3), entry.episodes, entry.last_seen,
             features=telling(vocabulary, shares, table.background()),
             nearest=nearest and nearest.id,
-            difference=nearest and contrast(vocabulary, shares, table.shares(nearest)),
+            difference=nearest and contrast(vocabulary, shares, table.mean(nearest)),
             examples=examples,
         )  # fmt: skip

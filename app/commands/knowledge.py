@@ -84,7 +84,6 @@ def features(file: Path | None, path: Path | None, clear: bool, as_json: bool) -
         usual = "hand on this side"
     """
     from ...models import Model
-    from ...models.postures.declared import unit_of
 
     if clear and (file or not path):
         raise click.UsageError("--clear goes with --model, and without FILE.")
@@ -94,14 +93,14 @@ def features(file: Path | None, path: Path | None, clear: bool, as_json: bool) -
     with Model(path, write=declared is not None, features=declared) as model:
         groups = [group for group in model.featurizer.vocabulary.groups if group.declared_as or declared is None]
     for group in groups:
-        unit = unit_of(group.measure)
+        unit = group.measure.unit
         if as_json:
-            table = {"measure": group.measure, "unit": unit, "cuts": group.cuts, "features": group.features}
+            table = {"measure": group.measure.name, "unit": unit, "cuts": group.cuts, "features": group.features}
             say_json({"group": group.declared_as, **table, "usual": sorted(group.idle)})
         else:
             steps = "".join(f" <{cut:g}< {name}" for cut, name in zip(group.cuts, group.features[1:], strict=True))
             yours = f"[{group.declared_as}] " if group.declared_as else ""
-            say(f"{group.measure:<20} {unit:<10} {yours}{group.features[0]}{steps}")
+            say(f"{group.measure.name:<20} {unit:<10} {yours}{group.features[0]}{steps}")
     if declared is not None and path:
         note(f"{path} now has {count(sum(len(group.features) for group in groups), 'feature')} of your own.")
 

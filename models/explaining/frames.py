@@ -44,7 +44,7 @@ def features_of(clips: Clip | Iterable[Clip], model: Model | None = None) -> Fea
     """The relevance of each named feature to each frame, NaN where unseen. A model adds its user's own features."""
     featurizer = Featurizer() if model is None else model.featurizer
     vocabulary = featurizer.vocabulary
-    shares = [featurizer.shares(clip) for clip in ([clips] if isinstance(clips, Clip) else clips)]
+    shares = [featurizer.cumulative_relevances(clip) for clip in ([clips] if isinstance(clips, Clip) else clips)]
     values = vocabulary.relevances(np.concatenate([np.empty((0, vocabulary.size), np.float32), *shares]))
     owners = np.repeat(np.arange(len(shares)), [len(own) for own in shares])
     return Features(values, vocabulary.features, owners, _salience(vocabulary))
@@ -84,7 +84,7 @@ def stored_frames(model: Model) -> StoredFrames:
         scale = len(episodes) / len(chosen)
         for id, clip in model.clips(episode.id for episode in chosen).items():
             rows = _spread(len(clip.times), budget // len(chosen))
-            values = vocabulary.relevances(model.featurizer.shares(clip)[rows])
+            values = vocabulary.relevances(model.featurizer.cumulative_relevances(clip)[rows])
             each = (cluster, id, scale * max(model.stored[id].seconds, 1e-3) / max(len(rows), 1))
             parts.append((values, clip.joints[rows], *(np.full(len(rows), value) for value in each)))
     return StoredFrames(*map(np.concatenate, zip(*parts, strict=True)))

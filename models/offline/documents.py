@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from ...device.skeleton import Floats
 from ..episodes import MOST_FRAMES, Clip
-from ..online.descriptor_kernels import FEWEST_SEEN, moments_of
-from ..online.tuning import TUNING
 from ..postures.featurizer import WORD_ANGLES, Featurizer, view_of
 from ..postures.kernels import GAP_SECONDS
+from ..postures.smoothing import FEWEST_SEEN, smoothed_features
 from ..postures.summaries import summarize
 
 WORD_GRANULARITY = 7  # finer words would seldom repeat from one person to the next
@@ -42,13 +41,13 @@ class Document(NamedTuple):
 def documents_of(featurizer: Featurizer, clip: Clip) -> list[Document]:
     """Stretches in which too little of the body is seen are left out."""
     times = np.array(clip.times, np.float64)
-    cells, shares, _ = featurizer(times, clip.joints, view_of(moving=clip.moving))
-    seen, found, tuning = (~np.isnan(shares)).mean(axis=1) >= FEWEST_SEEN, [], TUNING.record()
+    cells, shares = featurizer(times, clip.joints, view_of(moving=clip.moving))
+    seen, found = (~np.isnan(shares)).mean(axis=1) >= FEWEST_SEEN, []
     for frames in _stretches(times, shares):
         own, visible = times[frames], np.flatnonzero(seen[frames])
         if len(visible) >= max(2, len(own) / 2) and own[-1] > own[0]:
             words = words_of(cells[frames], featurizer.granularity)
-            moment = moments_of(own, shares[frames], tuning)[visible[len(visible) * 2 // 3]].copy()
+            moment = smoothed_features(own, shares[frames])[visible[len(visible) * 2 // 3]].copy()
             bag = np.unique(words[words >= 0], return_counts=True)
             when = float(own[0]), float(own[-1] - own[0])
             found.append(Document(frames, *when, summarize(own, shares[frames]), *bag, moment))

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ...device.skeleton import BodyId, InputError
+from ..detectors.clusters import calm_threshold
+from ..detectors.tuning import Tuning
 from ..episodes import Clip, StoredEpisode
-from ..lessons.training import Trainer
 from ..model import Model
-from ..online.kernels import calm_threshold
-from ..online.tuning import TUNING
+from ..online.training import Trainer
 from ..postures.vocabulary import Vocabulary
 from ..teaching.arguments import within
 from ..teaching.edits import Edit
@@ -139,7 +139,7 @@ def _install(
     seconds = np.array([document.seconds for document in documents])
     moments = np.ma.masked_invalid([document.moment for document in documents])
     overall = np.ma.average(moments, axis=0, weights=seconds)
-    apart = np.sqrt(np.ma.filled((moments - overall) ** 2, 0) @ model.table.weights)
+    apart = np.sqrt(np.ma.filled((moments - overall) ** 2, 0) @ model.table.arrays.weights)
     spread = float(np.average(apart, weights=seconds))
     members = {topic: np.flatnonzero(labels == topic) for topic in dict.fromkeys(labels.tolist())}
     chosen = {topic: _typical(features, rows) for topic, rows in members.items()}
@@ -147,7 +147,7 @@ def _install(
     known = counterparts(model, {t: np.array([documents[row].summary for row in rows]) for t, rows in chosen.items()})
     check_slots(model, len(chosen) - len(known))
     model.table.check_room(len(chosen) - sum(entry.pinned for entry in known.values()))
-    radius = calm_threshold(spread, TUNING.threshold, TUNING.spread_power)
+    radius = calm_threshold(spread, Tuning.threshold, Tuning.spread_power)
     learned = Trainer(model.featurizer).descriptors(([clips[row] for row in rows] for rows in chosen.values()), radius)
 
     edit, ids = Edit(model), {}

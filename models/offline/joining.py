@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from ...device.skeleton import Floats, InputError
+from ..detectors.clusters import MAX_CLUSTERS, SPREAD_MEMORY
 from ..model import Model
 from ..online.clusters import ClusterEntry
-from ..online.kernels import MAX_CLUSTERS, SPREAD_MEMORY
 from .aligning import descriptors, match
 from .space import SAME, unpacked, vectors
 
@@ -49,9 +49,9 @@ def witness(model: Model, overall: Floats, spread: float, seconds: float) -> Non
     """Let the model's mean and spread, which its threshold follows, count some seconds that it did not watch."""
     table, seconds = model.table, min(seconds, SPREAD_MEMORY)
     if seconds > 0:
-        watched = float(table.room["watched"][0])
+        watched = float(table.scene_stats["watched"][0])
         share = seconds / (watched + seconds)
         mixed = table.overall + share * (overall - table.overall)
         table.overall[:] = np.where(np.isnan(mixed), np.fmax(table.overall, overall), mixed)
-        table.room["spread"] += share * (spread - table.room["spread"])
-        table.room["watched"] = min(watched + seconds, SPREAD_MEMORY)
+        table.scene_stats["spread"] += share * (spread - table.scene_stats["spread"])
+        table.scene_stats["watched"] = min(watched + seconds, SPREAD_MEMORY)

@@ -49,7 +49,7 @@ def _take(model: Model, source: Model, first: bool) -> dict[int, int]:
     known = _counterparts(model, source)
     check_slots(model, len(theirs) - len(known))
     model.table.check_room(sum(e.pinned and not (id in known and known[id].pinned) for id, e in theirs.items()))
-    room = source.table.room[0]
+    room = source.table.scene_stats[0]
     witness(model, source.table.overall, float(room["spread"]), float(room["watched"]))
     for id, other in theirs.items():
         entry, rows = known.get(id), source.table.rows(other)

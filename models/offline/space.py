@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...device.skeleton import Floats
-from ..online.tuning import TUNING
+from ..detectors.tuning import weights
 from ..postures.vocabulary import Vocabulary
 
 SAME = 0.27  # the cosine distance within which two descriptors are of one activity
@@ -22,6 +22,6 @@ def vectors(vocabulary: Vocabulary, summaries: Floats) -> Floats:
     """The direction in which each summary departs from the average. People differ more in how far they go."""
     seen = ~np.isnan(summaries)
     offsets = np.nan_to_num(summaries - np.nansum(summaries, axis=0) / np.maximum(seen.sum(axis=0), 1, dtype="f4"))
-    offsets *= np.outer(_BLOCKS, np.sqrt(TUNING.weights(vocabulary)[: vocabulary.size])).ravel()
+    offsets *= np.outer(_BLOCKS, np.sqrt(weights(vocabulary)[: vocabulary.size])).ravel()
     rows = np.pad(offsets, ((0, 0), (0, 1)), constant_values=_FLOOR)
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)

@@ -1,1 +1,1 @@
-"""The live recognizer: assigns each frame to a cluster, and spawns clusters for what is new."""
+"""The live recognizer. pipeline.py shows the path of a frame from top to bottom."""

@@ -2,31 +2,12 @@
 
 from collections.abc import Iterable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
 
 from ...device.skeleton import BodyId, InputError
-from ..episodes import Clip
-from .clusters import ClusterEntry
-
-if TYPE_CHECKING:
-    from .track import Track
+from .track import Capture, Track
 
 
-@dataclass
-class Capture:
-    """`done` gives the capture itself, once it has its `clip`. `spawned` are the clusters that the body spawned."""
-
-    sensor: str
-    body: BodyId
-    start: float
-    end: float
-    clip: Clip = field(init=False)
-    spawned: list[ClusterEntry] = field(default_factory=list)
-    done: Future[Self] = field(default_factory=Future)
-
-
-def begin(tracks: Iterable["Track"], seconds: float, body: BodyId | None, sensor: str | None) -> Future[Capture]:
+def begin(tracks: Iterable[Track], seconds: float, body: BodyId | None, sensor: str | None) -> Future[Capture]:
     """Start to capture the one body that fits. Its id may be given as text."""
     fitting = [t for t in tracks if sensor in (None, t.sensor) and (body is None or str(body) == str(t.body))]
     if not fitting:
@@ -41,7 +22,7 @@ def begin(tracks: Iterable["Track"], seconds: float, body: BodyId | None, sensor
     return track.capture.done
 
 
-def finish(track: "Track", lost: bool = False) -> None:
+def finish(track: Track, lost: bool = False) -> None:
     capture, track.capture = track.capture, None
     assert capture is not None
     if lost and track.last_seen < capture.end - 0.1:

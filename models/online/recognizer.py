@@ -1,7 +1,6 @@
 """The live recognizer: frames in, events out. It knows nothing of sockets."""
 
 import math
-import time as host
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from itertools import pairwise
@@ -10,21 +9,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...device.skeleton import JOINTS, Body, BodyId, Frame, InputError
-from ..episodes import StoredEpisode
+from ...device.skeleton import JOINTS, Body, BodyId, Floats, Frame, InputError
 from ..events import Activity, Event, Reason
 from ..model import Model
-from ..postures.featurizer import Postures, checked_recording, view_of
+from ..postures.featurizer import checked_recording, view_of
 from ..postures.kernels import GAP_SECONDS
 from . import capture
+from .bookkeeping import Bookkeeper
 from .clusters import ClusterEntry
-from .kernels import ENDED, FELL, MAX_CLUSTERS, ODD, SPAWNED, STARTED
-from .narration import Narrator
-from .track import OpenEpisode, Track
-from .tuning import TUNING
+from .event_builder import EventBuilder
+from .pipeline import Batch, process
+from .track import BodyPool, Capture, Track
 
 MAX_BODIES = 1024
-_BLOCK = 256  # frames featurized at a time, so that they are still in the processor's cache when judged
 _NOBODY = np.full((len(JOINTS), 3), np.nan, np.float32)
 
 
@@ -70,29 +67,35 @@ class Recognizer:
         self.model.recognizers.add(self)
         self.postures = False
         self._table = self.model.table
-        self._narrator = Narrator(self._table)
-        self._settings = np.array([threshold, frozen], np.float64)
         self._tilt, self._moving = tilt, moving
-        self._view = view_of(tilt=tilt, moving=moving)
+        self._view = self._batch_view = view_of(tilt=tilt, moving=moving)
         self._sensors: dict[str, dict[object, Track]] = {}
+        self._pool = BodyPool(self._table.size)
+        self._batch = batch = Batch.array()
+        self._settings, self._raw_events = batch["settings"], batch["buffer"]["events"][0]
+        self._settings["threshold"], self._settings["frozen"] = threshold, frozen
+        self._rows, self._answers, skeletons = batch["rows"][0], batch["answers"][0], batch["skeletons"][0]
+        self._times, self._joints, self._views = skeletons["time"], skeletons["joints"], skeletons["sensor"]
+        self._views[0] = self._view
+        self._builder = EventBuilder(self._table)
+        self._bookkeeper = Bookkeeper(self.model, self._builder, self._settings, self._sensors)
 
     @property
     def frozen(self) -> bool:
-        return bool(self._settings[1])
+        return bool(self._settings["frozen"][0])
 
     @frozen.setter
     def frozen(self, frozen: bool) -> None:
-        self._settings[1] = frozen
+        self._settings["frozen"] = frozen
 
     def update(self, frame: Frame) -> list[Event]:
         """Take one frame. Returns what it caused, and last of all one Activity for each body."""
-        sensor, time, bodies, view = frame.sensor, float(frame.time), frame.bodies, self._view
+        sensor, time, bodies = frame.sensor, float(frame.time), frame.bodies
         if not abs(time) < 1e15:
             raise InputError(f"time: expected finite seconds, got {time}")
         if len(bodies) > 1 and len({body.id for body in bodies}) < len(bodies):
             raise InputError(f"bodies: two have the same id at time {time}")
-        if frame.up is not None or frame.pose is not None:
-            view = view_of(frame.up, frame.pose, self._tilt, self._moving)
+        moving = self._set_view(frame)
         if len(bodies) > MAX_BODIES:
             raise InputError(f"bodies: expected at most {MAX_BODIES} in a frame, got {len(bodies)}")
         if self.model.lesson_due:
@@ -109,12 +112,12 @@ class Recognizer:
                     self._drop(track, "lost", events)
                 track = tracks[body.id] = self._admit(sensor, body.id, time, events)
             assert track is not None
-            track.view = view
+            track.moving = moving
             if time > track.last_seen:  # so a clock that runs backwards soon counts as set back
                 track.last_seen = time
             activities.append(self._follow(track, body, time, arrived, events))
         if len(tracks) > len(bodies):
-            self._miss(tracks, bodies, time, view, events)
+            self._miss(tracks, bodies, time, events)
         events += activities
         return events
 
@@ -146,20 +149,20 @@ class Recognizer:
         self.model.train()
         labels = Labels(np.empty(len(times), np.int64), np.empty(len(times)))
         breaks = [*_arrivals(times), len(times)]
-        postures = self.model.featurizer.empty(_BLOCK)
+        self._views[0] = self._batch_view = self._view
+        self._views[:] = self._views[0]
         for first, last in pairwise(breaks):
             track = self._admit("", 0, float(times[first]), [])
             self._sensors.setdefault("", {})[0] = track
-            for start in range(first, last, _BLOCK):
-                block = slice(start, min(start + _BLOCK, last))
-                track.look(times[block], joints[block], self._view, *postures)
-                self._label_block(track, times[block], postures, labels.cluster[block], labels.novelty[block])
+            for start in range(first, last, len(self._rows)):
+                block = slice(start, min(start + len(self._rows), last))
+                self._label_block(track, times[block], joints[block], Labels._make(a[block] for a in labels))
             self.end("")
         return labels
 
     # For teaching; not public.
 
-    def capture(self, seconds: float, body: BodyId | None, sensor: str | None) -> Future[capture.Capture]:
+    def capture(self, seconds: float, body: BodyId | None, sensor: str | None) -> Future[Capture]:
         return capture.begin(self._tracks(), seconds, body, sensor)
 
     def capturing(self) -> list[Track]:
@@ -183,119 +186,74 @@ class Recognizer:
     def _cut(self, tracks: list[Track]) -> list[Event]:
         events: list[Event] = []
         for track in tracks:
-            self._close(track, track.last_seen, "taught", events)
+            self._bookkeeper.close(track, track.last_seen, "taught", events)
             track.state["episode"] = -1
         return events
 
-    def _label_block(
-        self, track: Track, times: NDArray, postures: Postures, cluster: NDArray, novelty: NDArray
-    ) -> None:
-        answers, done = np.empty((len(times), 3)), 0
-        while done < len(times):
-            upto = done + track.judge(times[done:], postures.shares[done:], postures.notes[done:], answers[done:])
-            cluster[done:upto] = self._table.ids[answers[done:upto, 0].astype(np.intp)]
+    def _label_block(self, track: Track, times: NDArray, joints: Floats, labels: Labels) -> None:
+        done, count = 0, len(times)
+        self._rows[:count], self._times[:count], self._joints[:count] = track.row, times, joints
+        while done < count:
+            upto, raised = process(self._batch, self._pool.plain, self._table.knowledge, done, count)
+            labels.cluster[done:upto] = self._table.ids[self._answers["slot"][done:upto]]
             track.last_seen, done = float(times[upto - 1]), upto
-            if happened := int(answers[upto - 1, 2]):
-                self._attend(track, happened, track.last_seen, None)
-                cluster[upto - 1] = self._table.ids[track.state["label"]]
-        novelty[:] = answers[:, 1]
+            if raised:
+                self._bookkeeper.apply(track, self._raw_events[:raised], track.last_seen, None)
+                labels.cluster[upto - 1] = self._table.ids[track.state["label"]]
+        labels.novelty[:] = self._answers["novelty"][:count]
 
     def _admit(self, sensor: str, body: BodyId, time: float, events: list[Event]) -> Track:
         """Begin to follow a body. At the limit, the most crowded sensor loses the one that it saw longest ago."""
         if sum(map(len, self._sensors.values())) >= MAX_BODIES:
             crowd = max(self._sensors.values(), key=len)
             self._drop(min(crowd.values(), key=lambda track: track.last_seen), "lost", events)
-        return Track(sensor, body, time, self._view, self._table, self._settings)
+        return Track(sensor, body, time, self._moving, self._pool)
+
+    def _set_view(self, frame: Frame) -> bool:
+        """Give the batch a frame's view. Returns whether the sensor moves in an unknown way."""
+        view = self._view
+        if frame.up is not None or frame.pose is not None:
+            view = view_of(frame.up, frame.pose, self._tilt, self._moving)
+        if view is not self._batch_view:
+            self._views[0] = self._batch_view = view
+        return view.moving
+
+    def _step(self, track: Track, time: float, joints: Floats) -> int:
+        """Take one body's skeleton, as a batch of one. Returns the number of raw events."""
+        self._rows[0], self._times[0], self._joints[0] = track.row, time, joints
+        return process(self._batch, self._pool.plain, self._table.knowledge, 0, 1)[1]
 
     def _follow(self, track: Track, body: Body, time: float, arrived: bool, events: list[Event]) -> Activity:
-        slot, novelty, happened = track.step(time, body.joints, track.view)
-        position = track.position()
+        raised = self._step(track, time, body.joints)
+        slot, novelty, x, y, z = self._answers.item(0)
+        position = None
+        if x == x:
+            position = track.last_position = (x, y, z)
         if arrived:
-            events.append(self._narrator.presence(track, time, "appeared"))
-        if happened:
-            self._attend(track, int(happened), time, events)
+            events.append(self._builder.presence(track, time, "appeared"))
+        if raised:
+            self._bookkeeper.apply(track, self._raw_events[:raised], time, events)
             slot = track.state["label"]
         if self.postures:
-            events.append(self._narrator.posture(track, time))
+            events.append(self._builder.posture(track, time))
         if track.capture and time >= track.capture.end:
             capture.finish(track)
         if slot < 0:
             activity = Activity(track.sensor, time, body.id, None, None, novelty, False, position)
         else:
-            entry = self._table.by_slot[slot]  # pyright: ignore[reportArgumentType]  (3.0 finds 3)
+            entry = self._table.by_slot[slot]
             activity = Activity(track.sensor, time, body.id, entry.id, entry.name, novelty, novelty <= 1, position)
         track.latest = activity
         return activity
 
-    def _miss(self, tracks: dict, bodies: Iterable[Body], time: float, view: NDArray, events: list[Event]) -> None:
+    def _miss(self, tracks: dict, bodies: Iterable[Body], time: float, events: list[Event]) -> None:
         """A body that a frame lacks is followed as one of which nothing is seen, until it counts as lost."""
         present = {body.id for body in bodies}
         for track in [track for id, track in tracks.items() if id not in present]:
             if not abs(time - track.last_seen) <= GAP_SECONDS:
                 self._drop(track, "lost", events)
-            elif happened := int(track.step(time, _NOBODY, view)[2]):
-                self._attend(track, happened, time, events, absent=True)
-
-    def _attend(self, track: Track, happened: int, time: float, events: list | None, absent: bool = False) -> None:
-        """Do what the kernel left to us. Without `events`, nobody listens, so nothing is put into words."""
-        state, before = track.state, track.episode
-        if happened & (FELL | ODD) and events is not None:
-            events.append(self._narrator.unusual(track, time, "fall" if happened & FELL else "motion"))
-        if happened & SPAWNED:
-            entry = self.model.add_cluster(int(state["current"]))
-            if track.capture:
-                track.capture.spawned.append(entry)
-            if events is not None:
-                events.append(self._narrator.novel(track, time, entry))
-        if happened & ENDED:
-            lapse = "lost" if absent else "unfamiliar" if state["novelty"] else "unseen"
-            self._close(track, time, "changed" if happened & STARTED else lapse, events)
-        if happened & STARTED:
-            start = max(float(state["since"]), track.episode_floor)
-            cluster = self._table.by_slot[int(state["episode"])]
-            track.episode = OpenEpisode(self.model.new_id("episode"), cluster, cluster.name, start, host.time())
-            if events is not None:
-                events.append(self._narrator.episode(track, track.episode, time, None))
-        if not self.frozen:
-            changes = self._merge(before.cluster) if before and happened & ENDED else []
-            changes += self._make_room()
-            if events is not None:
-                events += changes
-
-    def _close(self, track: Track, time: float, reason: Reason, events: list[Event] | None) -> None:
-        if episode := track.episode:
-            if events is not None:
-                events.append(self._narrator.episode(track, episode, time, reason))
-            end = max(float(track.state["since" if reason == "changed" else "fitted"]), episode.start)
-            track.episode, track.episode_floor = None, end
-            clip = track.clip(episode.start, end)
-            if (
-                len(clip.times) > 1
-                and (reason == "taught" or not self.frozen)
-                and episode.cluster.id in self._table.by_id
-            ):
-                where = (track.sensor, track.body, episode.utc, episode.start, end - episode.start)
-                self.model.add_episode(StoredEpisode(episode.id, episode.cluster.id, *where, clip.moving), clip)
-
-    def _merge(self, grown: ClusterEntry) -> list[Event]:
-        """Merge a cluster with one that it has grown into."""
-        if grown.pinned or grown.id not in self._table.by_id:
-            return []
-        other = self._table.nearest(grown, within=TUNING.merge_radius * self._settings[0] * self._table.radius())
-        if other is None or other.pinned:
-            return []
-        older, younger = sorted((grown, other), key=lambda entry: entry.id)
-        return [self.model.remove_cluster(younger, into=older)]
-
-    def _make_room(self) -> list[Event]:
-        """Keep a slot free for the next spawn."""
-        changes: list[Event] = []
-        if len(self._table.by_id) >= MAX_CLUSTERS - 1:
-            busy = {track.state[field] for track in self._tracks() for field in ("current", "episode")}
-            spare = [e for e in self._table.by_id.values() if not e.pinned and e.slot not in busy]
-            if spare:
-                changes.append(self.model.remove_cluster(min(spare, key=lambda entry: entry.last_seen or 0)))
-        return changes
+            elif raised := self._step(track, time, _NOBODY):
+                self._bookkeeper.apply(track, self._raw_events[:raised], time, events, absent=True)
 
     def _tracks(self) -> list[Track]:
         return [track for tracks in self._sensors.values() for track in tracks.values()]
@@ -309,10 +267,11 @@ class Recognizer:
 
     def _drop(self, track: Track, reason: Reason, events: list[Event]) -> None:
         time = track.last_seen
-        if track.plunging():
-            events.append(self._narrator.unusual(track, time, "fall"))
+        if self._pool.bodies.states["plunging"][track.row]:
+            events.append(self._builder.unusual(track, time, "fall"))
         if track.capture:
             capture.finish(track, lost=True)
-        self._close(track, time, reason, events)
-        events.append(self._narrator.presence(track, time, "lost"))
+        self._bookkeeper.close(track, time, reason, events)
+        events.append(self._builder.presence(track, time, "lost"))
         del self._sensors[track.sensor][track.body]
+        self._pool.free.append(track.row)

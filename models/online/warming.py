@@ -6,8 +6,8 @@ import numpy as np
 from numba.core import event as numba_events
 
 from ...device.skeleton import Body, Frame
+from ..detectors.taught.detector import predict
 from ..episodes import Clip
-from ..lessons.lesson import Lesson, Voter
 from ..model import Model
 from .recognizer import Recognizer
 
@@ -30,10 +30,8 @@ def warm_up(announce: Callable[[], None] | None = None) -> None:
     with numba_events.install_listener("numba:compile", _FirstCompile(announce)), Model() as model:
         table, joints = model.table, np.zeros((2, 15, 3), np.float32)
         entry = model.add_cluster()
-        table.study(entry, Clip(np.arange(2.0), joints))
+        table.fit_clip(entry, Clip(np.arange(2.0), joints))
         table.absorb(entry, np.zeros((1, 2 * table.size), np.float32), np.ones(1))
         table.nearest(entry)
-        blank = Voter.blank(table.size)
-        blank(blank.gains)
-        table.set_lesson(Lesson(blank, blank), [entry.id])
+        predict(table.classifier.whole, np.zeros_like(table.classifier.whole.gains), -1)
         Recognizer(model).update(Frame("", 0.0, [Body(0, joints[0])]))

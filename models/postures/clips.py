@@ -27,8 +27,8 @@ def clips_of(frames: Iterable[Frame], *, tilt: float = 0.0, moving: bool = False
             key = frame.sensor, body.id
             times[key].append(frame.time)
             seen = np.where(abs(body.joints) < FARTHEST, body.joints, np.nan)
-            joints[key].append((seen @ view[:3, :3].T + view[:3, 3]).astype(np.float32))
-            if not view[3, 3]:
+            joints[key].append((seen @ np.transpose(view.rotation) + view.origin).astype(np.float32))
+            if view.moving:
                 driven.add(key)
     return {key: Clip(_onward(times[key]), np.array(joints[key]), key in driven) for key in times}
 

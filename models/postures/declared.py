@@ -9,8 +9,8 @@ from typing import Any
 
 from ...device.files import read_toml
 from ...device.skeleton import InputError
-from .featurizer import MEASURES
-from .vocabulary import VOCABULARY, Group, Vocabulary
+from .measures import MEASURES
+from .vocabulary import VOCABULARY, FeatureGroup, Vocabulary
 
 Declared = dict[str, dict[str, Any]]
 
@@ -35,14 +35,6 @@ def vocabulary_with(declared: Declared) -> Vocabulary:
     """Our groups, followed by the user's."""
     own = [group for name, table in declared.items() for group in _groups(name, table)]
     return Vocabulary([*VOCABULARY.groups, *own]) if own else VOCABULARY
-
-
-def unit_of(measure: str) -> str:
-    if measure.endswith(("bend", "turn")):
-        return "degrees" if measure.endswith("bend") else "degrees/s"
-    if measure.startswith(("trunk", "head", "shoulders")) or measure.endswith("pitch"):
-        return "sine/s" if measure.endswith("bow") else "cosine" if measure.endswith("upright") else "sine"
-    return "m/s" if Group(measure, (0,), ("", "")).motion else "m"
 
 
 def _checked(tables: Mapping[str, Any]) -> Declared:
@@ -70,7 +62,7 @@ def _table(table: Any) -> dict[str, Any]:
         near = "".join(f"did you mean {name!r}? " for name in get_close_matches(measure, MEASURES, 1))
         raise InputError(f"unknown measure {measure!r}; {near}`posewords features` lists them")
     cuts, features = _listed(table["cuts"]), [_text(feature) for feature in _listed(table["features"])]
-    unit = unit_of(measure)
+    unit = (MEASURES.get(measure) or MEASURES[f"left {measure}"]).unit
     low, high = {"degrees": (0, 180), "degrees/s": (0, 2000), "m": (-2, 2), "m/s": (-20, 20), "sine/s": (-20, 20)}.get(
         unit, (-1, 1)
     )
@@ -87,10 +79,11 @@ def _table(table: Any) -> dict[str, Any]:
     return {"measure": measure, "cuts": [float(cut) for cut in cuts], "features": features, "usual": usual}
 
 
-def _groups(name: str, table: dict[str, Any]) -> Iterator[Group]:
+def _groups(name: str, table: dict[str, Any]) -> Iterator[FeatureGroup]:
     for side in ("",) if table["measure"] in MEASURES else ("left ", "right "):
         features, usual = (tuple(side + feature for feature in table[key]) for key in ("features", "usual"))
-        yield Group(side + table["measure"], tuple(table["cuts"]), features, _SALIENCE, frozenset(usual), name)
+        measure = MEASURES[side + table["measure"]]
+        yield FeatureGroup(measure, tuple(table["cuts"]), features, _SALIENCE, frozenset(usual), name)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -10,13 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...device.skeleton import Floats
-from .vocabulary import Group, Vocabulary
+from .vocabulary import FeatureGroup, Vocabulary
 
 _DETAILS = 4
-_SWINGS = {"hand rise": "moving up and down", "hand sweep": "moving side to side", "hand thrust": "moving to and fro"}
 _PLURALS = {"hand": "hands", "elbow": "elbows", "forearm": "forearms", "arm": "arms", "knee": "knees",
             "thigh": "thighs", "foot": "feet"}  # fmt: skip
-_STANCE_MEASURES = ("hips height", "trunk upright", "body travel")
 
 
 class _Phrase(NamedTuple):
@@ -36,8 +34,8 @@ class _Table:
         self.pulls = np.concatenate(steps) ** 0.8
         self.salience = np.array([group.salience for group in groups])
         self.gains = self.salience / np.array([max(*own, 1) for own in steps]) ** 0.6
-        self.spoken = np.array([bool(g.declared_as) or g.measure not in _STANCE_MEASURES for g in groups])
-        self.kinds = [((group.part, group.side), group.motion) for group in groups]
+        self.spoken = np.array([bool(g.declared_as) or not g.measure.stance for g in groups])
+        self.kinds = [((g.measure.part, g.measure.side), g.measure.motion) for g in groups]
         self.rests = [own.index(0) if 0 in own else 0 for own in steps]
         self.usual = (np.concatenate(steps) == 0).astype(float)
 
@@ -45,14 +43,14 @@ class _Table:
 _table = lru_cache(maxsize=8)(_Table)
 
 
-def describe(vocabulary: Vocabulary, shares: Floats, others: Floats | None = None) -> str:
+def describe(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None = None) -> str:
     """Such as "sitting, right hand at the head, barely moving". What `others` have too is less worth saying."""
-    table, relevances = _table(vocabulary), vocabulary.relevances(shares)
+    table, relevances = _table(vocabulary), vocabulary.relevances(cumulative)
     relevance = dict(zip(vocabulary.features, relevances.tolist(), strict=True))
     stance = _stance(relevance)
     pulls = relevances * table.pulls  # the farther from idle, the more a feature says
     totals = np.add.reduceat(pulls, vocabulary.firsts)
-    scores = (totals * table.gains * (0.7 + _gaps(vocabulary, shares, others))).tolist()
+    scores = (totals * table.gains * (0.7 + _gaps(vocabulary, cumulative, others))).tolist()
     phrases = []
     for index in ((totals > 0.3) & table.spoken).nonzero()[0].tolist():
         group, (limb, motion) = vocabulary.groups[index], table.kinds[index]
@@ -67,10 +65,10 @@ def describe(vocabulary: Vocabulary, shares: Floats, others: Floats | None = Non
     return ", ".join(filter(None, words)) or ("too little seen" if unseen else "arms down")
 
 
-def contrast(vocabulary: Vocabulary, shares: Floats, other: Floats) -> str:
+def contrast(vocabulary: Vocabulary, cumulative: Floats, other: Floats) -> str:
     """How one descriptor differs from another, such as "right hand raised instead of down"."""
-    table, gaps = _table(vocabulary), _gaps(vocabulary, shares, other)
-    gains = (vocabulary.relevances(shares) - vocabulary.relevances(other)).tolist()
+    table, gaps = _table(vocabulary), _gaps(vocabulary, cumulative, other)
+    gains = (vocabulary.relevances(cumulative) - vocabulary.relevances(other)).tolist()
     scores, phrases = (table.salience * gaps).tolist(), []
     for index in gaps.nonzero()[0].tolist():
         features, own = vocabulary.groups[index].features, gains[table.own[index]]
@@ -80,9 +78,9 @@ def contrast(vocabulary: Vocabulary, shares: Floats, other: Floats) -> str:
     return ", ".join(_chosen(phrases, 2, least=0.02)) or "only slightly different"
 
 
-def telling(vocabulary: Vocabulary, shares: Floats, others: Floats | None, count: int = 8) -> dict[str, float]:
+def telling(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None, count: int = 8) -> dict[str, float]:
     """The features that most set a descriptor apart, one from a group, with their relevance."""
-    table, relevances = _table(vocabulary), np.nan_to_num(vocabulary.relevances(shares))
+    table, relevances = _table(vocabulary), np.nan_to_num(vocabulary.relevances(cumulative))
     usual = table.usual
     if others is not None:
         usual = (usual + 2 * np.nan_to_num(vocabulary.relevances(others))) / 3
@@ -94,10 +92,10 @@ def telling(vocabulary: Vocabulary, shares: Floats, others: Floats | None, count
     return {vocabulary.features[f]: round(float(relevances[f]), 3) for f in list(best.values())[:count]}
 
 
-def _gaps(vocabulary: Vocabulary, shares: Floats, other: Floats | None) -> NDArray[np.float64]:
+def _gaps(vocabulary: Vocabulary, cumulative: Floats, other: Floats | None) -> NDArray[np.float64]:
     """For each group, how far apart two descriptors are, from 0 to 1."""
-    apart = np.full(len(shares), 0.15) if other is None else np.fmax(np.abs(shares - other), 0)
-    return np.tanh(np.bincount(vocabulary.group_of_share, apart) / 1.5)
+    apart = np.full(len(cumulative), 0.15) if other is None else np.fmax(np.abs(cumulative - other), 0)
+    return np.tanh(np.bincount(vocabulary.group_of_cut, apart) / 1.5)
 
 
 def _stance(relevance: dict[str, float]) -> str:
@@ -113,18 +111,17 @@ def _stance(relevance: dict[str, float]) -> str:
     return "" if math.isnan(low) else "standing"
 
 
-def _steps_from_idle(group: Group) -> list[int]:
+def _steps_from_idle(group: FeatureGroup) -> list[int]:
     idle = [i for i, name in enumerate(group.features) if name in group.idle]
     return [min((abs(i - j) for j in idle), default=1) for i in range(len(group.features))]
 
 
-def _remark(group: Group, pulls: list[float], rest: int) -> str:
+def _remark(group: FeatureGroup, pulls: list[float], rest: int) -> str:
     """The one thing to say of a group. Motion to both sides of `rest` is a swing."""
     if rest:
         less, more = sorted((sum(pulls[:rest]), sum(pulls[rest:])))
         if less > 0.5 * more:
-            swing = _SWINGS.get(group.measure.partition(" ")[2])
-            return f"{group.side} hand {swing}" if swing else "going up and down" if "rise" in group.measure else ""
+            return group.measure.swing
     return group.features[pulls.index(max(pulls))]
 
 

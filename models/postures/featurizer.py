@@ -1,7 +1,8 @@
 """From skeletons to posture words and the relevance of named features."""
 
+import hashlib
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from ...device.skeleton import JOINTS, Floats, InputError, Pose
 from ..episodes import Clip
 from . import kernels
+from .kernels import FROM, HALF_HIPS, HALF_SHOULDERS, NO_BONE, TO, TRUNK, Postures
+from .measures import RIGHT, Kind, Measure
+from .smoothing import QUICK_SECONDS, SLOW_SECONDS
 from .vocabulary import VOCABULARY, Vocabulary
 
 GRANULARITY = 21
 WORLD = 4096.0  # metres after which a pose wraps round, so that float32 skeletons stay exact on a map grid
-MEASURES = kernels.POSE_MEASURES + kernels.MOTION_MEASURES
+_METHOD = 1  # raise this when a kernel changes what a descriptor or a summary means
 WORD_ANGLES = {
     "body": list(range(kernels.ANGLES)),
     "trunk": [0, 1, 2, 3, kernels.TWIST],
@@ -25,12 +29,12 @@ WORD_ANGLES = {
 }
 
 
-class Postures(NamedTuple):
-    """A row for each frame: each angle's cell (-1 if unseen), the shares (NaN if unseen), and the kernel's notes."""
+class View(NamedTuple):
+    """The fields of a kernels.Sensor."""
 
-    cells: NDArray[np.int8]
-    shares: Floats
-    notes: NDArray[np.float64]
+    rotation: list[tuple[float, float, float]]
+    origin: tuple[float, float, float]
+    moving: bool
 
 
 class Featurizer:
@@ -41,28 +45,29 @@ class Featurizer:
             raise InputError(f"granularity: expected 3 to 127, got {granularity}")
         self.granularity = granularity
         self.vocabulary = vocabulary
-        self.trig = _trig(granularity)
         self.cuts = np.array([_cut(g.measure, cut) for g in vocabulary.groups for cut in g.cuts], np.float32)
+        _, at, steepness = self.cuts.T
+        cuts = kernels.Cut.array(len(at), at=at, steepness=steepness)
+        self.tables = kernels.FeatureTables(_trig(granularity), formulas_of(vocabulary), cuts)
+        # Stored descriptors, summaries and classifiers are caches, good for as long as this stays the same.
+        recipe = (_METHOD, granularity, self.cuts.tobytes(), QUICK_SECONDS, SLOW_SECONDS)
+        self.fingerprint = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
 
-    def __call__(self, times: ArrayLike, joints: ArrayLike, view: NDArray[np.float64] | None = None) -> Postures:
+    def __call__(self, times: ArrayLike, joints: ArrayLike, view: View | None = None) -> Postures:
         """Featurize one body's recording: `times` is (n,) seconds, and `joints` is (n, 15, 3)."""
         times, joints = checked_recording(times, joints)
-        postures = self.empty(len(times))
-        view = view_of() if view is None else view
-        kernels.featurize_aside(self.trig, self.cuts, fresh_memory(), times, joints, view, *postures)
-        return postures
+        count, view = len(times), view_of() if view is None else view
+        out = Postures(np.empty((count, kernels.ANGLES), np.int8), np.empty((count, len(self.cuts)), np.float32))
+        skeletons = kernels.Skeleton.array(
+            count, time=times, joints=joints, sensor=kernels.Sensor.one(**view._asdict())
+        )
+        kernels.featurize_clip(skeletons, self.tables, kernels.ClipState.array(), out)
+        return out
 
-    def shares(self, clip: Clip) -> Floats:
+    def cumulative_relevances(self, clip: Clip) -> Floats:
         if np.less(clip.times[1:], clip.times[:-1]).any():
             raise InputError("times: expected rising seconds in a clip")
-        return self(clip.times, clip.joints, view_of(moving=clip.moving)).shares
-
-    def empty(self, frames: int) -> Postures:
-        return Postures(
-            np.empty((frames, kernels.ANGLES), np.int8),
-            np.empty((frames, self.vocabulary.size), np.float32),
-            np.empty((frames, kernels.NOTES)),
-        )
+        return self(clip.times, clip.joints, view_of(moving=clip.moving)).cumulative_relevances
 
 
 def checked_recording(times: ArrayLike, joints: ArrayLike) -> tuple[NDArray[np.float64], Floats]:
@@ -82,8 +87,8 @@ def words(cells: NDArray[np.int8]) -> dict[str, str | None]:
 
 def view_of(
     up: tuple[float, float, float] | None = None, pose: Pose | None = None, tilt: float = 0, moving: bool = False
-) -> NDArray[np.float64]:
-    """The transform from a sensor to a level world. `up` overrides `tilt`, and `pose` overrides `moving`."""
+) -> View:
+    """The View from a sensor to a level world. `up` overrides `tilt`, and `pose` overrides `moving`."""
     x, y, z = (0, math.cos(math.radians(tilt)), -math.sin(math.radians(tilt))) if up is None else up
     length = math.hypot(x, y, z)
     if not 0 < length < math.inf:
@@ -97,26 +102,45 @@ def view_of(
     a, b, c = a / length, b / length, c / length
     i, j, k = y * c - z * b, z * a - x * c, x * b - y * a  # to the sensor's left
     cos, sin = math.cos(at.yaw), math.sin(at.yaw)
-    return np.array([
-        i * cos + a * sin, j * cos + b * sin, k * cos + c * sin, math.remainder(at.y, WORLD),
-        x, y, z, math.remainder(at.z, WORLD),
-        a * cos - i * sin, b * cos - j * sin, c * cos - k * sin, math.remainder(at.x, WORLD),
-        0, 0, 0, not moving or pose is not None,
-    ]).reshape(4, 4)  # fmt: skip
+    rotation = [
+        (i * cos + a * sin, j * cos + b * sin, k * cos + c * sin),
+        (x, y, z),
+        (a * cos - i * sin, b * cos - j * sin, c * cos - k * sin),
+    ]
+    origin = math.remainder(at.y, WORLD), math.remainder(at.z, WORLD), math.remainder(at.x, WORLD)
+    return View(rotation, origin, moving and pose is None)
 
 
-def fresh_memory() -> NDArray[np.float64]:
-    memory = np.full(kernels.MEMORY, np.nan)
-    memory[kernels.RIGHT_X], memory[kernels.RIGHT_Z] = 1, 0
-    return memory
-
-
-def _cut(measure: str, cut: float) -> tuple[int, float, float]:
-    if measure not in MEASURES:
-        raise InputError(f"unknown measure {measure!r}: expected one of {', '.join(MEASURES)}")
-    if measure.endswith("bend"):
+def _cut(measure: Measure, cut: float) -> tuple[int, float, float]:
+    if measure.kind == Kind.BEND:
         cut = -math.cos(math.radians(cut))
-    return MEASURES.index(measure), cut, 1 / max(1.2 * abs(cut), 0.01)
+    return measure.ids[0], cut, 1 / max(1.2 * abs(cut), 0.01)
+
+
+@lru_cache(maxsize=8)
+def formulas_of(vocabulary: Vocabulary) -> NDArray:
+    """The Formula by which the kernels take each group's measure."""
+    counts = np.bincount(vocabulary.group_of_cut)
+    formulas = kernels.Formula.array(len(counts), first_cut=counts.cumsum() - counts, end_cut=counts.cumsum())
+    for f, measure in zip(formulas, (group.measure for group in vocabulary.groups), strict=True):
+        f.kind, f.axis = measure.kind, measure.axis or 0
+        f.sign = -1 if measure.side == "left" and measure.axis == RIGHT else 1
+        if joints := [JOINTS.index(joint) for joint in measure.joints.split()]:
+            (f.start, start_x, start_level), (f.end, end_x, end_level) = _root(joints[0]), _root(joints[-1])
+            f.shift[RIGHT], f.climb = end_x - start_x, end_level - start_level
+            f.trunk = TRUNK if f.climb else NO_BONE
+            if measure.kind in (Kind.SLOPE, Kind.TIPPING, Kind.BEND):
+                f.bone, f.next_bone = TO.index(joints[1]), TO.index(joints[-1])
+    return formulas
+
+
+def _root(joint: int) -> tuple[int, float, int]:
+    """The bone that reaches a joint, and where its limb starts: how far to the right, and how many trunks up."""
+    if joint in TO and TO.index(joint) != TRUNK:
+        return TO.index(joint), *_root(FROM[TO.index(joint)])[1:]
+    side, _, name = JOINTS[joint].rpartition("_")
+    half, level = {"neck": (0, 1), "shoulder": (HALF_SHOULDERS, 1), "torso": (0, 0), "hip": (HALF_HIPS, 0)}[name]
+    return NO_BONE, -half if side == "left" else half, level
 
 
 @cache

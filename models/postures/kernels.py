@@ -1,116 +1,213 @@
-"""Compiled steps from joints to posture cells and feature shares (Freedman and Zilberstein, section 2.1).
-
-None uses blanket fast-math: NaN means unseen.
+"""Compiled steps from joints to posture cells and features (Freedman and Zilberstein, section 2.1). NaN means unseen.
 
 Body axes are (right, up, forward), turned about the vertical only. A bone has two angles: its *swing* in the
 forward plane, 0 at rest, and its *spread* out of that plane. Both are 0 in the middle of a cell when g is odd.
+A bone's *reach* is where it ends on a body of standard size, from the start of its limb.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inlined, kernel, shared_kernel
-
-F32 = NDArray[np.float32]
-F64 = NDArray[np.float64]
-
-SAMPLES = 32
-_SIDED_POSE = (
-    "hand height", "hand forward", "hand out", "hand to head", "elbow bend", "elbow height", "elbow forward",
-    "elbow out", "forearm pitch", "knee bend", "knee forward", "foot forward", "foot out", "foot lift",
-)  # fmt: skip
-_SIDED_MOTION = ("hand speed", "hand sweep", "hand rise", "hand thrust", "foot speed")
-POSE_MEASURES = (
-    *(f"{side} {measure}" for side in ("left", "right") for measure in _SIDED_POSE),
-    "trunk right", "trunk upright", "trunk forward", "head forward", "shoulders twist",
-    "hands apart", "hips height", "feet stride",
-)  # fmt: skip
-MOTION_MEASURES = (
-    *(f"{side} {measure}" for side in ("left", "right") for measure in _SIDED_MOTION),
-    "body rise", "trunk bow", "body travel", "body advance", "body turn",
-)  # fmt: skip
-POSES, MOTIONS, SIDE_POSES, SIDE_MOTIONS = map(len, (POSE_MEASURES, MOTION_MEASURES, _SIDED_POSE, _SIDED_MOTION))
+from ...device.skeleton import JOINTS
+from ..compiling import F32, F64, Record, Records, inlined, kernel, shared_kernel
+from .measures import FORWARD, RIGHT, UP, Kind
 
 # Bones: trunk, head, then upper arm, forearm, thigh and shin of the left side and of the right.
-# Points 1 and 2, which sensors place differently, are replaced by the middles of the shoulders and of the hips.
-BONES = 10
+# The neck and the torso, which sensors place differently, are replaced by the middles of the shoulders and of the hips.
 FROM = (2, 1, 3, 4, 9, 10, 6, 7, 12, 13)
 TO = (1, 0, 4, 5, 10, 11, 7, 8, 13, 14)
 LENGTH = (0.48, 0.21, 0.28, 0.26, 0.43, 0.41, 0.28, 0.26, 0.43, 0.41)
-HALF_SHOULDERS = 0.17
-TWIST = 2 * BONES
+HALF_SHOULDERS, HALF_HIPS = 0.17, 0.1
+POINTS, BONES, TRUNK, FIRST_LIMB = len(JOINTS), len(LENGTH), 0, 2
+NECK, PELVIS, LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_HIP, RIGHT_HIP = map(
+    JOINTS.index, ("neck", "torso", "left_shoulder", "right_shoulder", "left_hip", "right_hip")
+)
+OUTWARD = tuple(-1.0 if JOINTS[joint].startswith("left_") else 1.0 for joint in TO)  # a limb spreads outward
+X, Y, Z = range(3)
+TWIST = 2 * BONES  # the last angle, which is that of the shoulders against the hips
 ANGLES = TWIST + 1
+SAMPLES = 32  # of each angle within its cell
+SINE, COSINE = range(2)
 
-# A body's memory between frames. Each tracked signal has its last value and two stages of smoothed rate of change.
-# They are hands (6) and feet (6) in body axes; the shoulders (3), facing (2), bow and hip height; and disproportion.
-SIGNALS = 20
-CENTRE, FACING, BOW, HIPS, DISPROPORTION = 12, 15, 17, 18, 19
-LAST, RATE, SMOOTH_RATE = 0, SIGNALS, 2 * SIGNALS
-CLOCK, RIGHT_X, RIGHT_Z = 3 * SIGNALS, 3 * SIGNALS + 1, 3 * SIGNALS + 2
-FELL_AT, PLUNGED_AT = 3 * SIGNALS + 3, 3 * SIGNALS + 4
-MEMORY = 3 * SIGNALS + 5
+# The vectors whose rates are followed: each bone's reach, a zero, and in the world the shoulders, hips and facing.
+NO_BONE, SHOULDERS, HIPS, FACING, SIGNALS = range(BONES, BONES + 5)
 RATE_SECONDS = 0.07
 GAP_SECONDS = 1.5  # a longer step of the clock, either way, starts motion afresh
 GLITCH_SECONDS = 0.25  # an impossible jump is ignored for this long, then believed
 FASTEST = 10.0  # metres a second
 FARTHEST = 1e4  # metres
 
-# What else is noted of each frame: the position in the sensor's axes, signs of a fall, the leading taught activity
-# (which a lesson fills in), and the joints in the world.
-X, Y, Z, FALL, GLITCH, TAUGHT_SLOT, TAUGHT_DISTANCE, POINTS = range(8)
-NOTES = POINTS + 45
-STEADY, PLUNGING, FALLEN = range(3)  # a body that is lost while PLUNGING has fallen; one frame of a fall is FALLEN
-FALL_LASTS = 2.0
+
+class Formula(Record):
+    """A measure, for the kernels. From its first joint to its last is `end - start + climb * trunk + shift`."""
+
+    kind = axis = 0
+    start = end = trunk = NO_BONE  # the bones whose reaches are meant
+    bone = next_bone = NO_BONE  # the bones between the joints, for a slope or a bend
+    climb, sign, shift = np.float32(0), np.float32(1), np.zeros(3, np.float32)
+    first_cut = end_cut = 0
+
+
+class Cut(Record):
+    at = steepness = np.float32(0)  # a motion fades across its cut
+
+
+class FeatureTables(NamedTuple):
+    trig: F32  # (angle, cell, SINE or COSINE, sample). Cell -1, the last, is NaN.
+    formulas: Records
+    cuts: Records
+
+
+class Sensor(Record):
+    """The transform from a sensor to a level world, and whether the sensor is `moving` in an unknown way."""
+
+    rotation, origin, moving = np.eye(3), np.zeros(3), False
+
+
+class Skeleton(Record):
+    """One body in one frame, in the sensor's axes."""
+
+    time, joints, sensor = 0.0, np.zeros((POINTS, 3), np.float32), Sensor.one()
+
+
+class Motion(Record):
+    """A body's memory between frames: each signal's last value, and two stages of its smoothed rate of change."""
+
+    last = rough_rate = rate = np.full((SIGNALS, 3), np.nan)
+    clock = disproportion = math.nan
+    right_x, right_z = 1.0, 0.0
+
+
+class FrameInfo(Record):
+    """What is known of a body in one frame, beside its features."""
+
+    cells = np.full(ANGLES, -1, np.int8)
+    joints = np.zeros((POINTS, 3), np.float32)  # in the world
+    position = np.full(3, np.nan)  # in the sensor's axes
+    time = math.nan  # it never runs backwards
+    glitch = False  # the skeleton is impossible, and is to be ignored
+    upright = math.nan  # the cosine of the trunk's lean
+    shoulders_descent = hips_descent = math.nan  # metres a second, on a body of standard size
+
+
+class Scratch(Record):
+    points, bones, signals = np.zeros((POINTS, 3)), np.zeros((BONES, 3)), np.zeros((SIGNALS, 3))
+    directions = reaches = np.zeros((BONES + 1, 3, SAMPLES), np.float32)  # the reaches of NO_BONE stay 0
+    offsets = np.zeros((3, SAMPLES), np.float32)
+    values = np.zeros(SAMPLES, np.float32)
+
+
+class Postures(NamedTuple):
+    """A row for each frame: each angle's cell (-1 if unseen), and the cumulative relevances (NaN if unseen)."""
+
+    cells: NDArray[np.int8]
+    cumulative_relevances: F32
+
+
+class ClipState(Record):
+    motion, work, info = Motion.one(), Scratch.one(), FrameInfo.one()
 
 
 @inlined
-def _place(joints: F32, view: F64, points: F64, notes: F64) -> None:
+def _place(joints: F32, sensor: Sensor, points: F64, info: FrameInfo) -> None:
     """Move joints from the sensor's axes to the world's. Infinite and absurd coordinates count as unseen."""
-    for j in range(15):
-        x, y, z = np.float64(joints[j, 0]), np.float64(joints[j, 1]), np.float64(joints[j, 2])
+    turn = sensor.rotation
+    for j in range(POINTS):
+        x, y, z = np.float64(joints[j, X]), np.float64(joints[j, Y]), np.float64(joints[j, Z])
         if not abs(x) + abs(y) + abs(z) < FARTHEST:
             x = math.nan
         for axis in range(3):
-            points[j, axis] = x * view[axis, 0] + y * view[axis, 1] + z * view[axis, 2] + view[axis, 3]
-            notes[POINTS + 3 * j + axis] = points[j, axis]
+            points[j, axis] = x * turn[axis, X] + y * turn[axis, Y] + z * turn[axis, Z] + sensor.origin[axis]
+            info.joints[j, axis] = points[j, axis]
     for axis in range(3):
-        points[1, axis] = (points[3, axis] + points[6, axis]) / 2
-        points[2, axis] = (points[9, axis] + points[12, axis]) / 2
+        points[NECK, axis] = (points[LEFT_SHOULDER, axis] + points[RIGHT_SHOULDER, axis]) / 2
+        points[PELVIS, axis] = (points[LEFT_HIP, axis] + points[RIGHT_HIP, axis]) / 2
+        top = (np.float64(joints[LEFT_SHOULDER, axis]) + joints[RIGHT_SHOULDER, axis]) / 2
+        middle = top / 2 + (np.float64(joints[LEFT_HIP, axis]) + joints[RIGHT_HIP, axis]) / 4
+        position = top if math.isnan(points[PELVIS, X]) else middle
+        info.position[axis] = math.nan if math.isnan(points[NECK, X]) else position
 
 
 @inlined
-def _right(points: F64, memory: F64) -> tuple[float, float]:
+def _between(points: F64, a: int, b: int) -> tuple[float, float, float]:
+    return points[b, X] - points[a, X], points[b, Y] - points[a, Y], points[b, Z] - points[a, Z]
+
+
+@inlined
+def _right(points: F64, motion: Motion) -> tuple[float, float]:
     """The level direction of the body's right. Someone lying on their side keeps the direction they had."""
-    x, y, z = points[6, 0] - points[3, 0], points[6, 1] - points[3, 1], points[6, 2] - points[3, 2]
-    if not math.isnan(points[2, 0]):
-        x, y, z = x + points[12, 0] - points[9, 0], y + points[12, 1] - points[9, 1], z + points[12, 2] - points[9, 2]
+    x, y, z = _between(points, LEFT_SHOULDER, RIGHT_SHOULDER)
+    if not math.isnan(points[PELVIS, X]):
+        hx, hy, hz = _between(points, LEFT_HIP, RIGHT_HIP)
+        x, y, z = x + hx, y + hy, z + hz
     level = math.sqrt(x * x + z * z)
     if level > 0.3 * abs(y) or math.isnan(level):
         return x / level, z / level
-    return memory[RIGHT_X], memory[RIGHT_Z]
+    return motion.right_x, motion.right_z
 
 
 @inlined
-def _directions(points: F64, rx: float, rz: float, bones: F64) -> tuple[float, float]:
-    """Each bone's unit direction in body axes. Returns the size over the standard, and how unevenly bones share it."""
-    total = squares = standard = 0.0
+def _orient(rx: float, rz: float, work: Scratch) -> tuple[float, float]:
+    """Fill in the bones' directions and the signals. Returns the size over the standard, and how uneven it is."""
+    points, bones, signals = work.points, work.bones, work.signals
+    total = squares = standard = np.float64(0)
     for b in range(BONES):
-        x = points[TO[b], 0] - points[FROM[b], 0]
-        y = points[TO[b], 1] - points[FROM[b], 1]
-        z = points[TO[b], 2] - points[FROM[b], 2]
-        length = math.sqrt(x * x + y * y + z * z)
-        scale = math.nan
+        x, y, z = _between(points, FROM[b], TO[b])
+        length, scale = math.sqrt(x * x + y * y + z * z), math.nan
         if 1e-3 < length < 6 * LENGTH[b]:
             scale = 1 / length
             total += length
             squares += length * length / LENGTH[b]
             standard += LENGTH[b]
-        bones[b, 0] = (x * rx + z * rz) * scale * (-1 if 2 <= b < 6 else 1)  # limbs count outward, not rightward
-        bones[b, 1] = y * scale
-        bones[b, 2] = (x * rz - z * rx) * scale
+        bones[b, RIGHT], bones[b, FORWARD] = (x * rx + z * rz) * scale, (x * rz - z * rx) * scale
+        bones[b, UP] = y * scale
+        for axis in range(3):
+            signals[b, axis] = LENGTH[b] * bones[b, axis] + signals[_inner(b), axis]
+    for axis in range(3):
+        signals[SHOULDERS, axis], signals[HIPS, axis] = points[NECK, axis], points[PELVIS, axis]
+    signals[FACING, X], signals[FACING, Z] = rz, -rx
     return total / standard, math.sqrt(max(squares * standard / (total * total) - 1, 0.0))
+
+
+@inlined
+def _inner(bone: int) -> int:
+    """The bone of the same limb from which this one hangs."""
+    return bone - 1 if bone > FIRST_LIMB and FROM[bone] == TO[bone - 1] else NO_BONE
+
+
+@inlined
+def _dot(a: F64, b: F64) -> float:
+    return a[X] * b[X] + a[Y] * b[Y] + a[Z] * b[Z]
+
+
+@inlined
+def _jumped(signals: F64, disproportion: float, motion: Motion, dt: float) -> bool:
+    """Whether the body spun round, leapt or changed shape as nobody can, as when a tracker flips a skeleton."""
+    spun = _dot(signals[FACING], motion.last[FACING]) < -0.3
+    leap = 0.0
+    for axis in range(3):
+        leap += (signals[SHOULDERS, axis] - motion.last[SHOULDERS, axis]) ** 2
+    warped = disproportion > motion.disproportion + 0.2
+    return ((spun or warped) and dt < 2 * GLITCH_SECONDS) or leap > (0.2 + FASTEST * dt) ** 2
+
+
+@inlined
+def _follow(signals: F64, motion: Motion, dt: float, afresh: bool) -> None:
+    """Two low-pass stages over each signal's slope, solved exactly, so that the frame rate does not matter."""
+    steps, frequency = dt / RATE_SECONDS, 1 / dt
+    keep = math.exp(-steps)
+    for i in range(SIGNALS):
+        for axis in range(3):
+            now = signals[i, axis]
+            slope = (now - motion.last[i, axis]) * frequency
+            first, second = motion.rough_rate[i, axis] - slope, motion.rate[i, axis] - slope
+            restart = afresh or math.isnan(slope + second)  # at 0, or at NaN while unseen
+            motion.rough_rate[i, axis] = now * 0 if restart else slope + first * keep
+            motion.rate[i, axis] = now * 0 if restart else slope + (second + first * steps) * keep
+            motion.last[i, axis] = now
 
 
 @inlined
@@ -121,211 +218,134 @@ def _cell(angle: float, granularity: int) -> int:
 @inlined
 def _discretize(points: F64, bones: F64, granularity: int, cells: NDArray[np.int8]) -> None:
     for b in range(BONES):
-        along = bones[b, 1] if b < 2 else -bones[b, 1]
-        cells[2 * b] = _cell(math.atan2(np.float32(bones[b, 2]), np.float32(along)), granularity)
-        cells[2 * b + 1] = _cell(math.asin(np.float32(bones[b, 0])), granularity)
-    sx, sz = points[6, 0] - points[3, 0], points[6, 2] - points[3, 2]
-    hx, hz = points[12, 0] - points[9, 0], points[12, 2] - points[9, 2]
+        along = bones[b, UP] if b < FIRST_LIMB else -bones[b, UP]
+        cells[2 * b] = _cell(math.atan2(np.float32(bones[b, FORWARD]), np.float32(along)), granularity)
+        cells[2 * b + 1] = _cell(math.asin(np.float32(OUTWARD[b] * bones[b, RIGHT])), granularity)
+    sx, _, sz = _between(points, LEFT_SHOULDER, RIGHT_SHOULDER)
+    hx, _, hz = _between(points, LEFT_HIP, RIGHT_HIP)
     cells[TWIST] = _cell(math.atan2(sz * hx - sx * hz, sx * hx + sz * hz), granularity)
 
 
 @inlined
-def _sample(cells: NDArray[np.int8], trig: F32, d: F32) -> None:
-    """Fixed samples of each bone's direction within its cells. Cell -1 picks the table's last row, which is NaN."""
+def _sample(cells: NDArray[np.int8], trig: F32, work: Scratch) -> None:
+    """Fixed samples of each bone's direction within its cells, and the reach that each gives."""
+    directions, reaches = work.directions, work.reaches
     for b in range(BONES):
-        swing, spread = cells[2 * b], cells[2 * b + 1]
-        sign = np.float32(1 if b < 2 else -1)
+        swing, spread, inner = cells[2 * b], cells[2 * b + 1], _inner(b)
+        outward, upward, length = np.float32(OUTWARD[b]), np.float32(1 if b < FIRST_LIMB else -1), np.float32(LENGTH[b])
         for s in range(SAMPLES):
-            across = trig[2 * b + 1, spread, 1, s]
-            d[3 * b, s] = trig[2 * b + 1, spread, 0, s]
-            d[3 * b + 1, s] = sign * across * trig[2 * b, swing, 1, s]
-            d[3 * b + 2, s] = across * trig[2 * b, swing, 0, s]
-
-
-@inlined
-def _scaled(d: F32, row: int, factor: float, m: F32, out: int) -> None:
-    for s in range(SAMPLES):
-        m[out, s] = np.float32(factor) * d[row, s]
-
-
-@inlined
-def _limb(d: F32, bone: int, height: int, forward: int, out: int, bend: int, m: F32) -> None:
-    """Where the end of a limb is from its root, and minus the cosine of its bend."""
-    upper, lower, a, b = np.float32(LENGTH[bone]), np.float32(LENGTH[bone + 1]), 3 * bone, 3 * bone + 3
-    for axis, row in enumerate((out, height, forward)):
-        for s in range(SAMPLES):
-            m[row, s] = upper * d[a + axis, s] + lower * d[b + axis, s]
-    for s in range(SAMPLES):
-        m[bend, s] = -(d[a, s] * d[b, s] + d[a + 1, s] * d[b + 1, s] + d[a + 2, s] * d[b + 2, s])
-
-
-@kernel
-def _measure_pose(cells: NDArray[np.int8], trig: F32, d: F32, m: F32) -> None:
-    """Every one of POSE_MEASURES, in that order, for each sample."""
-    _sample(cells, trig, d)
-    head, half, r, whole = np.float32(LENGTH[1]), np.float32(HALF_SHOULDERS), SIDE_POSES, 2 * SIDE_POSES
-    for side in range(2):
-        at, arm, outward = side * SIDE_POSES, 2 + 4 * side, np.float32(2 * side - 1)
-        _limb(d, arm, at, at + 1, at + 2, at + 4, m)
-        for s in range(SAMPLES):
-            x = half + m[at + 2, s] - outward * head * d[3, s]
-            y, z = m[at, s] - head * d[4, s], m[at + 1, s] - head * d[5, s]
-            m[at + 3, s] = math.sqrt(x * x + y * y + z * z)
-        _scaled(d, 3 * arm + 1, LENGTH[arm], m, at + 5)
-        _scaled(d, 3 * arm + 2, LENGTH[arm], m, at + 6)
-        _scaled(d, 3 * arm, LENGTH[arm], m, at + 7)
-        _scaled(d, 3 * arm + 4, 1.0, m, at + 8)
-        _limb(d, arm + 2, at + 13, at + 11, at + 12, at + 9, m)
-        _scaled(d, 3 * arm + 8, LENGTH[arm + 2], m, at + 10)
-    for row in range(3):
-        _scaled(d, row, 1.0, m, whole + row)
-    _scaled(d, 5, 1.0, m, whole + 3)
-    for s in range(SAMPLES):
-        m[whole + 4, s] = trig[TWIST, cells[TWIST], 0, s]
-    for s in range(SAMPLES):
-        x, y, z = half + half + m[2, s] + m[r + 2, s], m[0, s] - m[r, s], m[1, s] - m[r + 1, s]
-        m[whole + 5, s] = math.sqrt(x * x + y * y + z * z)
-    for s in range(SAMPLES):
-        lift = m[13, s] - m[r + 13, s]
-        m[whole + 6, s] = (abs(lift) - m[13, s] - m[r + 13, s]) * np.float32(0.5)
-        m[whole + 7, s] = abs(m[11, s] - m[r + 11, s])
-        m[13, s], m[r + 13, s] = lift, -lift
-
-
-@inlined
-def _signals(points: F64, bones: F64, rx: float, rz: float, now: F64) -> None:
-    for limb, bone in enumerate((2, 6, 4, 8)):
+            across = trig[2 * b + 1, spread, COSINE, s]
+            directions[b, RIGHT, s] = outward * trig[2 * b + 1, spread, SINE, s]
+            directions[b, UP, s] = upward * across * trig[2 * b, swing, COSINE, s]
+            directions[b, FORWARD, s] = across * trig[2 * b, swing, SINE, s]
         for axis in range(3):
-            now[3 * limb + axis] = LENGTH[bone] * bones[bone, axis] + LENGTH[bone + 1] * bones[bone + 1, axis]
-    now[CENTRE], now[CENTRE + 1], now[CENTRE + 2] = points[1, 0], points[1, 1], points[1, 2]
-    now[FACING], now[FACING + 1] = rz, -rx
-    now[HIPS] = points[2, 1]
-    now[BOW] = bones[0, 2]
-
-
-@inlined
-def _jumped(now: F64, memory: F64, dt: float) -> bool:
-    """Whether the body spun round, leapt or changed shape as nobody can, as when a tracker flips a skeleton."""
-    turn = now[FACING] * memory[LAST + FACING] + now[FACING + 1] * memory[LAST + FACING + 1]
-    leap = 0.0
-    for axis in range(CENTRE, CENTRE + 3):
-        leap += (now[axis] - memory[LAST + axis]) ** 2
-    warped = now[DISPROPORTION] > memory[LAST + DISPROPORTION] + 0.2
-    return ((turn < -0.3 or warped) and dt < 2 * GLITCH_SECONDS) or leap > (0.2 + FASTEST * dt) ** 2
-
-
-@inlined
-def _follow(now: F64, memory: F64, dt: float, afresh: bool) -> None:
-    """Two low-pass stages over each signal's slope, solved exactly, so that the frame rate does not matter."""
-    if dt == 0 and not afresh:
-        return
-    steps = dt / RATE_SECONDS
-    keep = math.exp(-steps)
-    for i in range(SIGNALS):
-        slope = (now[i] - memory[LAST + i]) / dt
-        first, second = memory[RATE + i] - slope, memory[SMOOTH_RATE + i] - slope
-        if afresh or math.isnan(slope + second):
-            memory[RATE + i] = memory[SMOOTH_RATE + i] = now[i] * 0  # stays NaN while unseen
-        else:
-            memory[RATE + i] = slope + first * keep
-            memory[SMOOTH_RATE + i] = slope + (second + first * steps) * keep
-        memory[LAST + i] = now[i]
-
-
-@inlined
-def _measure_motion(memory: F64, size: float, moving: bool, v: F64) -> None:
-    """Every one of MOTION_MEASURES, in that order."""
-    for side in range(2):
-        at, hand, foot = side * SIDE_MOTIONS, SMOOTH_RATE + 3 * side, SMOOTH_RATE + 6 + 3 * side
-        v[at] = math.sqrt(memory[hand] ** 2 + memory[hand + 1] ** 2 + memory[hand + 2] ** 2)
-        v[at + 1], v[at + 2], v[at + 3] = memory[hand], memory[hand + 1], memory[hand + 2]
-        v[at + 4] = math.sqrt(memory[foot] ** 2 + memory[foot + 1] ** 2 + memory[foot + 2] ** 2)
-    at, rate = 2 * SIDE_MOTIONS, SMOOTH_RATE + CENTRE
-    v[at], v[at + 1] = memory[rate + 1] / size, memory[SMOOTH_RATE + BOW]
-    v[at + 2] = math.sqrt(memory[rate] ** 2 + memory[rate + 2] ** 2) / size
-    v[at + 3] = (memory[rate] * memory[LAST + FACING] + memory[rate + 2] * memory[LAST + FACING + 1]) / size
-    v[at + 4] = math.degrees(math.sqrt(memory[SMOOTH_RATE + FACING] ** 2 + memory[SMOOTH_RATE + FACING + 1] ** 2))
-    if moving:
-        v[at + 2] = v[at + 3] = v[at + 4] = math.nan
-
-
-@kernel
-def _shares(m: F32, v: F64, cuts: F32, shares: F32) -> None:
-    """For a pose, the share of samples above each cut. Motion has no cells, so it fades across the cut instead."""
-    for c in range(len(cuts)):
-        row, cut = np.uint32(cuts[c, 0]), cuts[c, 1]
-        if row < POSES:
-            above = np.float32(0)
             for s in range(SAMPLES):
-                above += np.float32(1 / SAMPLES) if m[row, s] > cut else np.float32(0)
-            shares[c] = above + m[row, 0] * np.float32(0)  # stays NaN while unseen
+                reaches[b, axis, s] = length * directions[b, axis, s] + reaches[inner, axis, s]
+    twists = trig[TWIST, cells[TWIST], SINE]
+    for s in range(SAMPLES):
+        directions[NO_BONE, X, s] = twists[s]  # a twist is measured as the slope of no bone
+
+
+@inlined
+def _measure_offsets(f: Formula, axis: int, reaches: F32, out: F32) -> None:
+    start, end, trunk = reaches[f.start, axis], reaches[f.end, axis], reaches[f.trunk, axis]
+    climb, shift, sign, unsigned = f.climb, f.shift[axis], f.sign, f.kind == Kind.GAP
+    for s in range(SAMPLES):
+        offset = end[s] - start[s] + climb * trunk[s] + shift
+        out[s] = abs(offset) if unsigned else sign * offset
+
+
+@inlined
+def _measure_pose(f: Formula, work: Scratch) -> None:
+    """Fill `work.values` with a pose's measure for each sample. A bend is given as minus its cosine."""
+    values, offsets = work.values, work.offsets
+    if f.kind <= Kind.GAP:
+        _measure_offsets(f, f.axis, work.reaches, values)
+    elif f.kind == Kind.DISTANCE:
+        for axis in range(3):
+            _measure_offsets(f, axis, work.reaches, offsets[axis])
+        for s in range(SAMPLES):
+            values[s] = math.sqrt(offsets[X, s] ** 2 + offsets[Y, s] ** 2 + offsets[Z, s] ** 2)
+    elif f.kind == Kind.BEND:
+        a, b = work.directions[f.bone], work.directions[f.next_bone]
+        for s in range(SAMPLES):
+            values[s] = -(a[X, s] * b[X, s] + a[Y, s] * b[Y, s] + a[Z, s] * b[Z, s])
+    elif f.kind == Kind.CLEARANCE:
+        one, other = work.reaches[f.start, UP], work.reaches[f.end, UP]
+        for s in range(SAMPLES):
+            values[s] = (abs(one[s] - other[s]) - one[s] - other[s]) * np.float32(0.5)
+    else:
+        slopes, sign = work.directions[f.bone, f.axis], f.sign
+        for s in range(SAMPLES):
+            values[s] = sign * slopes[s]
+
+
+@inlined
+def _velocity(f: Formula, rate: F64, axis: int) -> float:
+    return rate[f.end, axis] - rate[f.start, axis] + float(f.climb) * rate[f.trunk, axis]
+
+
+@inlined
+def _measure_motion(f: Formula, motion: Motion, size: float) -> float:
+    rate = motion.rate
+    if f.kind <= Kind.TIPPING:
+        return float(f.sign) * _velocity(f, rate, f.axis) / (LENGTH[f.bone] if f.kind == Kind.TIPPING else 1.0)
+    if f.kind == Kind.SPEED:
+        return math.sqrt(_velocity(f, rate, X) ** 2 + _velocity(f, rate, Y) ** 2 + _velocity(f, rate, Z) ** 2)
+    if f.kind == Kind.RISE:
+        return rate[SHOULDERS, Y] / size
+    if f.kind == Kind.TRAVEL:
+        return math.sqrt(rate[SHOULDERS, X] ** 2 + rate[SHOULDERS, Z] ** 2) / size
+    if f.kind == Kind.ADVANCE:
+        return _dot(rate[SHOULDERS], motion.last[FACING]) / size
+    return math.degrees(math.sqrt(_dot(rate[FACING], rate[FACING])))
+
+
+@inlined
+def _rate_cuts(tables: FeatureTables, motion: Motion, size: float, moving: bool, work: Scratch, out: F32) -> None:
+    """For a pose, the share of samples above each cut. Motion has no cells, so it fades across the cut instead."""
+    for f in tables.formulas:
+        if f.kind < Kind.VELOCITY:
+            _measure_pose(f, work)
+            for c in range(f.first_cut, f.end_cut):
+                above, cut = np.float32(0), tables.cuts[c].at
+                for s in range(SAMPLES):
+                    above += np.float32(1 / SAMPLES) if work.values[s] > cut else np.float32(0)
+                out[c] = above + work.values[0] * np.float32(0)  # stays NaN while unseen
         else:
-            fade = 0.5 + (v[row - POSES] - cut) * cuts[c, 2]
-            shares[c] = 0.0 if fade < 0 else 1.0 if fade > 1 else fade
-
-
-@inlined
-def _locate(joints: F32, hips_seen: bool, notes: F64) -> None:
-    for axis in range(3):
-        top = (np.float64(joints[3, axis]) + joints[6, axis]) / 2
-        notes[X + axis] = top / 2 + (np.float64(joints[9, axis]) + joints[12, axis]) / 4 if hips_seen else top
-
-
-@inlined
-def _watch_for_fall(upright: float, size: float, memory: F64) -> int:
-    """A fall is a fast descent of shoulders and hips as the trunk goes over, or one during which tracking is lost.
-
-    `upright` is the cosine of the trunk's lean. In a quick squat it stays above 0.75; in a bend the hips stay up.
-    """
-    shoulders, hips, clock = -memory[SMOOTH_RATE + CENTRE + 1] / size, -memory[SMOOTH_RATE + HIPS] / size, memory[CLOCK]
-    if abs(clock - memory[FELL_AT]) <= FALL_LASTS:
-        return STEADY
-    if not math.isnan(upright):
-        memory[PLUNGED_AT] = clock if upright < 0.85 and hips > 0.35 and shoulders > 0.6 else math.nan
-    falling = upright < 0.6 and hips > 0.5 and shoulders > 1.2 + max(upright, 0.0)
-    if falling or 0.15 < clock - memory[PLUNGED_AT] < 0.5:
-        memory[FELL_AT], memory[PLUNGED_AT] = clock, math.nan
-        return FALLEN
-    return PLUNGING if clock - memory[PLUNGED_AT] < 0.5 else STEADY
+            value = math.nan if moving and f.kind >= Kind.TRAVEL else _measure_motion(f, motion, size)
+            for c in range(f.first_cut, f.end_cut):
+                fade = 0.5 + (value - tables.cuts[c].at) * tables.cuts[c].steepness
+                out[c] = 0.0 if fade < 0 else 1.0 if fade > 1 else fade
 
 
 @kernel
-def featurize(
-    trig: F32, cuts: F32, memory: F64, times: F64, joints: F32, view: F64, cells: NDArray, shares: F32, notes: F64
-) -> None:
-    """Fill `cells`, `shares` and `notes` for one body's next frames.
-
-    `view` is the 4 by 4 transform from the sensor to the world; its last element is 0 if the sensor moves in an unknown
-    way. A row of `cuts` is a measure's index, the cut, and how steeply motion fades across it.
-    """
-    points, bones, now, v = np.empty((15, 3)), np.empty((BONES, 3)), np.empty(SIGNALS), np.empty(MOTIONS)
-    d, m = np.empty((3 * BONES, SAMPLES), np.float32), np.empty((POSES, SAMPLES), np.float32)
-    for n in range(len(times)):
-        _place(joints[n], view, points, notes[n])
-        rx, rz = _right(points, memory)
-        size, now[DISPROPORTION] = _directions(points, rx, rz, bones)
-        _signals(points, bones, rx, rz, now)
-        continuous = abs(times[n] - memory[CLOCK]) <= GAP_SECONDS
-        dt = max(times[n] - memory[CLOCK], 0.0)
-        jumped = continuous and _jumped(now, memory, dt)
-        glitch = jumped and dt <= GLITCH_SECONDS
-        if not glitch:
-            _follow(now, memory, dt, jumped or not continuous)
-            memory[CLOCK] = memory[CLOCK] + dt if continuous else times[n]
-            if not math.isnan(rx):
-                memory[RIGHT_X], memory[RIGHT_Z] = rx, rz
-        _discretize(points, bones, trig.shape[1] - 1, cells[n])
-        _measure_pose(cells[n], trig, d, m)
-        _measure_motion(memory, size, view[3, 3] == 0, v)
-        _shares(m, v, cuts, shares[n])
-        _locate(joints[n], not math.isnan(points[2, 0]), notes[n])
-        notes[n, X] += points[1, 0] * 0  # no position without shoulders
-        notes[n, FALL] = STEADY if glitch else _watch_for_fall(bones[0, 1], size, memory)
-        notes[n, GLITCH], notes[n, TAUGHT_SLOT] = glitch, -1
+def featurize(given: Skeleton, tables: FeatureTables, motion: Motion, work: Scratch, info: FrameInfo, out: F32) -> None:
+    """Advance a body's `motion` by one frame, and fill `info`, and `out` with the cumulative relevances."""
+    _place(given.joints, given.sensor, work.points, info)
+    rx, rz = _right(work.points, motion)
+    size, disproportion = _orient(rx, rz, work)
+    continuous, dt = abs(given.time - motion.clock) <= GAP_SECONDS, max(given.time - motion.clock, 0.0)
+    jumped = continuous and _jumped(work.signals, disproportion, motion, dt)
+    info.glitch = jumped and dt <= GLITCH_SECONDS
+    if not info.glitch:
+        if dt > 0 or not continuous:
+            _follow(work.signals, motion, dt, jumped or not continuous)
+            motion.disproportion = disproportion
+        motion.clock = motion.clock + dt if continuous else given.time
+        if not math.isnan(rx):
+            motion.right_x, motion.right_z = rx, rz
+    _discretize(work.points, work.bones, tables.trig.shape[1] - 1, info.cells)
+    _sample(info.cells, tables.trig, work)
+    _rate_cuts(tables, motion, size, given.sensor.moving, work, out)
+    info.time, info.upright = motion.clock, work.bones[TRUNK, UP]
+    info.shoulders_descent, info.hips_descent = -motion.rate[SHOULDERS, Y] / size, -motion.rate[HIPS, Y] / size
 
 
 @shared_kernel
-def featurize_aside(
-    trig: F32, cuts: F32, memory: F64, times: F64, joints: F32, view: F64, cells: NDArray, shares: F32, notes: F64
-) -> None:
-    featurize(trig, cuts, memory, times, joints, view, cells, shares, notes)
+def featurize_clip(skeletons: Records, tables: FeatureTables, states: Records, out: Postures) -> None:
+    state = states[0]
+    for n in range(len(skeletons)):
+        featurize(skeletons[n], tables, state.motion, state.work, state.info, out.cumulative_relevances[n])
+        for angle in range(ANGLES):
+            out.cells[n, angle] = state.info.cells[angle]

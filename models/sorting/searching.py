@@ -83,7 +83,7 @@ def _fit(vocabulary: Vocabulary, words: list[str], shares: Floats) -> Floats | N
         exact = [each for each in chosen if extra[first + each] == min(extra.values())]
         usual = {group.features[each] in group.idle for each in exact}
         chosen = [each for each in chosen if (group.features[each] in group.idle) in usual]
-        relevance = np.nan_to_num(own.relevances(shares[:, vocabulary.group_of_share == index]))
+        relevance = np.nan_to_num(own.relevances(shares[:, vocabulary.group_of_cut == index]))
         scores.append(0.9 * relevance[:, chosen].sum(axis=1) + 0.1 * relevance[:, exact].sum(axis=1))
     return np.min(scores, axis=0) if "both" in words else np.max(scores, axis=0)
 

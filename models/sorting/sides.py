@@ -16,15 +16,17 @@ class Mirror:
     """Gives the summary that an episode would have had, had it been done with the other side."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        measures = [group.measure for group in vocabulary.groups]
+        measures = [group.measure.name for group in vocabulary.groups]
         sources, turned = [], []
         for index, group in enumerate(vocabulary.groups):
-            twin = _other_side(group.measure)
-            own = np.flatnonzero(vocabulary.group_of_share == (measures.index(twin) if twin in measures else index))
-            turns = not group.side and _other_side(group.features[0]) == group.features[-1]  # as leaning left does
+            twin = _other_side(group.measure.name)
+            own = np.flatnonzero(vocabulary.group_of_cut == (measures.index(twin) if twin in measures else index))
+            turns = (
+                not group.measure.side and _other_side(group.features[0]) == group.features[-1]
+            )  # as leaning left does
             sources.append(own[::-1] if turns else own)
             turned.append(turns)
-        flips, still = vocabulary.per_share(turned), np.zeros(vocabulary.size, bool)
+        flips, still = vocabulary.per_cut(turned), np.zeros(vocabulary.size, bool)
         self._sources = np.concatenate([np.concatenate(sources) + n * vocabulary.size for n in range(BLOCKS)])
         self._signs = np.where(np.concatenate([flips, still, flips, flips]), -1, 1).astype(np.float32)
         self._offsets = np.concatenate([flips, still, still, still]).astype(np.float32)

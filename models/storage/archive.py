@@ -171,7 +171,9 @@ class Archive:
 
     def _summary(self, id: int) -> bytes:
         clip = self.clips([id]).get(id)
-        return summarize(clip.times, self._featurizer.shares(clip)).astype("<f2").tobytes() if clip else b""
+        return (
+            summarize(clip.times, self._featurizer.cumulative_relevances(clip)).astype("<f2").tobytes() if clip else b""
+        )
 
 
 def _body(id: BodyId) -> str:

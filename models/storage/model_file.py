@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..lessons.lesson import Lesson
+from ..detectors.clusters import MAX_CLUSTERS
+from ..detectors.taught.classifier import TaughtClassifier
 from ..online.clusters import ClusterEntry, Rows
-from ..online.kernels import MAX_CLUSTERS
 from ..postures.declared import Declared, read_declared
 from . import event_log
 from .database import Row
@@ -57,7 +57,7 @@ class ModelFile:
         settings = {
             "granularity": model.granularity, "fingerprint": model.fingerprint, "running": running,
             **{f"next_{kind}": id for kind, id in model.next_ids.items()},
-            "spread": float(table.room["spread"][0]), "watched": float(table.room["watched"][0]),
+            "spread": float(table.scene_stats["spread"][0]), "watched": float(table.scene_stats["watched"][0]),
             "overall": table.overall.astype("<f4").tobytes(), "features": json.dumps(model.features),
         }  # fmt: skip
         for name, value in settings.items():
@@ -72,7 +72,7 @@ class ModelFile:
         model.next_ids = {kind: int(saved[f"next_{kind}"]) + crashed * skipped for kind, skipped in IDS_SKIPPED.items()}
         model.undo_steps = [id for (id,) in undo]
         model.log.restore(history)
-        table.room["spread"], table.room["watched"] = saved["spread"], saved["watched"]
+        table.scene_stats["spread"], table.scene_stats["watched"] = saved["spread"], saved["watched"]
         for slot, (id, *history, pinned) in enumerate(clusters):
             entry = table.add(id, slot)
             (entry.name, entry.seconds, entry.episodes, entry.last_seen), entry.pinned = history, bool(pinned)
@@ -98,4 +98,6 @@ class ModelFile:
         for _, key, groups, blob in lessons:
             if key == model.syllabus().key:
                 model.lesson_key = key
-                table.set_lesson(Lesson.unpack(blob, table.size, len(json.loads(groups))), json.loads(groups))
+                table.set_classifier(
+                    TaughtClassifier.unpack(blob, table.size, len(json.loads(groups))), json.loads(groups)
+                )

@@ -69,7 +69,7 @@ class Edit:
     def place(self, episode: StoredEpisode, group: ClusterEntry, clip: Clip | None = None) -> None:
         self.mark(episode, group.id, True, tuple(id for id in episode.rejected if id != group.id))
         if not self.model.table.masses[group.slot, 1]:  # so that it has a description before it has a lesson
-            self.model.table.study(group, clip or self.model.clip(episode.id))
+            self.model.table.fit_clip(group, clip or self.model.clip(episode.id))
 
     def add(self, clip: Clip, group: ClusterEntry, sensor: str = "", body: BodyId = 0) -> StoredEpisode:
         start, seconds = float(clip.times[0]), float(clip.times[-1] - clip.times[0])

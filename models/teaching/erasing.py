@@ -3,11 +3,11 @@
 import math
 
 from ...device.skeleton import InputError
+from ..detectors.taught.classifier import THOROUGH
 from ..episodes import StoredEpisode
-from ..lessons.lesson import THOROUGH
-from ..lessons.training import Syllabus
 from ..model import Model
 from ..online.clusters import ClusterEntry, ClusterTable
+from ..online.training import TrainingSet
 from ..storage.store import storable
 from .interface import Reply
 from .runner import OperationRunner, Steps
@@ -57,8 +57,8 @@ def erase(
         model.put_cluster(known[id])
     if everything:
         blank = ClusterTable(model.featurizer)
-        model.table.overall[:], model.table.room["watched"] = blank.overall, 0
-        model.table.room["spread"] = blank.room["spread"]
+        model.table.overall[:], model.table.scene_stats["watched"] = blank.overall, 0
+        model.table.scene_stats["spread"] = blank.scene_stats["spread"]
     yield None  # for a service to publish what has happened so far, so that it too leaves the history
 
     chosen = model.log.between(since, until) & (listed is None)
@@ -93,6 +93,6 @@ def _remove(desk: OperationRunner, episodes: list[StoredEpisode], clusters: list
         model.mark_episode(episode, episode.cluster, episode.placed, kept)
     if any(episode.taught for episode in episodes) or model.syllabus().key != model.lesson_key:
         desk.erasures += 1
-        model.install(Syllabus({}, THOROUGH), None)
+        model.install(TrainingSet({}, THOROUGH), None)
     while model.undo_steps:
         model.store.delete("undo", model.undo_steps.pop())

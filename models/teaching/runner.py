@@ -14,11 +14,11 @@ from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
 
+from ..detectors.taught.classifier import QUICK, THOROUGH
 from ..events import Event
-from ..lessons.lesson import QUICK, THOROUGH
-from ..lessons.training import Trainer
 from ..online.clusters import Rows
 from ..online.recognizer import Recognizer
+from ..online.training import Trainer
 from ..sorting.sorter import Sorter
 from ..storage.store import finished
 from .edits import Edit

@@ -29,7 +29,7 @@ def test_theorem_1_a_group_has_one_degree_of_freedom_fewer_than_features(seed, c
     for label, found in explain(values, labels, VOCABULARY.features, method, weights=weights).items():
         assert np.bincount(VOCABULARY.group_of_feature, found.descriptor) == pytest.approx(1)
         if method == "expected":
-            free = np.average(VOCABULARY.shares(values[labels == label]), axis=0, weights=weights[labels == label])
+            free = np.average(VOCABULARY.cumulative(values[labels == label]), axis=0, weights=weights[labels == label])
             assert VOCABULARY.relevances(free) == pytest.approx(found.descriptor, abs=1e-5)
 
 

@@ -17,7 +17,7 @@ PLAIN = Featurizer()(TIMES, JOINTS)
 
 
 def relevance(postures, feature):
-    return VOCABULARY.relevances(postures.shares)[:, VOCABULARY.features.index(feature)]
+    return VOCABULARY.relevances(postures.cumulative_relevances)[:, VOCABULARY.features.index(feature)]
 
 
 def live_relevances(frames, **options):
@@ -32,11 +32,11 @@ def test_relevance_is_the_share_of_angles_in_the_cells_for_which_a_feature_holds
     joints = JOINTS[::20] + rng.normal(0, 0.08, JOINTS[::20].shape)
     postures = Featurizer(granularity)(TIMES[::20] * 10, joints)
     errors = []
-    for cells, relevances in zip(postures.cells, VOCABULARY.relevances(postures.shares), strict=True):
+    for cells, relevances in zip(postures.cells, VOCABULARY.relevances(postures.cumulative_relevances), strict=True):
         measures = naive.sampled_measures(cells.astype(int), granularity, rng)
         for index, group in enumerate(VOCABULARY.groups):
-            if not group.motion:
-                expected = np.histogram(measures[group.measure], [-np.inf, *group.cuts, np.inf])[0] / 4000
+            if not group.measure.motion:
+                expected = np.histogram(measures[group.measure.name], [-np.inf, *group.cuts, np.inf])[0] / 4000
                 errors.append(abs(relevances[VOCABULARY.group_of_feature == index] - expected).max())
     assert np.mean(errors) < 0.07
     assert max(errors) < 0.25
@@ -47,19 +47,21 @@ def test_each_group_sums_to_one_or_is_wholly_unseen(seed, granularity):
     rng = np.random.default_rng(seed)
     joints = JOINTS[:8] + rng.normal(0, 0.2, (8, 15, 3))
     joints[rng.random((8, 15)) < 0.05] = rng.choice([np.nan, np.inf, 1e30])
-    relevances = VOCABULARY.relevances(Featurizer(granularity)(TIMES[:8], joints).shares)
+    relevances = VOCABULARY.relevances(Featurizer(granularity)(TIMES[:8], joints).cumulative_relevances)
     for index in range(len(VOCABULARY.groups)):
         own = relevances[:, VOCABULARY.group_of_feature == index]
         assert (np.isnan(own).all(axis=1) | np.isclose(own.sum(axis=1), 1, atol=1e-5)).all()
 
 
 def test_shares_and_relevances_convert_both_ways():
-    assert VOCABULARY.shares(VOCABULARY.relevances(PLAIN.shares)) == pytest.approx(PLAIN.shares, abs=1e-5)
+    assert VOCABULARY.cumulative(VOCABULARY.relevances(PLAIN.cumulative_relevances)) == pytest.approx(
+        PLAIN.cumulative_relevances, abs=1e-5
+    )
 
 
 def test_coarse_cells_make_features_ambiguous():
     def crispness(granularity):
-        return abs(Featurizer(granularity)(TIMES, JOINTS).shares - 0.5).mean()
+        return abs(Featurizer(granularity)(TIMES, JOINTS).cumulative_relevances - 0.5).mean()
 
     assert crispness(3) < crispness(9) < crispness(21)
 
@@ -68,13 +70,13 @@ def test_coarse_cells_make_features_ambiguous():
 def test_place_facing_and_size_do_not_matter(degrees, size, place):
     moved = Featurizer()(TIMES, turned(JOINTS, 1, degrees) * size + place)
     assert (moved.cells == PLAIN.cells).mean() > 0.999
-    assert abs(moved.shares - PLAIN.shares).mean() < 1e-3
+    assert abs(moved.cumulative_relevances - PLAIN.cumulative_relevances).mean() < 1e-3
 
 
 @pytest.mark.parametrize("step", [2, 3])
 def test_frame_rate_hardly_matters(step):
     slower = Featurizer()(TIMES[::step], JOINTS[::step])
-    assert abs(slower.shares - PLAIN.shares[::step]).mean() < 0.005
+    assert abs(slower.cumulative_relevances - PLAIN.cumulative_relevances[::step]).mean() < 0.005
 
 
 def test_a_mirror_swaps_left_and_right():
@@ -89,9 +91,9 @@ def test_hidden_legs_are_unseen_and_leave_the_arms_alone():
     joints = JOINTS.copy()
     joints[:, LEGS] = np.nan
     hidden = Featurizer()(TIMES, joints)
-    part = VOCABULARY.per_share(group.part for group in VOCABULARY.groups)
-    assert np.isnan(hidden.shares[:, part == "legs"]).all()
-    assert (hidden.shares[:, part == "arms"] == PLAIN.shares[:, part == "arms"]).all()
+    part = VOCABULARY.per_cut(group.measure.part for group in VOCABULARY.groups)
+    assert np.isnan(hidden.cumulative_relevances[:, part == "legs"]).all()
+    assert (hidden.cumulative_relevances[:, part == "arms"] == PLAIN.cumulative_relevances[:, part == "arms"]).all()
     assert words(hidden.cells[0]) == words(PLAIN.cells[0]) | {"body": None, "left_leg": None, "right_leg": None}
 
 
@@ -99,9 +101,9 @@ def test_tilt_or_up_levels_a_sensor_that_looks_down():
     seen = turned(JOINTS, 0, -25)
     assert seen[0, 0, 1] > JOINTS[0, 0, 1]  # looking down, it sees people higher in its picture
     up = tuple(turned(np.array([0.0, 1, 0]), 0, -25))
-    assert abs(Featurizer()(TIMES, seen).shares - PLAIN.shares).mean() > 0.02
+    assert abs(Featurizer()(TIMES, seen).cumulative_relevances - PLAIN.cumulative_relevances).mean() > 0.02
     for view in (view_of(tilt=25), view_of(up=up)):
-        assert abs(Featurizer()(TIMES, seen, view).shares - PLAIN.shares).mean() < 1e-3
+        assert abs(Featurizer()(TIMES, seen, view).cumulative_relevances - PLAIN.cumulative_relevances).mean() < 1e-3
 
 
 def test_a_robots_own_driving_is_taken_out_by_its_pose_or_ignored():

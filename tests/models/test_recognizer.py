@@ -1,14 +1,10 @@
-import naive
 import numpy as np
 import pytest
 from acting import LEGS, about, arrays, frames_of, turned, usual
 
 from posewords.device import Frame, InputError, synthesize, together
 from posewords.models import Model, Recognizer
-from posewords.models.online import kernels as cluster_kernels
-from posewords.models.online import recognizer
-from posewords.models.online.descriptor_kernels import measure
-from posewords.models.online.tuning import TUNING
+from posewords.models.online import arbiter, bookkeeping
 
 SCRIPT = [("stand", 5), ("wave", 5), ("sit", 5), ("stand", 5), ("wave", 5), ("clap", 5), ("sit", 5)]
 
@@ -55,7 +51,7 @@ def test_clusters_are_described_and_a_novel_one_is_contrasted():
 
 def test_novelty_says_when_nothing_fits():
     said = about(run(synthesize(SCRIPT)), "activity")
-    assert said[0].novelty == cluster_kernels.NO_CLUSTER_YET
+    assert said[0].novelty == arbiter.NO_CLUSTER_YET
     assert any(1 < event.novelty < 10 for event in said)
     assert all(event.familiar == (event.novelty <= 1) == (event.cluster is not None) for event in said)
 
@@ -168,7 +164,7 @@ def test_clusters_that_grow_together_are_merged_into_the_older():
 
 
 def test_the_stalest_unnamed_cluster_makes_room(monkeypatch):
-    monkeypatch.setattr(recognizer, "MAX_CLUSTERS", 4)
+    monkeypatch.setattr(bookkeeping, "MAX_CLUSTERS", 4)
     events = run(synthesize([(activity, 5) for activity in ("stand", "sit", "wave", "clap")]))
     assert [(e.change, e.cluster) for e in about(events, "cluster")] == [("forgotten", 1), ("forgotten", 2)]
     assert usual(events, 17, 20) == 4
@@ -182,18 +178,6 @@ def test_a_whole_recording_in_one_call_gives_the_same_answers():
     labels = Recognizer().label(times, joints)
     assert labels.cluster.tolist() == [event.cluster or -1 for event in said]
     assert labels.novelty.tolist() == [event.novelty for event in said]
-
-
-def test_the_compiled_distance_matches_the_obvious_one():
-    rng = np.random.default_rng(0)
-    descriptors = rng.random((5, 13, 40), np.float32)
-    descriptors[rng.random(descriptors.shape) < 0.05] = np.nan
-    masses = (np.arange(13) < np.array([2, 13, 0, 4, 7])[:, None]).astype(float)
-    moment, weights, found = rng.random(40, np.float32), rng.random(40, np.float32), np.empty(5)
-    measure(moment, -1, TUNING.record()[0], descriptors, masses, weights, np.zeros(5, np.int8), found)
-    expected = [naive.cluster_distance(moment, d[m > 0], weights, m[0], TUNING) if m[0] else np.inf
-                for d, m in zip(descriptors, masses, strict=True)]  # fmt: skip
-    assert found == pytest.approx(expected, rel=1e-5)
 
 
 def test_bad_settings_and_frames_are_named():

@@ -28,7 +28,7 @@ def clip_of(kind, seed):
 
 
 def summary_of(clip):
-    return summarize(clip.times, Featurizer().shares(clip))
+    return summarize(clip.times, Featurizer().cumulative_relevances(clip))
 
 
 def ids(cards):

@@ -11,21 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from ...device.skeleton import Floats
-from ..postures.featurizer import Featurizer
-from ..postures.summaries import components
-from ..sorting.assisted import Items, MetricLearner
-from . import kernels
-from .variations import RATE, Example, Samples, Variations, squared_distances
+from ....device.skeleton import Floats
+from ...postures.featurizer import Featurizer
+from ...postures.summaries import components
+from ...sorting.assisted import Items, MetricLearner
+from .augmenter import RATE, Augmenter, Example, Samples, squared_distances
+from .detector import BLOCKS, HIDDEN, RbfClassifier
 
-METHOD = 1  # raise this when the same examples would give another lesson
+METHOD = 1  # raise this when the same examples would give another classifier
 QUICK, THOROUGH = 3_000, 24_000  # the most histories to learn from
 _MOTION = 1.8  # the gain of motion in a history, which tells what is beginning before the pose does
 _SAY = 0.3  # that the metric learner has in the gains
+_ARRAYS = RbfClassifier._fields.index("width")  # the fields after them are stored as one more
 
 
 class Recipe(NamedTuple):
-    """How to learn a voter. Variances and squared distances are in shares."""
+    """How to learn an RbfClassifier. Variances and squared distances are in cumulative relevances."""
 
     directions: int
     descriptors: int
@@ -44,65 +45,51 @@ _LIVE = Recipe(
 _WHOLE = Recipe(directions=128, descriptors=2000, noise=0.2, width=1.0, ridge=1e-4, radius=3.0, doubt=1.95)
 
 
-class Voter(NamedTuple):
-    """Tells the group of an input.
+class TaughtClassifier(NamedTuple):
+    """A classifier for the history at one frame, and one for the summary of a whole clip. It is never changed."""
 
-    The input less `centre`, times `gains`, is projected on `basis`. `metric` then shrinks the directions in which the
-    examples of one group differ. Each of the `descriptors` near the result casts its `ballots`. The distance to the
-    winner grows with that to the nearest descriptor that it `owns`, with what the projection left out, and with doubt.
-    """
-
-    centre: Floats
-    gains: Floats
-    basis: Floats
-    metric: Floats
-    descriptors: Floats
-    owners: NDArray[np.int64]
-    ballots: Floats
-    scales: NDArray[np.float64]
+    live: RbfClassifier
+    whole: RbfClassifier
 
     @classmethod
-    def blank(cls, size: int) -> "Voter":
+    def blank(cls, size: int) -> "TaughtClassifier":
         """One that knows nothing, for a vocabulary of this size."""
-        inputs = kernels.BLOCKS * size
-        shapes = (inputs + 1,), (inputs,), (1, inputs + 1), (1, 1), (1, 1), (1, 1)
-        *first, ballots = (np.zeros(shape, np.float32) for shape in shapes)
-        return cls._make([*first, np.zeros(1, np.int64), ballots, np.ones(3)])
+        shapes = (BLOCKS * size + 1,), (BLOCKS * size,), (1, BLOCKS * size + 1), (1, 1), (1, 1), (1, 1)
+        *first, coefficients = (np.zeros(shape, np.float32) for shape in shapes)
+        rbf = RbfClassifier._make([*first, np.zeros(1, np.int64), coefficients, 1.0, 1.0, 1.0])
+        return cls(rbf, rbf)
 
-    def fits(self, size: int, groups: int) -> bool:
-        """Whether the kernels, which check no bounds, can use these arrays."""
-        inputs, inside, placed, count = kernels.BLOCKS * size, len(self.basis), len(self.metric), len(self.owners)
-        shapes = (inputs + 1,), (inputs,), (inside, inputs + 1), (placed, inside), (count, placed), (count,)
-        return (
-            [array.shape for array in self] == [*shapes, (groups, count), (3,)]
-            and [array.dtype for array in self] == [array.dtype for array in self.blank(1)]
-            and set(self.owners.tolist()) <= set(range(-1, groups))
-        )
-
-    def __call__(self, given: Floats) -> tuple[int, float]:
-        """The group, and the distance to it in thresholds."""
-        return kernels.poll(given, -1, *self)
-
-
-class Lesson(NamedTuple):
-    """A voter for the history at one frame, and one for the summary of a whole clip."""
-
-    live: Voter
-    whole: Voter
+    def read_only(self) -> "TaughtClassifier":
+        for array in (*self.live[:_ARRAYS], *self.whole[:_ARRAYS]):
+            np.asarray(array).setflags(write=False)
+        return self
 
     def pack(self) -> bytes:
         buffer = io.BytesIO()
-        for array in (*self.live, *self.whole):
-            np.save(buffer, array, allow_pickle=False)
+        for rbf in self:
+            for array in (*rbf[:_ARRAYS], rbf[_ARRAYS:]):
+                np.save(buffer, np.asarray(array), allow_pickle=False)
         return buffer.getvalue()
 
     @classmethod
-    def unpack(cls, blob: bytes, size: int, groups: int) -> "Lesson":
+    def unpack(cls, blob: bytes, size: int, groups: int) -> "TaughtClassifier":
         buffer = io.BytesIO(blob)
-        lesson = cls(*(Voter(*(np.load(buffer, allow_pickle=False) for _ in Voter._fields)) for _ in cls._fields))
-        if not all(voter.fits(size, groups) for voter in lesson):
-            raise ValueError("the lesson's arrays do not fit together")
-        return lesson
+        return cls(_load(buffer, size, groups), _load(buffer, size, groups))
+
+
+def _load(buffer: io.BytesIO, size: int, groups: int) -> RbfClassifier:
+    """The kernels check no bounds, so the arrays are checked here."""
+    arrays = [np.load(buffer, allow_pickle=False) for _ in range(_ARRAYS + 1)]
+    _, _, basis, metric, _, owners, _, numbers = arrays
+    inputs, inside, placed, count = BLOCKS * size, len(basis), len(metric), len(owners)
+    shapes = (inputs + 1,), (inputs,), (inside, inputs + 1), (placed, inside), (count, placed), (count,)
+    if not (
+        [array.shape for array in arrays] == [*shapes, (groups, count), (3,)]
+        and [array.dtype for array in arrays] == [*[np.float32] * 5, np.int64, np.float32, np.float64]
+        and set(owners.tolist()) <= set(range(-1, groups))
+    ):
+        raise ValueError("the classifier's arrays do not fit together")
+    return RbfClassifier._make([*arrays[:_ARRAYS], *numbers.tolist()])
 
 
 def effort_for(examples: Sequence[Example]) -> int:
@@ -110,21 +97,20 @@ def effort_for(examples: Sequence[Example]) -> int:
     return int(np.clip(10 * RATE * sum(example.clip.times[-1] for example in examples), QUICK / 2, THOROUGH))
 
 
-def learn(featurizer: Featurizer, examples: Sequence[Example], effort: int = THOROUGH) -> Lesson:
+def learn(featurizer: Featurizer, examples: Sequence[Example], effort: int = THOROUGH) -> TaughtClassifier:
     """Groups count from 0, and each has an example."""
-    varied, effort = Variations(featurizer, examples), min(effort, effort_for(examples))
+    varied, effort = Augmenter(featurizer, examples), min(effort, effort_for(examples))
     live = _LIVE._replace(descriptors=min(effort // 12, _LIVE.descriptors))
     whole = _WHOLE._replace(descriptors=min(effort // 6, _WHOLE.descriptors))
-    gains = _gains(varied, components(featurizer.vocabulary))
+    vocabulary = featurizer.vocabulary
+    gains = _gains(varied, components(vocabulary))
     of_history = gains.reshape(4, -1)[[0, 0, 0, 1]].ravel()  # its averages count as a mean does, and then a spread
-    of_history *= np.tile(
-        featurizer.vocabulary.per_share(_MOTION if g.motion else 1 for g in featurizer.vocabulary.groups), 4
-    )
+    of_history *= np.tile(vocabulary.per_cut(_MOTION if g.measure.motion else 1 for g in vocabulary.groups), BLOCKS)
     with threadpool_limits(1):  # on a busy machine, threads that wait for each other are many times slower
-        return Lesson(_voter(varied.moments(effort), of_history, live), _voter(varied.wholes(), gains, whole))
+        return TaughtClassifier(_fit(varied.histories(effort), of_history, live), _fit(varied.wholes(), gains, whole))
 
 
-def _gains(varied: Variations, columns: dict[str, NDArray[np.bool_]]) -> Floats:
+def _gains(varied: Augmenter, columns: dict[str, NDArray[np.bool_]]) -> Floats:
     """The paper's metric, in part: what has not yet told groups apart may still tell the next activity from them."""
     items = Items({name: varied.summaries[:, own] for name, own in columns.items()})
     groups = {group: np.flatnonzero(varied.groups == group) for group in range(varied.groups.max() + 1)}
@@ -132,7 +118,7 @@ def _gains(varied: Variations, columns: dict[str, NDArray[np.bool_]]) -> Floats:
     return np.sqrt(1 - _SAY + _SAY * alphas @ np.array(list(columns.values()))).astype(np.float32)
 
 
-def _voter(samples: Samples, gains: Floats, recipe: Recipe) -> Voter:
+def _fit(samples: Samples, gains: Floats, recipe: Recipe) -> RbfClassifier:
     centre, inputs = _centred(samples.inputs, gains)
     basis = _principal(inputs, recipe.directions + 32)
     inside = inputs @ basis.T
@@ -147,20 +133,21 @@ def _voter(samples: Samples, gains: Floats, recipe: Recipe) -> Voter:
     weights = member @ member.sum(axis=0, dtype=np.float64) ** -recipe.balance
     balance = np.sqrt(weights / weights.sum())[:, None]
     weighed, wanted = nearness * balance, samples.groups[:, None] == np.arange(samples.groups.max() + 1)
-    ballots = np.linalg.solve(weighed.T @ weighed + stiffness, weighed.T @ (wanted * balance)).T
+    coefficients = np.linalg.solve(weighed.T @ weighed + stiffness, weighed.T @ (wanted * balance)).T
     # The radius follows how far a sample usually is from the other examples of its group.
     kin = (samples.groups[:, None] == samples.groups[chosen]) & (samples.sources[:, None] != samples.sources[chosen])
     outside = (inputs**2).sum(axis=1) - (inside**2).sum(axis=1)
     usual = np.sqrt(np.quantile(np.where(kin, squared, recipe.radius**2).min(axis=1) + outside, 0.75))
-    scales = np.array([width, np.clip(1.9 * usual, recipe.least * recipe.radius, recipe.radius), recipe.doubt])
-    plain = [np.ascontiguousarray(a, np.float32) for a in (centre, gains, basis, metric, placed[chosen], ballots)]
-    return Voter._make([*plain[:5], samples.groups[chosen].astype(np.int64), plain[5], scales])
+    radius = float(np.clip(1.9 * usual, recipe.least * recipe.radius, recipe.radius))
+    plain = [np.ascontiguousarray(a, np.float32) for a in (centre, gains, basis, metric, placed[chosen], coefficients)]
+    owners = samples.groups[chosen].astype(np.int64)
+    return RbfClassifier._make([*plain[:-1], owners, plain[-1], width, radius, recipe.doubt])
 
 
 def _centred(given: Floats, gains: Floats) -> tuple[Floats, Floats]:
-    """As `poll` does it. An input that no example showed has no centre, so it counts for nothing."""
+    """As `predict` does it. An input that no example showed has no centre, so it counts for nothing."""
     unseen = np.isnan(given)
-    inputs = np.column_stack([np.where(unseen, 0, given), kernels.HIDDEN * unseen.mean(axis=1, dtype=np.float32)])
+    inputs = np.column_stack([np.where(unseen, 0, given), HIDDEN * unseen.mean(axis=1, dtype=np.float32)])
     with np.errstate(invalid="ignore"):
         centre = inputs.sum(axis=0) / (len(given) - np.append(unseen.sum(axis=0), 0)).astype(np.float32)
     inputs -= centre

@@ -6,23 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..detectors.taught.augmenter import NO_GROUP, Example
+from ..detectors.taught.classifier import METHOD, QUICK, THOROUGH, TaughtClassifier, learn
 from ..episodes import Clip, StoredEpisode
-from ..online.clusters import ClusterTable, Rows
 from ..postures.featurizer import Featurizer
-from .lesson import METHOD, QUICK, THOROUGH, Lesson, learn
-from .variations import NO_GROUP, Example
+from .clusters import ClusterTable, Rows
 
 _EXAMPLES = {QUICK: 60, THOROUGH: 1000}  # the most to learn from, unless that leaves a group fewer than two
 
 
-class Syllabus(NamedTuple):
+class TrainingSet(NamedTuple):
     """What to learn from: the ids of each group's examples, and under None of those that belong in no group."""
 
     examples: dict[int | None, list[int]]
     effort: int
 
     @classmethod
-    def of(cls, episodes: Iterable[StoredEpisode], named: set[int], effort: int) -> "Syllabus":
+    def of(cls, episodes: Iterable[StoredEpisode], named: set[int], effort: int) -> "TrainingSet":
         """The newest examples, from episodes that a person has said something about."""
         found: dict[int | None, list[int]] = {}
         for episode in episodes:
@@ -42,7 +42,7 @@ class Syllabus(NamedTuple):
 
     @property
     def key(self) -> str:
-        """A lesson is a cache, good for as long as this stays the same."""
+        """A classifier is a cache, good for as long as this stays the same."""
         return hashlib.sha256(repr((METHOD, *self)).encode()).hexdigest()[:16] if self.examples else ""
 
 
@@ -53,16 +53,18 @@ class Trainer:
     def warm_up(self) -> None:
         """Load the compiled kernels."""
         times = np.arange(30) / 30
-        self.train(Syllabus({1: [1]}, QUICK), {1: Clip(times, np.zeros((30, 15, 3), np.float32))}, 1.0)
+        self.train(TrainingSet({1: [1]}, QUICK), {1: Clip(times, np.zeros((30, 15, 3), np.float32))}, 1.0)
 
-    def train(self, syllabus: Syllabus, clips: Mapping[int, Clip], radius: float) -> tuple[Lesson, list[Rows]]:
-        """The lesson, and the descriptors of each of its groups."""
+    def train(
+        self, training_set: TrainingSet, clips: Mapping[int, Clip], radius: float
+    ) -> tuple[TaughtClassifier, list[Rows]]:
+        """The classifier, and the descriptors of each of its groups."""
         examples = [
             Example(NO_GROUP if group is None else index, clips[id])
-            for index, (group, ids) in enumerate(syllabus.examples.items()) for id in ids
+            for index, (group, ids) in enumerate(training_set.examples.items()) for id in ids
         ]  # fmt: skip
-        own = [[clips[id] for id in syllabus.examples[group]] for group in syllabus.groups]
-        return learn(self._featurizer, examples, syllabus.effort), self.descriptors(own, radius)
+        own = [[clips[id] for id in training_set.examples[group]] for group in training_set.groups]
+        return learn(self._featurizer, examples, training_set.effort), self.descriptors(own, radius)
 
     def descriptors(self, clusters: Iterable[Iterable[Clip]], radius: float) -> list[Rows]:
         """For each cluster, what it would have learned from its clips alone."""
@@ -70,7 +72,7 @@ class Trainer:
         for clips in clusters:
             entry = table.add(0)
             for clip in clips:
-                table.study(entry, clip, radius)
+                table.fit_clip(entry, clip, radius)
             found.append(table.rows(entry))
             table.remove(entry)
         return found

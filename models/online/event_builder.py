@@ -12,10 +12,14 @@ from ..postures.featurizer import words
 from .clusters import ClusterEntry, ClusterTable
 from .track import OpenEpisode, Track
 
-_SAME = 0.05  # how far any share may move before a cluster is described anew
+_SAME = 0.05  # how far any feature may move before a cluster is described anew
 
 
-class Narrator:
+def _latest(track: Track) -> Floats:
+    return track.pool.bodies.cumulative_relevances[track.row]
+
+
+class EventBuilder:
     def __init__(self, table: ClusterTable) -> None:
         self._table, self._vocabulary = table, table.featurizer.vocabulary
         self._said: dict[int, tuple[Floats, str]] = {}  # for each slot
@@ -33,31 +37,31 @@ class Narrator:
 
     def novel(self, track: Track, time: float, entry: ClusterEntry) -> Novel:
         table, vocabulary = self._table, self._vocabulary
-        nearest, shares = table.nearest(entry), track.posture.shares[0]  # an average still holds the way there
-        difference = nearest and contrast(vocabulary, shares, table.shares(nearest))
-        description = describe(vocabulary, shares, table.background())
+        nearest, features = table.nearest(entry), _latest(track)  # an average still holds the way there
+        difference = nearest and contrast(vocabulary, features, table.mean(nearest))
+        description = describe(vocabulary, features, table.background())
         return Novel(track.sensor, time, track.body, entry.id, description, nearest and nearest.id, difference)
 
     def unusual(self, track: Track, time: float, kind: Literal["fall", "motion"]) -> Unusual:
-        odd = describe(self._vocabulary, track.shares(oddest=True))
+        odd = describe(self._vocabulary, track.recent_features(oddest=True))
         description = "dropping fast, trunk going horizontal" if kind == "fall" else odd
         return Unusual(track.sensor, time, track.body, kind, description, track.last_position)
 
     def posture(self, track: Track, time: float) -> Posture:
-        vocabulary, shares = self._vocabulary, track.posture.shares[0]
-        values = vocabulary.relevances(shares).astype(float).round(3).tolist()
+        vocabulary, features = self._vocabulary, _latest(track)
+        values = vocabulary.relevances(features).astype(float).round(3).tolist()
         seen = {name: value for name, value in zip(vocabulary.features, values, strict=True) if value == value}
-        found = words(track.posture.cells[0])
-        return Posture(track.sensor, time, track.body, found, seen, describe(vocabulary, shares))
+        found = words(track.pool.bodies.states["info"]["cells"][track.row])
+        return Posture(track.sensor, time, track.body, found, seen, describe(vocabulary, features))
 
     def _describe_cluster(self, entry: ClusterEntry) -> str:
         """Words cost more than the rest of a frame, and a settled cluster's hardly change."""
-        shares, background = self._table.shares(entry), self._table.background()
-        grounds = np.fmin(np.concatenate((shares, shares - 2 if background is None else background)), 2)  # no NaN
+        mean, background = self._table.mean(entry), self._table.background()
+        grounds = np.fmin(np.concatenate((mean, mean - 2 if background is None else background)), 2)  # no NaN
         said = self._said.get(entry.slot)
         if said is None or abs(grounds - said[0]).max() > _SAME:
-            said = self._said[entry.slot] = grounds, describe(self._vocabulary, shares, background)
+            said = self._said[entry.slot] = grounds, describe(self._vocabulary, mean, background)
         return said[1]
 
     def _describe(self, track: Track) -> str:
-        return describe(self._vocabulary, track.shares())
+        return describe(self._vocabulary, track.recent_features())

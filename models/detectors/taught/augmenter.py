@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...device.skeleton import Floats, mirrored
-from ..episodes import Clip
-from ..postures.featurizer import Featurizer
-from ..postures.kernels import GAP_SECONDS
-from ..postures.summaries import summarize
-from .kernels import histories
+from ....device.skeleton import Floats, mirrored
+from ...episodes import Clip
+from ...postures.featurizer import Featurizer
+from ...postures.kernels import GAP_SECONDS
+from ...postures.summaries import summarize
+from .detector import histories
 
 RATE = 15  # frames a second in a varied stream
 LONGEST_TURN = 6.0  # seconds of one example at a time
@@ -39,20 +39,20 @@ class Samples(NamedTuple):
     sources: NDArray[np.int64]
 
 
-class Variations:
+class Augmenter:
     """The same examples always give the same samples."""
 
     def __init__(self, featurizer: Featurizer, examples: Sequence[Example]) -> None:
         self._featurizer, self._examples = featurizer, examples
         self._random = np.random.default_rng(0)
         vocabulary = featurizer.vocabulary
-        self._legs = vocabulary.per_share(group.part == "legs" for group in vocabulary.groups)
-        self._travel = vocabulary.per_share(group.of_whole_body for group in vocabulary.groups)
+        self._legs = vocabulary.per_cut(group.measure.part == "legs" for group in vocabulary.groups)
+        self._travel = vocabulary.per_cut(group.measure.of_whole_body for group in vocabulary.groups)
         self._idle = vocabulary.idle()
         self.groups = np.array([example.group for example in examples])
-        self._shares = [self._featurize(example, example.clip.joints) for example in examples]
+        self._cumulative = [self._featurize(example, example.clip.joints) for example in examples]
         self._mirrored = [self._featurize(example, mirrored(example.clip.joints)) for example in examples]
-        self.summaries = self._summarize(self._shares)
+        self.summaries = self._summarize(self._cumulative)
         self._one_sided = self._taught_apart(self._summarize(self._mirrored))
 
     def wholes(self) -> Samples:
@@ -60,16 +60,16 @@ class Variations:
         found = []
         for index, example in enumerate(self._examples):
             times, cut = example.clip.times, len(example.clip.times) // 5
-            sides = [self._shares[index], *([] if self._one_sided[index] else [self._mirrored[index]])]
-            for shares in sides:
-                found += [(summarize(times[part], shares[part]), index) for part in np.s_[:, cut:, : len(times) - cut]]
+            sides = [self._cumulative[index], *([] if self._one_sided[index] else [self._mirrored[index]])]
+            for side in sides:
+                found += [(summarize(times[part], side[part]), index) for part in np.s_[:, cut:, : len(times) - cut]]
             noisy = self._featurize(example, self._noisy(example.clip.joints, NOISE))
             hidden = np.where(self._legs | self._travel if index % 2 else self._legs, np.nan, sides[0])
-            found += [(summarize(times, shares), index) for shares in (noisy, hidden)]
+            found += [(summarize(times, cumulative), index) for cumulative in (noisy, hidden)]
         inputs, sources = map(np.array, zip(*found, strict=True))
         return Samples(inputs, self.groups[sources], sources)
 
-    def moments(self, count: int) -> Samples:
+    def histories(self, count: int) -> Samples:
         """About `count` histories from a stream in which the examples keep following one another."""
         times, joints, turns, frames, clock = [], [], [], 0, 0.0
         for index in self._order():
@@ -86,24 +86,24 @@ class Variations:
             frames, clock = frames + len(joints[-1]), times[-1][-1]
             if frames > 2.2 * count and len(turns) > 2 * self.groups.max() + 4:
                 break
-        stream = np.concatenate(times)
-        shares, sources = self._featurizer(stream, np.concatenate(joints)).shares, np.full(frames, -1)
+        stream, sources = np.concatenate(times), np.full(frames, -1)
+        cumulative = self._featurizer(stream, np.concatenate(joints)).cumulative_relevances
         for index, afresh, first, begun, last in turns:
             sources[begun:last] = index
             if afresh and self._random.random() < 0.7:
-                shares[first] += self._idle - np.nan_to_num(shares[first])
+                cumulative[first] += self._idle - np.nan_to_num(cumulative[first])
             if self._random.random() < LEGLESS:
-                shares[first:last, self._legs] = np.nan
+                cumulative[first:last, self._legs] = np.nan
             if self._random.random() < DRIVEN or self._examples[index].clip.moving:
-                shares[first:last, self._travel] = np.nan
+                cumulative[first:last, self._travel] = np.nan
         wanted = (sources >= 0) & (self._random.random(frames) < count / np.count_nonzero(sources >= 0))
-        return Samples(histories(stream, shares, wanted), self.groups[sources[wanted]], sources[wanted])
+        return Samples(histories(stream, cumulative, wanted), self.groups[sources[wanted]], sources[wanted])
 
     def _featurize(self, example: Example, joints: Floats) -> Floats:
-        return self._featurizer.shares(example.clip._replace(joints=joints))
+        return self._featurizer.cumulative_relevances(example.clip._replace(joints=joints))
 
-    def _summarize(self, shares: list[Floats]) -> Floats:
-        return np.array([summarize(e.clip.times, own) for e, own in zip(self._examples, shares, strict=True)])
+    def _summarize(self, cumulative: list[Floats]) -> Floats:
+        return np.array([summarize(e.clip.times, own) for e, own in zip(self._examples, cumulative, strict=True)])
 
     def _taught_apart(self, mirrors: Floats) -> NDArray[np.bool_]:
         """For each example, whether its group's mirror images mostly look like another group, as left does right."""

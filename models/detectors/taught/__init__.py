@@ -1,0 +1,1 @@
+"""Recognises the names that a person taught, and learns to from their examples."""

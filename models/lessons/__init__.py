@@ -1,1 +1,0 @@
-"""What a person's examples teach the live recognizer."""

@@ -1,0 +1,254 @@
+"""Decides between the detectors' candidates: assignment, spawning (Freedman and Zilberstein, section 4.1) and episodes.
+
+Clusters compete on accumulated distance, as in Viterbi's algorithm, with one more rival, "something new", whose
+distance is always the threshold.
+"""
+
+import math
+
+import numpy as np
+
+from ..compiling import F32, F64, Record, inlined, kernel
+from ..detectors.clusters import (
+    LEARNING,
+    MAX_CLUSTERS,
+    MEAN,
+    TAUGHT,
+    ClusterArrays,
+    absorb,
+    nearest_mean,
+    nearest_phase,
+)  # fmt: skip
+from ..detectors.falls import FALL_LASTS, FALLEN, STEADY
+from ..detectors.tuning import Settings, Tuning
+from ..postures.smoothing import TICK
+
+HISTORY = 64  # ticks for which a body's smoothed features are kept
+NO_CLUSTER_YET = 100.0
+EPISODE_BEGINS, EPISODE_LAPSES = 0.25, 1.0  # seconds
+ODD_DISTANCE, ODD_SECONDS = 1.5, 0.15
+DUE = 1.01 * TICK  # a body that was last assigned this long ago is assigned in its next frame
+
+# The kinds of event, in the order in which one frame gives them. CHANGED, UNFAMILIAR and UNSEEN end an episode.
+KINDS = 7
+FELL, SPAWNED, ODD, CHANGED, UNFAMILIAR, UNSEEN, STARTED = range(KINDS)
+
+
+class RawEvent(Record):
+    frame = kind = slot = 0  # the frame's place in its batch
+    time = 0.0  # with hindsight, at which an episode started or ended
+
+
+class EventBuffer(Record):
+    events, count = RawEvent.array(64), 0
+    frame = 0  # that is being taken
+    clusters_changed = False  # a cluster was spawned or may have to be merged, which the next frame must know
+
+
+class Candidates(Record):
+    """What the detectors say of one frame."""
+
+    fall = STEADY
+    distances, threshold = np.zeros(MAX_CLUSTERS), 0.0  # to the cluster in each slot
+    taught_slot, taught_distance = -1, 0.0  # the leading taught activity; its distance is in thresholds
+
+
+class ArbiterState(Record):
+    clock = assigned_at = 0.0
+    ticks = learned = oddest = 0  # the present tick, the first that no cluster has learned, and the oddest of late
+    current = label = episode = settled = -1  # slots: the leader, the answer, the open episode's, the last that held
+    scores, new_score = np.full(MAX_CLUSTERS, np.inf), 0.0  # accumulated distance behind the leader
+    entered, new_since = np.zeros(MAX_CLUSTERS, np.int64), 0  # the tick since which each has been gaining
+    own = np.zeros(MAX_CLUSTERS, np.int8)  # whether this body spawned the cluster in each slot
+    distance = peak_distance = novelty = 0.0  # to the nearest cluster
+    youth = 0.0  # falls from 1 after a spawn
+    since, fitted, fell = 0.0, 0.0, -math.inf  # when the current cluster began, it last fitted, and the body last fell
+    held = misfit = odd = 0.0  # for how long it has fitted, has not, and has been far from everything
+    times = steps = thresholds = np.zeros(HISTORY)  # of recent ticks
+
+
+@inlined
+def _emit(kind: int, slot: int, time: float, buffer: EventBuffer) -> None:
+    event = buffer.events[buffer.count]
+    event.frame, event.kind, event.slot, event.time = buffer.frame, kind, slot, time
+    buffer.count += 1
+
+
+@inlined
+def _weigh(smoothed: F32, found: Candidates, clusters: ClusterArrays, state: ArbiterState) -> F64:
+    """Each rival's distance in thresholds, less its margins. Taught activities compete as one, in their leader's slot.
+
+    Where that is familiar, its distance is shrunk so that it beats an unnamed cluster of the same thing.
+    """
+    tuning, roles, current, slot = clusters.tuning[0], clusters.roles, state.current, found.taught_slot
+    distances = found.distances[: clusters.scene_stats[0].slots]
+    for k in range(len(distances)):
+        distances[k] /= found.threshold * (1 + tuning.stay_margin + tuning.youth * state.youth if k == current else 1)
+        distances[k] /= 1 if state.own[k] else 1 + tuning.other_body_margin
+    if 0 <= slot < len(distances) and roles[slot] == TAUGHT:
+        distances[slot] = found.taught_distance
+        if found.taught_distance < 1:
+            _, squared, _ = nearest_phase(smoothed, slot, clusters)
+            distances[slot] = min(found.taught_distance**3, 0.7 * squared / found.threshold**2)
+        if current >= 0 and current != slot and roles[current] == TAUGHT:
+            state.current, state.scores[slot], state.entered[slot] = slot, state.scores[current], state.ticks
+    return distances
+
+
+@inlined
+def _compete(distances: F64, dt: float, tuning: Tuning, state: ArbiterState) -> int:
+    """Add this tick to every rival's score. Returns the best slot."""
+    scores, best, least, nearest = state.scores, -1, math.inf, NO_CLUSTER_YET
+    if state.new_score > tuning.spawn_evidence:
+        state.new_score, state.new_since = tuning.spawn_evidence, state.ticks
+    state.new_score += dt
+    for k in range(len(distances)):
+        if scores[k] > tuning.switch_evidence:
+            scores[k], state.entered[k] = tuning.switch_evidence, state.ticks
+        scores[k] += dt * min(distances[k], tuning.cap + 0.05 * (distances[k] - tuning.cap))
+        nearest = min(nearest, distances[k])
+        if scores[k] < least:
+            best, least = k, scores[k]
+    # The threshold has a margin for a body that was familiar, which wears off as evidence of something new builds up.
+    patience = min(max(state.new_score - least, 0.0) / tuning.spawn_evidence, 1.0)
+    state.peak_distance = max(state.peak_distance, nearest) if state.new_since < state.ticks else nearest
+    state.distance, state.novelty = nearest, nearest / (1 + tuning.patience * patience)
+    leader = min(least, state.new_score)
+    state.new_score -= leader
+    for k in range(len(distances)):
+        scores[k] -= leader
+    return best
+
+
+@inlined
+def _time_of(tick: int, state: ArbiterState) -> float:
+    return state.times[max(tick, state.ticks - HISTORY + 1) % HISTORY]
+
+
+@inlined
+def _is_new(smoothed: F32, best: int, before: int, clusters: ClusterArrays, state: ArbiterState) -> bool:
+    """Whether something new has led for as long as it must."""
+    tuning = clusters.tuning[0]
+    new_wins = best < 0 or state.new_score + tuning.spawn_margin < state.scores[best]
+    forming = best >= 0 and clusters.roles[best] == LEARNING and clusters.masses[best, MEAN] < tuning.infancy
+    reach = tuning.cap if best == state.current else ODD_DISTANCE
+    if (forming and state.distance < reach) or not new_wins or state.novelty <= 1:
+        return False
+    waning = state.distance < tuning.waning * state.peak_distance  # as on the way from one known activity to another
+    dwelt = (state.clock - _time_of(state.new_since, state)) / (tuning.waning_dwell if waning else tuning.spawn_dwell)
+    if 1 <= dwelt < tuning.arrival_dwell:  # the pose may be that of another known activity before the motion dies down
+        _, apart = nearest_mean(smoothed[: clusters.scene_stats[0].poses], before, clusters)
+        return apart >= tuning.arrival * state.thresholds[state.ticks % HISTORY]
+    return dwelt >= 1
+
+
+@inlined
+def _spawn(clusters: ClusterArrays, state: ArbiterState, buffer: EventBuffer) -> bool:
+    """Take a free slot, if there is one."""
+    scene = clusters.scene_stats[0]
+    slot = int(np.argmin(clusters.masses[: scene.slots + 1, MEAN]))
+    if clusters.masses[slot, MEAN] > 0:
+        return False
+    scene.slots = max(scene.slots, slot + 1)
+    state.scores[slot], state.entered[slot], state.new_score = 0.0, state.new_since, np.inf
+    state.current, state.youth, state.own[slot], state.novelty = slot, 1.0, True, 0.0
+    _emit(SPAWNED, slot, state.clock, buffer)
+    return True
+
+
+@inlined
+def _learn(recent: F32, before: int, spawned: bool, clusters: ClusterArrays, state: ArbiterState) -> None:
+    """Give each past tick to the cluster that it belonged to with hindsight. Those still in doubt wait."""
+    tuning, current = clusters.tuning[0], state.current
+    eager = spawned or (state.youth > 0 and clusters.masses[current, MEAN] < tuning.infancy)
+    state.learned = max(state.learned, state.ticks - HISTORY + 1)
+    while current >= 0 and state.learned <= state.ticks:
+        row = state.learned % HISTORY
+        earlier = current != before and state.learned < state.entered[current]
+        doubted = state.learned >= state.new_since and state.new_score < state.scores[current]
+        if not (earlier or eager) and (doubted or state.clock - state.times[row] < tuning.hindsight):
+            break
+        slot = before if earlier else current
+        if slot >= 0 and clusters.roles[slot] == LEARNING:
+            absorb(recent[row], state.steps[row], state.thresholds[row], slot, clusters)
+        state.learned += 1
+
+
+@inlined
+def _watch_for_oddity(dt: float, state: ArbiterState, buffer: EventBuffer) -> None:
+    """An odd motion leaves an activity for somewhere far from all that is known, and soon comes back to it."""
+    if state.novelty > 1 and state.distance > ODD_DISTANCE:
+        if state.odd == 0 or state.distance >= state.peak_distance:
+            state.oddest = state.ticks
+        state.odd += dt
+    elif state.held >= EPISODE_BEGINS:
+        back = state.current == state.settled and state.clock - state.fell > 2 * FALL_LASTS
+        if back and ODD_SECONDS < state.odd < FALL_LASTS:
+            _emit(ODD, state.current, state.clock, buffer)
+        state.settled, state.odd = state.current, 0.0
+
+
+@inlined
+def _follow_episode(spawned: bool, settings: Settings, state: ArbiterState, buffer: EventBuffer) -> None:
+    """An episode starts once a label has held while familiar, and ends with the next one, or after a long misfit."""
+    before = state.episode
+    if state.current != state.episode and (state.held >= EPISODE_BEGINS or spawned):
+        if before >= 0:
+            _emit(CHANGED, state.episode, state.since, buffer)
+        _emit(STARTED, state.current, state.since, buffer)
+        state.episode = state.current
+    elif before >= 0 and state.misfit > EPISODE_LAPSES:
+        _emit(UNFAMILIAR if state.novelty else UNSEEN, state.episode, state.fitted, buffer)
+        state.episode = -1
+    if state.episode < 0 and state.misfit > EPISODE_LAPSES:
+        state.since = state.clock
+    buffer.clusters_changed = spawned or (before >= 0 and before != state.episode and not settings.frozen)
+
+
+@inlined
+def take_fall(found: Candidates, state: ArbiterState, buffer: EventBuffer) -> None:
+    if found.fall == FALLEN:
+        state.fell = state.clock
+        _emit(FELL, state.current, state.clock, buffer)
+
+
+@inlined
+def take_unseen(dt: float, settings: Settings, state: ArbiterState, buffer: EventBuffer) -> None:
+    """Too little of the body is seen in this frame."""
+    state.label, state.novelty, state.assigned_at = -1, 0.0, state.clock - DUE
+    state.held, state.misfit = 0.0, state.misfit + dt
+    _follow_episode(False, settings, state, buffer)
+
+
+@kernel
+def assign(
+    found: Candidates, recent: F32, settings: Settings, clusters: ClusterArrays, state: ArbiterState,
+    buffer: EventBuffer,
+) -> None:  # fmt: skip
+    """One tick: spawn, switch or stay, then learn. Its step and its smoothed features are the newest of the recent."""
+    tuning, row, before = clusters.tuning[0], state.ticks % HISTORY, state.current
+    smoothed, dt = recent[row], state.steps[row]
+    state.times[row], state.thresholds[row] = state.clock, found.threshold
+    state.youth *= math.exp(-dt / tuning.youth_lasts)
+    best = _compete(_weigh(smoothed, found, clusters, state), dt, tuning, state)
+    learning, spawned = not settings.frozen and state.clock - state.fell > FALL_LASTS, False
+    if learning and found.fall == STEADY and _is_new(smoothed, best, before, clusters, state):
+        spawned = _spawn(clusters, state, buffer)
+    elif best >= 0 and (state.current < 0 or state.scores[best] + tuning.switch_margin < state.scores[state.current]):
+        state.current, state.youth = best, 0.0
+    if learning:
+        _learn(recent, before, spawned, clusters, state)
+    else:
+        state.learned = state.new_since = state.ticks + 1
+    if state.current != before:
+        state.since, state.held = _time_of(state.entered[state.current], state), 0.0
+    state.label = state.current if settings.frozen or state.novelty <= 1 else -1
+    if state.current >= 0 and state.novelty <= 1:
+        taught = clusters.roles[state.current] == TAUGHT
+        sureness = min(max(2.5 * (1 - found.taught_distance), 0.1), 1.0) if taught else 1.0  # a doubtful name waits
+        state.held, state.misfit, state.fitted = state.held + sureness * dt, 0.0, state.clock
+    else:
+        state.held, state.misfit = 0.0, state.misfit + dt
+    _watch_for_oddity(dt, state, buffer)
+    _follow_episode(spawned, settings, state, buffer)
+    state.ticks, state.assigned_at = state.ticks + 1, state.clock

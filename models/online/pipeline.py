@@ -1,0 +1,136 @@
+"""The path of a frame, in one compiled pass: features, then each detector, then the arbiter, which writes events.
+
+A new detector is a file in detectors/, a field of BodyState and of Candidates, and a call in `_take`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiling import F32, Record, Records, inlined, kernel
+from ..detectors import clusters, falls
+from ..detectors.taught import detector as taught
+from ..detectors.tuning import Settings
+from ..postures.kernels import POINTS, FeatureTables, FrameInfo, Motion, Scratch, Skeleton, featurize
+from ..postures.smoothing import FORGET_UNSEEN, TICK, smooth
+from . import arbiter
+
+BUFFER_TICK = 1 / 35  # the least seconds between two skeletons that are kept
+
+
+class BodyState(Record):
+    motion, info = Motion.one(), FrameInfo.one()
+    fall, taught, cluster = falls.FallState.one(), taught.TaughtState.one(), clusters.ClusterState.one()
+    arbiter = arbiter.ArbiterState.one()
+    plunging = False  # whether its latest frame may be the start of a fall
+    buffered = 0  # how many skeletons have gone into its buffer
+
+
+class Buffered(Record):
+    time, joints = 0.0, np.zeros((POINTS, 3), np.float32)
+
+
+class Bodies(NamedTuple):
+    """The state of all bodies, with a row for each."""
+
+    states: Records
+    cumulative_relevances: F32  # of the latest frame
+    smoothed_features: F32
+    unseen_seconds: F32
+    recent: F32  # the smoothed features at each of the last ticks
+    taught_memory: F32
+    skeleton_buffer: Records
+
+
+class Answer(Record):
+    slot, novelty = -1, 0.0
+    x = y = z = 0.0  # the position
+
+
+class Batch(Record):
+    """Skeletons to take in turn, with the row of each one's body, and what comes of them."""
+
+    skeletons, rows, answers = Skeleton.array(256), np.zeros(256, np.int64), Answer.array(256)
+    settings, buffer = Settings.one(), arbiter.EventBuffer.one()
+    work, candidates = Scratch.one(), arbiter.Candidates.one()
+
+
+class Knowledge(NamedTuple):
+    """What a model knows, as the kernels take it."""
+
+    tables: FeatureTables
+    clusters: clusters.ClusterArrays
+    names: taught.TaughtNames
+
+
+def plain(values: tuple) -> tuple:
+    """Nested named tuples as plain ones, which cost a third as much to pass to a kernel."""
+    return tuple(plain(value) if isinstance(value, tuple) else value for value in values)
+
+
+@inlined
+def _take(given: Skeleton, row: int, batch: Batch, bodies: Bodies, known: Knowledge) -> None:
+    body, found, settings = bodies.states[row], batch.candidates, batch.settings
+    state, cumulative, smoothed = body.arbiter, bodies.cumulative_relevances[row], bodies.smoothed_features[row]
+    dt, state.clock = max(given.time - state.clock, 0.0), max(given.time, state.clock)
+
+    featurize(given, known.tables, body.motion, batch.work, body.info, cumulative)
+
+    # These detectors look at every frame.
+    found.fall = falls.detect(body.info, body.fall)
+    body.plunging = found.fall == falls.PLUNGING
+    arbiter.take_fall(found, state, batch.buffer)
+    if body.info.glitch:
+        return
+    taught.detect(given.time, cumulative, known.names, bodies.taught_memory[row], body.taught)
+    found.taught_slot, found.taught_distance = body.taught.slot, body.taught.distance / settings.threshold
+
+    if not smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row]):
+        arbiter.take_unseen(dt, settings, state, batch.buffer)
+        return
+    _keep_skeleton(body, bodies.skeleton_buffer[row])
+
+    # The clusters are measured, and the arbiter decides, once a tick.
+    if state.clock - state.assigned_at >= TICK:
+        step, newest = min(state.clock - state.assigned_at, FORGET_UNSEEN), state.ticks % arbiter.HISTORY
+        clusters.adapt_threshold(smoothed, step, settings, known.clusters, body.cluster)
+        slots = known.clusters.scene_stats[0].slots
+        clusters.measure(smoothed, state.current, known.clusters, found.distances[:slots])
+        found.threshold, state.steps[newest] = body.cluster.threshold, step
+        for i in range(len(smoothed)):
+            bodies.recent[row, newest, i] = smoothed[i]
+        arbiter.assign(found, bodies.recent[row], settings, known.clusters, state, batch.buffer)
+
+
+@inlined
+def _keep_skeleton(body: BodyState, ring: Records) -> None:
+    if body.buffered == 0 or body.arbiter.clock - ring[(body.buffered - 1) % len(ring)].time >= BUFFER_TICK:
+        entry = ring[body.buffered % len(ring)]
+        entry.time = body.arbiter.clock
+        for joint in range(POINTS):
+            for axis in range(3):
+                entry.joints[joint, axis] = body.info.joints[joint, axis]
+        body.buffered += 1
+
+
+@kernel
+def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: int) -> tuple[int, int]:
+    """Take a batch's skeletons from `first` up to `end`. Returns where it stopped, and the number of events.
+
+    It stops early if the event buffer is full, or after a frame on which the caller must add or merge clusters.
+    `pool` and `knowledge` are the `plain` forms of Bodies and Knowledge.
+    """
+    tables, arrays, (classifier, slots, edition) = knowledge
+    names = taught.TaughtNames(taught.RbfClassifier(*classifier), slots, edition)
+    known, bodies = Knowledge(FeatureTables(*tables), clusters.ClusterArrays(*arrays), names), Bodies(*pool)
+    batch, buffer = batches[0], batches[0].buffer
+    buffer.count, buffer.clusters_changed = 0, False
+    for n in range(first, end):
+        buffer.frame = n
+        _take(batch.skeletons[n], batch.rows[n], batch, bodies, known)
+        body, answer = bodies.states[int(batch.rows[n])], batch.answers[n]
+        answer.slot, answer.novelty = body.arbiter.label, body.arbiter.novelty
+        answer.x, answer.y, answer.z = body.info.position
+        if buffer.clusters_changed or buffer.count + arbiter.KINDS > len(buffer.events):
+            return n + 1, buffer.count
+    return end, buffer.count
