@@ -29,7 +29,7 @@ SECTIONS = {
     "Teach a model or a service": {
         "teach": "labelled", "demonstrate": "editing", "name": "editing", "place": "editing", "unplace": "editing",
         "reject": "editing", "accept": "editing", "combine": "editing", "split": "editing", "forget": "editing",
-        "undo": "editing", "erase": "editing",
+        "undo": "editing", "redo": "editing", "steps": "editing", "erase": "editing",
     },
     "Learn offline": {"fit": "fitting", "recluster": "fitting", "merge": "fitting"},
     "Recordings and sensors": {"record": "files", "convert": "files", "info": "files", "doctor": "doctor"},

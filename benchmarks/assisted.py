@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import sets
 
-from posewords.models.episodes import StoredEpisode
+from posewords.models.catalog.records import EpisodeRecord
 from posewords.models.postures.featurizer import Featurizer
 from posewords.models.postures.summaries import components, summarize
 from posewords.models.postures.vocabulary import VOCABULARY
@@ -106,7 +106,9 @@ def episodes_of(name: str) -> tuple[np.ndarray, np.ndarray]:
 
 def sorter_of(summaries: np.ndarray, groups: dict[int, np.ndarray]) -> Sorter:
     placed = {int(row): group for group, rows in groups.items() for row in rows}
-    episodes = [StoredEpisode(n, placed.get(n), "", 1, 0, 0, 1, False, n in placed) for n in range(len(summaries))]
+    episodes = [
+        EpisodeRecord(n, n, "", 1, 0, 0, 1, False, True, placed.get(n), n in placed) for n in range(len(summaries))
+    ]
     sorter = Sorter(VOCABULARY)
     sorter.update(episodes, dict(enumerate(map(bytes, summaries.astype("<f2")))), [], {n: str(n) for n in groups})
     return sorter

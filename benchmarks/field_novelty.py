@@ -8,6 +8,7 @@ from field_streams import HOUR, TITLES, by_person, load, repeated, shuffled, spl
 from sets import Stream, Take
 
 from posewords.models import Clip, Model, Recognizer
+from posewords.models.model import state_of
 
 TURN = 8.0  # seconds for which a new activity goes on
 WATCHED = 2  # people of each set who are watched for an hour
@@ -24,7 +25,7 @@ def novelty() -> None:
 
 def _spawns(model: Model, clip: Clip) -> np.ndarray:
     """The times of the `novel` events: a cluster labels the frame that spawns it."""
-    newest = model.next_ids["cluster"]
+    newest = state_of(model).catalog.next_ids["cluster"]
     ids, first = np.unique(Recognizer(model).label(clip.times, clip.joints).cluster, return_index=True)
     return clip.times[first[ids >= newest]]
 

@@ -1,4 +1,4 @@
-"""Streams and lessons that the parts of field.py share."""
+"""Streams and taught models that the parts of field.py share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -17,7 +17,7 @@ HOUR = 3600
 TITLES = dict(zip(sets.NAMES, ("CAD-60", "KARD", "UTKinect", "Florence"), strict=True))
 
 load = cache(sets.load)
-_lessons = TemporaryDirectory()
+_folder = TemporaryDirectory()
 
 
 def held_out(person: int) -> bool:
@@ -31,12 +31,12 @@ def tested(name: str) -> list[Take]:
 
 def taught(name: str, activities: tuple[str, ...] = ()) -> Model:
     """A fresh model that has learned these activities, or all, from the people who are not held out."""
-    return Model(_lesson(name, activities))
+    return Model(_model_file(name, activities))
 
 
 @cache
-def _lesson(name: str, activities: tuple[str, ...]) -> Path:
-    path = Path(_lessons.name) / f"{name} {' '.join(activities)}.posewords"
+def _model_file(name: str, activities: tuple[str, ...]) -> Path:
+    path = Path(_folder.name) / f"{name} {' '.join(activities)}.posewords"
     takes = [t for t in load(name) if not held_out(t.person) and (t.activity in activities or not activities)]
     with Model(path, write=True) as model:
         Teacher(model).teach_all((take.activity, take.clip) for take in takes)

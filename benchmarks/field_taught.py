@@ -134,10 +134,10 @@ def starts() -> None:
     table("Starts of taught activities, with discovery running", header, rows)
 
 
-def _starts(name: str, streams: list[Stream], lessons: list[tuple[str, ...]]) -> list[object]:
+def _starts(name: str, streams: list[Stream], vocabularies: list[tuple[str, ...]]) -> list[object]:
     """`Named` is the share of frames, among those of activities that were not taught, that get a name."""
     delays, due, false, again, named = [], 0, 0, 0, []
-    for activities in lessons:
+    for activities in vocabularies:
         recognizer = Recognizer(taught(name, activities))
         known = {cluster.name for cluster in recognizer.model.clusters()}
         for stream in streams:
@@ -153,7 +153,7 @@ def _starts(name: str, streams: list[Stream], lessons: list[tuple[str, ...]]) ->
             actual = truth(stream, stream.clip.times) if stream.ranges else ["random"] * len(stream.clip.times)
             said = (event.name for event in events if event.topic == "activity")
             named += [got is not None for got, what in zip(said, actual, strict=True) if what and what not in known]
-    hourly = round(false / len(lessons) / hours(stream.clip for stream in streams))
+    hourly = round(false / len(vocabularies) / hours(stream.clip for stream in streams))
     timing = [f"{due - len(delays)} of {due}", *np.percentile(delays, [50, 90])] if delays else [due or "", "", ""]
     return [*timing, hourly, again if due else "", f"{np.mean(named):.0%}" if named else ""]
 

@@ -27,6 +27,7 @@ from filelock import FileLock
 
 from posewords.device import Frame, synthesize
 from posewords.models import ClusterChange, Episode, Event, Model, Novel, clips_of
+from posewords.models.model import state_of
 from posewords.stream import Client, Sender, ServiceError, ServiceTimeout
 
 FPS = 30
@@ -133,7 +134,8 @@ class Run:
     def check(self, model: Model, history: set[tuple], killed: float, outcome: Outcome) -> None:
         """`history` holds the state and id of each episode event that the file has."""
         life = self.life
-        found = {e.id: model.table.by_id[e.cluster].name for e in model.taught.values() if e.placed and e.cluster}
+        catalog = state_of(model).catalog
+        found = {e.id: catalog.name_of(e.cluster) for e in catalog.taught.values() if e.placed and e.cluster}
         if not any(all(found.get(id) == name for id, name in facts.items()) for facts in self.possible):
             outcome.faults.append("an acknowledged command was lost, or one was carried out in part")
         life.facts = dict(found)
@@ -147,9 +149,9 @@ class Run:
             life.highest[kind] = max([life.highest[kind], *ids])
 
         gone = {event.cluster for event in events if isinstance(event, ClusterChange) and event.change != "named"}
-        lost = {f"cluster {id}": when for id, when in spawned.items() if id not in gone and id not in model.table.by_id}
+        lost = {f"cluster {id}": when for id, when in spawned.items() if id not in gone and id not in catalog.clusters}
         for id in episodes.keys() - life.erased:
-            event, stored = episodes[id], model.stored.get(id)
+            event, stored = episodes[id], catalog.stored.get(id)
             if not (("ended", id) in history and (stored or event.time - event.start < 1)):
                 saved_until = event.start + (stored.seconds if stored else 0)
                 lost[f"{event}, kept as {stored}"] = self.sent.get((event.sensor, round(saved_until * FPS)), killed)
@@ -188,7 +190,11 @@ def opened(path: Path, outcome: Outcome) -> Iterator[tuple[Model, set[tuple]]]:
         outcome.counts["kills in the middle of a save"] += Path(f"{copy}-journal").exists()
         with Model(copy) as model, closing(sqlite3.connect(copy)) as db:
             sound = db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-            if not sound or model.clips(model.stored).keys() != model.stored.keys():
+            if (
+                not sound
+                or state_of(model).clips.read(state_of(model).catalog.stored).keys()
+                != state_of(model).catalog.stored.keys()
+            ):
                 outcome.faults.append("the file is damaged")
             yield model, set(db.execute("SELECT json_extract(fields, '$.state'), episode FROM history"))
 

@@ -19,6 +19,7 @@ from posewords.device import Body, Frame
 from posewords.device.formats.plain_csv import write_csv
 from posewords.models import Clip, Model, Recognizer, Teacher, fit, warm_up
 from posewords.models.evaluation import _joined
+from posewords.models.model import state_of
 from posewords.models.offline.aligning import match
 from posewords.models.offline.documents import documents_of, words_of
 from posewords.models.offline.fitting import corpus_of
@@ -86,15 +87,19 @@ def recluster() -> None:
 def _reclustered(takes: list[sets.Take]) -> tuple:
     model, truths, owners = Model(), [], []
     for clip, truth in streams(takes):
-        known, owner = set(model.stored), np.zeros(len(truth), int)
+        known, owner = set(state_of(model).catalog.stored), np.zeros(len(truth), int)
         Recognizer(model).label(*clip[:2])
-        for episode in (model.stored[id] for id in model.stored.keys() - known):
+        for episode in (state_of(model).catalog.stored[id] for id in state_of(model).catalog.stored.keys() - known):
             owner[(clip.times >= episode.start) & (clip.times <= episode.start + episode.seconds)] = episode.id
         truths += truth[(truth != "") & (owner > 0)].tolist()
         owners += owner[(truth != "") & (owner > 0)].tolist()
 
     def figures() -> tuple:
-        return matched(truths, [model.stored[id].cluster for id in owners]), len(model.clusters()), live(model, takes)
+        return (
+            matched(truths, [state_of(model).catalog.stored[id].cluster for id in owners]),
+            len(model.clusters()),
+            live(model, takes),
+        )
 
     before = figures()
     Teacher(model).recluster()
@@ -105,7 +110,7 @@ def paper() -> None:
     """Section 4.1, on LDA's topics with the last person left out."""
     from sklearn.decomposition import LatentDirichletAllocation
 
-    featurizer = Model().featurizer
+    featurizer = state_of(Model()).featurizer
     for name in ("cad60", "kard"):
         takes = sets.load(name)
         last, count = max(take.person for take in takes), len({take.activity for take in takes})

@@ -12,6 +12,7 @@ from river.cluster import DBSTREAM
 
 from posewords.device import Body, Frame, synthesize
 from posewords.models import Model, Recognizer, warm_up
+from posewords.models.model import state_of
 
 CLUSTERS = 64
 ROUNDS = 7
@@ -38,7 +39,7 @@ def model_of(count: int, model: Model | None = None) -> tuple[Model, np.ndarray]
     model, seen = model or Model(), []
     recognizer = Recognizer(model)
     for joints in invented_activities(4 * count):
-        if len(model.table.by_id) >= count:
+        if len(state_of(model).catalog.clusters) >= count:
             break
         recognizer.label(np.arange(len(joints)) / FPS, joints)
         seen.append(joints)
@@ -71,7 +72,7 @@ def main() -> None:
     frames = [Frame("bench", t, [Body(1, skeleton)]) for t, skeleton in zip(times.tolist(), joints, strict=True)]
 
     # DBSTREAM gets our clusters' features ready-made, with a radius that gives it the same number of clusters.
-    means = np.array([model.table.mean(entry) for entry in model.table.by_id.values()])
+    means = np.array([state_of(model).table.mean(cluster.id) for cluster in model.clusters()])
     noisy = np.repeat(means, 10, axis=0) + np.random.default_rng(0).normal(0, 0.01, (10 * len(means), means.shape[1]))
     points = [dict(enumerate(point)) for point in noisy.tolist()]
     rival = DBSTREAM(clustering_threshold=0.5, fading_factor=1e-4, cleanup_interval=1000)
@@ -93,7 +94,7 @@ def main() -> None:
     }
     rounds = [[microseconds(*contender) for contender in contenders.values()] for _ in range(ROUNDS + 1)][1:]
     medians = np.median(rounds, axis=0)
-    print(f"{len(model.table.by_id)} clusters here, {rival.n_clusters} in DBSTREAM; medians of {ROUNDS} rounds")
+    print(f"{len(model.clusters())} clusters here, {rival.n_clusters} in DBSTREAM; medians of {ROUNDS} rounds")
     for name, cost in zip(contenders, medians, strict=True):
         print(f"{name:30}{cost:8.1f} µs a frame {medians[0] / cost:7.1f} times as fast")
     print(f"{'recognize, first line':30}{statistics.median(first_line_seconds() for _ in range(5)):8.2f} s")

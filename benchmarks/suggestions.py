@@ -9,7 +9,8 @@ import numpy as np
 from speed import FPS, invented_activities
 
 from posewords.models import Clip, Model, Recognizer, Teacher
-from posewords.models.episodes import StoredEpisode
+from posewords.models.catalog.records import EpisodeRecord
+from posewords.models.model import state_of
 from posewords.stream import Client, Service
 
 EPISODES = 10_000
@@ -25,8 +26,9 @@ def fill(model: Model) -> None:
     for index in range(EPISODES):
         start = rng.integers(2 * FPS)
         joints = activities[index % GROUPS][start : start + FPS] + rng.normal(0, 0.02, (15, 3))
-        episode = StoredEpisode(model.new_id("episode"), None, "bench", 1, time.time(), index, 1.0, False)
-        model.add_episode(episode, Clip(np.arange(FPS) / FPS, joints.astype(np.float32)))
+        id = state_of(model).catalog.new_id("episode")
+        episode = EpisodeRecord(id, id, "bench", 1, time.time(), index, 1.0, False, True, None)
+        state_of(model).record(episode, Clip(np.arange(FPS) / FPS, joints.astype(np.float32)))
     teacher = Teacher(model)
     for group in range(GROUPS):
         teacher.place(range(group + 1, GROUPS * EXAMPLES + 1, GROUPS), f"activity {group}")

@@ -81,3 +81,8 @@ def shared_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A step that only kernels call. Inlining it saves passing arrays, which costs more than most steps do."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def plain(values: tuple) -> tuple:
+    """Nested named tuples as plain ones, which cost a third as much to pass to a kernel."""
+    return tuple(plain(value) if isinstance(value, tuple) else value for value in values)

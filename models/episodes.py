@@ -1,14 +1,13 @@
-"""Stored episodes, and the compact form of their skeletons."""
+"""An episode's skeletons, and the compact form in which they are stored."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..device.skeleton import BodyId, Floats
+from ..device.skeleton import Floats
 
 MOST_FRAMES = 600  # in a stored episode: 20 seconds at 30 frames a second
 _PACKED = np.dtype([("time", "<f4"), ("origin", "<f4", (3,)), ("joints", "<f2", (15, 3))])
@@ -23,30 +22,6 @@ class Clip(NamedTuple):
     times: NDArray[np.float64]
     joints: Floats
     moving: bool = False
-
-
-@dataclass(slots=True)
-class StoredEpisode:
-    """An episode that has ended. `start` is on its sensor's clock.
-
-    If it is `placed`, its cluster is a person's word rather than the recognizer's, and None means odds and ends.
-    `rejected` holds the groups in which a person said that it does not belong.
-    """
-
-    id: int
-    cluster: int | None
-    sensor: str
-    body: BodyId
-    utc: float
-    start: float
-    seconds: float
-    moving: bool
-    placed: bool = False
-    rejected: tuple[int, ...] = ()
-
-    @property
-    def taught(self) -> bool:
-        return self.placed or bool(self.rejected)
 
 
 def pieces(clip: Clip) -> Iterator[Clip]:

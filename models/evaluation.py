@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..device.skeleton import Floats, InputError
 from .episodes import Clip
-from .model import Model
+from .model import Model, state_of
 from .online.recognizer import Recognizer
 from .teaching.arguments import checked_name, within
 from .teaching.teacher import Teacher
@@ -143,7 +143,7 @@ class _Trials:
             if not asked:
                 continue
             model = _taught(taught)
-            index = {model.find(name).id: self.activities.index(name) for name in known}
+            index = {state_of(model).catalog.named(name): self.activities.index(name) for name in known}
             for each in asked:
                 cluster = model.classify(each.clip).cluster
                 confusion[self.activities.index(each.activity), -1 if cluster is None else index[cluster]] += 1

@@ -95,11 +95,11 @@ class Presence(Event):
 
 @dataclass(slots=True)
 class ClusterChange(Event):
-    """A cluster was named, forgotten, merged `into` another, or restored by an undo."""
+    """A cluster was named, created without a name, forgotten, merged `into` another, or restored by an undo."""
 
     topic: ClassVar[str] = "cluster"
     cluster: int
-    change: Literal["named", "merged", "forgotten", "restored"]
+    change: Literal["named", "created", "merged", "forgotten", "restored"]
     name: str | None
     into: int | None
 

@@ -17,6 +17,7 @@ import numpy as np
 from ..device.skeleton import InputError, brief
 
 Result = TypeVar("Result")
+Number = TypeVar("Number", int, float)
 
 _WORDS = {
     "int": "an integer", "float": "a number", "str": "text", "bool": "true or false", "null": "nil", "array": "a list",
@@ -68,6 +69,12 @@ def converted(field: str, value: Any, annotation: Any) -> Any:
         raise unexpected(field, " or ".join(map(str, get_args(choices[0]))), value)
     cause = "".join(filter(str.isprintable, cause[:100])).replace("`", "")  # it may quote what the caller sent
     raise InputError(f"{field}: {cause.removeprefix('Object ')}")
+
+
+def within(field: str, value: Number, least: float, most: float) -> Number:
+    if not least <= value <= most:
+        raise InputError(f"{field}: expected {least:g} to {most:g}, got {value}")
+    return value
 
 
 def unexpected(field: str, expected: str, value: object) -> InputError:

@@ -1,6 +1,7 @@
 """Commands by which a person changes what a model file or a running service knows."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 import click
@@ -14,6 +15,7 @@ from ..output.formatting import count, label
 from ..output.terminal import note, say, say_json
 
 _cluster = click.argument("cluster", type=which)
+_step = click.argument("step", type=options.Whole(1, 2**62), required=False)
 _episodes = click.argument("episodes", metavar="EPISODE...", type=options.EPISODE, nargs=-1, required=True)
 
 
@@ -150,15 +152,43 @@ def forget(cluster: Which, as_json: bool, target: Target) -> None:
 
 
 @click.command()
+@_step
 @_shared
-def undo(as_json: bool, target: Target) -> None:
-    """Take back the last change, whoever made it."""
+def undo(step: int | None, as_json: bool, target: Target) -> None:
+    """Take back the last change, whoever made it.
+
+    Given the id of a STEP, as `posewords steps` lists it, it refuses if that is no longer the last.
+    """
     with target.open("write") as teacher:
-        reply = teacher.undo()
-    if as_json:
-        say_json(contents(reply))
-    else:
-        say(f"Undid {reply['undone']}.")
+        reply = teacher.undo(step)
+    say_json(contents(reply)) if as_json else say(f"Undid {reply['undone']}.")
+
+
+@click.command()
+@_step
+@_shared
+def redo(step: int | None, as_json: bool, target: Target) -> None:
+    """Make again the change that was undone last.
+
+    Given the id of a STEP, it refuses if that is another. A new change ends all redoing.
+    """
+    with target.open("write") as teacher:
+        reply = teacher.redo(step)
+    say_json(contents(reply)) if as_json else say(f"Redid {reply['redone']}.")
+
+
+@click.command()
+@options.as_json("step")
+@chosen
+def steps(as_json: bool, target: Target) -> None:
+    """List the changes that can be undone or redone, the oldest first."""
+    with target.open() as teacher:
+        found = teacher.steps()
+    for step in found:
+        when, state = datetime.fromtimestamp(step["utc"]), " (undone)" * step["undone"]
+        say_json(step) if as_json else say(f"{step['id']:>4}  {when:%Y-%m-%d %H:%M}  {step['description']}{state}")
+    if not found and not as_json:
+        say("There is nothing to undo or redo.")
 
 
 @click.command()

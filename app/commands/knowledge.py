@@ -83,7 +83,7 @@ def features(file: Path | None, path: Path | None, clear: bool, as_json: bool) -
         features = ["hand on this side", "hand over the counter"]
         usual = "hand on this side"
     """
-    from ...models import Model
+    from ...models.model import Model, vocabulary_of
 
     if clear and (file or not path):
         raise click.UsageError("--clear goes with --model, and without FILE.")
@@ -91,7 +91,7 @@ def features(file: Path | None, path: Path | None, clear: bool, as_json: bool) -
         raise InputError(f"{path}: no such model")
     declared = {} if clear else file
     with Model(path, write=declared is not None, features=declared) as model:
-        groups = [group for group in model.featurizer.vocabulary.groups if group.declared_as or declared is None]
+        groups = [group for group in vocabulary_of(model).groups if group.declared_as or declared is None]
     for group in groups:
         unit = group.measure.unit
         if as_json:

@@ -12,7 +12,6 @@ from ...device.labels import Label, labelled_frames, read_labels
 from ...device.names import folded
 from ...models import Clip
 from ...models.episodes import pieces
-from ...models.teaching.arguments import checked_name
 from ..options import common as options
 from ..options import playing
 from ..options.target import Target, chosen
@@ -25,13 +24,16 @@ labels_argument = click.argument("table", metavar="LABELS.csv", type=options.FIL
 def labelled_clips(table: Path, mounting: dict[str, Any], reading: dict[str, Any]) -> list[tuple[Label, Clip]]:
     """A clip for every row of a label table, or an error that names the first row which cannot be taught."""
     labels = read_labels(table)
+    from ...models.postures.featurizer import Featurizer
+    from ...models.teaching.arguments import check_seen, checked_name
+
     compile_first()
-    empty_model, clips = models.Model(), []
+    featurizer, clips = Featurizer(), []
     for row, frames in labelled_frames(labels, **reading):
         [clip] = models.clips_of(frames, **mounting).values()
         with located(row.where):
             for piece in pieces(clip):
-                empty_model.check_example(checked_name(row.activity), piece)
+                check_seen(featurizer, checked_name(row.activity), piece)
         clips.append((row, clip))
     return clips
 

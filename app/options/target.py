@@ -35,13 +35,14 @@ class Target:
         if access != "create" and not self.model.exists():
             raise InputError(f"{self.model}: no such model")
         from ...models import Model, Teacher
+        from ...models.model import examples_to_learn
 
         with Model(self.model, write=access != "read") as model:
             if access != "read":
                 compile_first()
             yield Teacher(model)
-            if access != "read" and model.lesson_due and len(model.taught) >= _MANY:
-                note(f"Learning from {len(model.taught):,} examples. This takes some seconds.")
+            if access != "read" and (examples := examples_to_learn(model)) >= _MANY:
+                note(f"Learning from {examples:,} examples. This takes some seconds.")
 
 
 def chosen(command: options.Command) -> options.Command:

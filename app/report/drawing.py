@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...models.episodes import StoredEpisode
+from ...models.catalog.records import EpisodeRecord
 from ...models.explaining.likeliest import Likely
 from ..output.formatting import count
 from ..output.terminal import plain
@@ -57,7 +57,7 @@ def stick_figure(posture: Likely) -> str:
     return f"<figure>{drawing}<figcaption>{posture.share:.0%}</figcaption></figure>"
 
 
-def timeline(episodes: Iterable[StoredEpisode], names: Mapping[int, str | None]) -> str:
+def timeline(episodes: Iterable[EpisodeRecord], names: Mapping[int, str | None]) -> str:
     lanes = _lanes(episode for episode in episodes if episode.cluster in names and episode.sensor)
     if not lanes:
         return '<p class="soft">No episodes from a sensor or a recording are stored.</p>'
@@ -65,10 +65,10 @@ def timeline(episodes: Iterable[StoredEpisode], names: Mapping[int, str | None])
     return more + "".join(_lane(lane, names) for lane in lanes[-MOST_LANES:])
 
 
-def _lanes(episodes: Iterable[StoredEpisode]) -> list[list[StoredEpisode]]:
+def _lanes(episodes: Iterable[EpisodeRecord]) -> list[list[EpisodeRecord]]:
     """Each body's stretches. Sensors' clocks are not comparable, and start again with each run."""
-    lanes: list[list[StoredEpisode]] = []
-    current: dict[tuple, list[StoredEpisode]] = {}
+    lanes: list[list[EpisodeRecord]] = []
+    current: dict[tuple, list[EpisodeRecord]] = {}
     for episode in sorted(episodes, key=lambda episode: episode.id):
         lane = current.get(key := (episode.sensor, episode.body))
         if lane is None or not lane[-1].start < episode.start <= lane[-1].start + lane[-1].seconds + _LONGEST_PAUSE:
@@ -78,7 +78,7 @@ def _lanes(episodes: Iterable[StoredEpisode]) -> list[list[StoredEpisode]]:
     return lanes
 
 
-def _lane(lane: list[StoredEpisode], names: Mapping[int, str | None]) -> str:
+def _lane(lane: list[EpisodeRecord], names: Mapping[int, str | None]) -> str:
     first, blocks = lane[0], []
     span = max(max(episode.start + episode.seconds for episode in lane) - first.start, 1e-3)
     for episode in lane:

@@ -1,7 +1,7 @@
 """One self-contained web page about a model: no scripts, and nothing fetched."""
 
 from ...models import Cluster, Model
-from ...models.explaining.frames import StoredFrames, explain_frames, stored_frames
+from ...models.explaining.frames import StoredFrames, explain_frames, stored_episodes, stored_frames
 from ...models.explaining.likeliest import likeliest
 from ...models.explaining.results import Explanation
 from ..output.formatting import count, label
@@ -34,7 +34,7 @@ def _sections(model: Model, clusters: list[Cluster], seconds: float) -> str:
     frames = stored_frames(model)
     kinds, rules = (explain_frames(model, frames, method, top=3) for method in ("agglomerative", "tree"))
     spent = "\n".join(_spent(cluster, clusters[0].seconds, seconds) for cluster in clusters)
-    lanes = timeline(model.stored.values(), {cluster.id: cluster.name for cluster in clusters})
+    lanes = timeline(stored_episodes(model), {cluster.id: cluster.name for cluster in clusters})
     cards = "\n".join(_card(each, frames, kinds.get(each.id), rules.get(each.id)) for each in clusters)
     return (
         f'<h2>Time spent</h2><section class="card">{spent}</section>\n'

@@ -18,6 +18,7 @@ MEAN, FIRST_PHASE = range(2)  # rows of a cluster's descriptors
 CONTENDERS = 6  # only the clusters with the nearest means have their phases compared
 MEAN_MEMORY = SPREAD_MEMORY = 3600.0  # seconds
 USUAL_SECONDS, USUAL_PHASES, USUAL_SPREAD, LEAST_SPREAD = 6.0, 5.0, 4.0, 2.8
+NO_CLUSTER_YET = 100.0  # the distance while nothing is known
 RESERVED = 1e-9  # the mass of a cluster that holds its slot but has no descriptor yet
 
 # A slot's role: it learns from what it is given; or it has a name, and stays as it is; or a classifier speaks for it.

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...device.skeleton import JOINTS, Floats
+from ..catalog.records import EpisodeRecord
 from ..episodes import Clip
-from ..model import Model
+from ..model import Model, state_of
 from ..postures.featurizer import Featurizer
 from ..postures.vocabulary import Vocabulary
 from .descriptors import explain
@@ -42,7 +43,7 @@ class StoredFrames(NamedTuple):
 
 def features_of(clips: Clip | Iterable[Clip], model: Model | None = None) -> Features:
     """The relevance of each named feature to each frame, NaN where unseen. A model adds its user's own features."""
-    featurizer = Featurizer() if model is None else model.featurizer
+    featurizer = Featurizer() if model is None else state_of(model).featurizer
     vocabulary = featurizer.vocabulary
     shares = [featurizer.cumulative_relevances(clip) for clip in ([clips] if isinstance(clips, Clip) else clips)]
     values = vocabulary.relevances(np.concatenate([np.empty((0, vocabulary.size), np.float32), *shares]))
@@ -56,23 +57,28 @@ def explain_model(model: Model, method: str = "expected", **options: Any) -> dic
 
 
 def explain_frames(model: Model, frames: StoredFrames, method: str, **options: Any) -> dict[int, Explanation]:
-    vocabulary = model.featurizer.vocabulary
+    vocabulary = state_of(model).featurizer.vocabulary
     options = {"weights": frames.seconds, "groups": frames.episodes, "salience": _salience(vocabulary)} | options
     found = explain(frames.values, frames.clusters, vocabulary.features, method, **options)
     for id, each in found.items():
         if each.confused_with is not None:
-            name = model.table.by_id[each.confused_with].name
+            name = state_of(model).catalog.name_of(each.confused_with)
             other = f"activity {each.confused_with}" if name is None else f"{name} (activity {each.confused_with})"
             found[id] = replace(each, warning=f"cannot be told apart from {other}")
     return found
 
 
+def stored_episodes(model: Model) -> list[EpisodeRecord]:
+    """Those that have their skeletons, the oldest first."""
+    return [episode for _, episode in sorted(state_of(model).catalog.stored.items())]
+
+
 def stored_frames(model: Model) -> StoredFrames:
-    members = defaultdict(list)
-    for episode in model.stored.values():
+    state, members = state_of(model), defaultdict(list)
+    for episode in stored_episodes(model):
         if episode.cluster is not None:
             members[episode.cluster].append(episode)
-    vocabulary, no_ids = model.featurizer.vocabulary, np.empty(0, np.int64)
+    vocabulary, no_ids = state.featurizer.vocabulary, np.empty(0, np.int64)
     no_values, no_joints = (
         np.empty((0, len(vocabulary.features)), np.float32),
         np.empty((0, len(JOINTS), 3), np.float32),
@@ -82,10 +88,10 @@ def stored_frames(model: Model) -> StoredFrames:
         budget = max(MOST_FRAMES // len(members), 10)
         chosen = [episodes[index] for index in _spread(len(episodes), min(MOST_EPISODES, budget // 5))]
         scale = len(episodes) / len(chosen)
-        for id, clip in model.clips(episode.id for episode in chosen).items():
+        for id, clip in state.clips.read(episode.id for episode in chosen).items():
             rows = _spread(len(clip.times), budget // len(chosen))
-            values = vocabulary.relevances(model.featurizer.cumulative_relevances(clip)[rows])
-            each = (cluster, id, scale * max(model.stored[id].seconds, 1e-3) / max(len(rows), 1))
+            values = vocabulary.relevances(state.featurizer.cumulative_relevances(clip)[rows])
+            each = (cluster, id, scale * max(state.catalog.stored[id].seconds, 1e-3) / max(len(rows), 1))
             parts.append((values, clip.joints[rows], *(np.full(len(rows), value) for value in each)))
     return StoredFrames(*map(np.concatenate, zip(*parts, strict=True)))
 

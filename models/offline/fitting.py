@@ -1,6 +1,5 @@
 """Learning activities from recordings without labels. docs/offline.md gives the method."""
 
-import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
@@ -11,16 +10,18 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ...device.skeleton import BodyId, InputError
+from ..detectors.cluster_table import Scene
 from ..detectors.clusters import calm_threshold
+from ..detectors.training import Trainer
 from ..detectors.tuning import Tuning
-from ..episodes import Clip, StoredEpisode
-from ..model import Model
-from ..online.training import Trainer
+from ..episodes import Clip
+from ..model import Model, state_of
 from ..postures.vocabulary import Vocabulary
-from ..teaching.arguments import within
-from ..teaching.edits import Edit
+from ..state import ModelState
+from ..transaction import Transaction
+from ..validation import within
 from .documents import Document, documents_of, spelled
-from .joining import check_slots, counterparts, witness
+from .joining import counterparts, witness
 from .space import vectors
 from .topics import Corpus, Method, Topics, combined, held_out_likelihood, how_many, learn_topics
 
@@ -73,23 +74,24 @@ def fit(
     within("runs", runs, 1, MOST_RUNS)
     within("seed", seed, 0, 2**31)
     within("clusters", 1 if clusters is None else clusters, 1, MOST_CLUSTERS)
+    state = state_of(model)
     sources = [pair for each in clips for pair in ({("", 0): each} if isinstance(each, Clip) else each).items()]
     progress(f"Featurizing {sum(len(clip.times) for _, clip in sources):,} frames.")
-    found = list(Parallel()(delayed(documents_of)(model.featurizer, clip) for _, clip in sources))
+    found = list(Parallel()(delayed(documents_of)(state.featurizer, clip) for _, clip in sources))
     origins = np.repeat(np.arange(len(found)), [len(own or ()) for own in found])
     documents: list[Document] = [document for own in found for document in own or ()]
     if not any(len(document.words) for document in documents):
         raise InputError("nobody is seen well enough to learn from; it takes both shoulders and an arm")
     if clusters and clusters > len(documents):
         raise InputError(f"clusters: expected at most {len(documents)}, one for each stretch of the recordings")
-    corpus, words = corpus_of(model.featurizer.vocabulary, documents)
+    corpus, words = corpus_of(state.featurizer.vocabulary, documents)
     count = clusters or how_many(corpus.features)
     progress(f"Learning {count} topics from {len(documents):,} stretches and {len(words):,} posture words.")
     topics, held_out = _learn(corpus, _held(origins), method, count, range(seed, seed + runs), progress)
     progress("Storing each activity's typical episodes.")
     labels = topics.theta.argmax(axis=1)
-    before = set(model.table.by_id)
-    ids = _install(model, documents, [sources[origin] for origin in origins], corpus.features, labels)
+    before = set(state.catalog.clusters)
+    ids = _install(state, documents, [sources[origin] for origin in origins], corpus.features, labels)
     stretches = [
         Stretch(origin, document.start, document.start + document.seconds, ids[label])
         for origin, document, label in zip(origins.tolist(), documents, labels.tolist(), strict=True)
@@ -132,41 +134,35 @@ def _learn(
 
 
 def _install(
-    model: Model, documents: list[Document], sources: list[tuple[tuple[str, BodyId], Clip]], features: NDArray,
+    state: ModelState, documents: list[Document], sources: list[tuple[tuple[str, BodyId], Clip]], features: NDArray,
     labels: NDArray,
 ) -> dict[int, int]:  # fmt: skip
     """Returns the cluster of each topic that has a document. Nothing changes until all is worked out."""
     seconds = np.array([document.seconds for document in documents])
     moments = np.ma.masked_invalid([document.moment for document in documents])
     overall = np.ma.average(moments, axis=0, weights=seconds)
-    apart = np.sqrt(np.ma.filled((moments - overall) ** 2, 0) @ model.table.arrays.weights)
+    apart = np.sqrt(np.ma.filled((moments - overall) ** 2, 0) @ state.table.arrays.weights)
     spread = float(np.average(apart, weights=seconds))
     members = {topic: np.flatnonzero(labels == topic) for topic in dict.fromkeys(labels.tolist())}
     chosen = {topic: _typical(features, rows) for topic, rows in members.items()}
     clips = {row: documents[row].cut(sources[row][1]) for rows in chosen.values() for row in rows}
-    known = counterparts(model, {t: np.array([documents[row].summary for row in rows]) for t, rows in chosen.items()})
-    check_slots(model, len(chosen) - len(known))
-    model.table.check_room(len(chosen) - sum(entry.pinned for entry in known.values()))
+    known = counterparts(state, {t: np.array([documents[row].summary for row in rows]) for t, rows in chosen.items()})
     radius = calm_threshold(spread, Tuning.threshold, Tuning.spread_power)
-    learned = Trainer(model.featurizer).descriptors(([clips[row] for row in rows] for rows in chosen.values()), radius)
+    learned = Trainer(state.featurizer).descriptors(([clips[row] for row in rows] for rows in chosen.values()), radius)
 
-    edit, ids = Edit(model), {}
-    witness(model, np.ma.filled(overall, np.nan), spread, float(seconds.sum()))
-    for (topic, rows), described in zip(chosen.items(), learned, strict=True):
-        entry = known.get(topic) or edit.create(None)
-        edit.label(entry, entry.name)
-        edit.credit(entry, float(seconds[members[topic]].sum() - seconds[rows].sum()))
-        if topic not in known:
-            edit.describe_by(entry, described)
-        elif entry.name is None:
-            model.table.absorb(entry, described.descriptors[1:], described.masses[1:])
-        for row in rows:
-            clip, where = clips[row], (*sources[row][0], time.time())
-            when = float(clip.times[0]), documents[row].seconds
-            edit.store(StoredEpisode(model.new_id("episode"), entry.id, *where, *when, clip.moving), clip)
-        ids[topic] = entry.id
-    edit.finish("fitting recordings")
-    model.save()
+    ids = {}
+    with Transaction(state, "fitting recordings") as edit:
+        for (topic, rows), described in zip(chosen.items(), learned, strict=True):
+            ids[topic] = id = known.get(topic) or edit.create(None)
+            edit.catalog.name(id, name := edit.catalog.name_of(id))
+            if topic not in known:
+                edit.describe(id, described)
+            elif name is None:
+                edit.absorb(id, described)
+            for row in dict.fromkeys([*rows, *members[topic].tolist()]):
+                edit.add(id, clips.get(row), documents[row].start, documents[row].seconds, *sources[row][0])
+    witness(state.table, Scene(np.ma.filled(overall, np.nan), spread, float(seconds.sum())))
+    state.save().result()
     return ids
 
 

@@ -1,24 +1,37 @@
-"""Joining the models of several robots."""
+"""Joining the models of several robots, which may be copies of one another."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
+from ...device.names import folded
 from ...device.skeleton import InputError
-from ..model import MAX_TAUGHT, Model
-from ..online.clusters import ClusterEntry
-from .joining import check_slots, counterparts, summaries_by_cluster, witness
+from ..catalog.records import ClusterRecord, EpisodeRecord
+from ..model import Model, state_of
+from ..state import ModelState
+from ..transaction import Transaction
+from .joining import counterparts, summaries_by_cluster, witness
 
 _AT_A_TIME = 200  # episodes whose skeletons are in memory
 
 
-def merge(paths: Iterable[str | Path], out: str | Path) -> list[dict[int, int]]:
-    """Write a new model that knows what these do. Returns, for each of them, the new id of each of its clusters.
+class _Ids(NamedTuple):
+    """For each of a source's ids, the new model's."""
 
-    The first keeps its ids and its granularity. Groups of one name are joined, and so are clusters whose descriptors
-    match, unless they have different names.
+    clusters: dict[Any, Any]
+    episodes: dict[int, int]
+
+
+def merge(paths: Iterable[str | Path], out: str | Path) -> list[dict[int, int]]:
+    """Write a new model that knows what these do. Returns, for each of them, the new id of each cluster that remains.
+
+    The first keeps its ids and its granularity. What they have in common is taken once, with the later correction.
+    Groups of one name are joined, and so are clusters whose descriptors match, unless they have different names.
     """
     inputs, out = [Path(path) for path in paths], Path(out)
     if len(inputs) < 2 or len({path.resolve() for path in inputs}) < len(inputs):
@@ -27,64 +40,124 @@ def merge(paths: Iterable[str | Path], out: str | Path) -> list[dict[int, int]]:
         raise InputError(f"{out}: " + ("it exists; give a new name" if out.exists() else "no such folder"))
     features, granularity = {}, None
     for path in inputs:
-        with Model(path) as source:
-            granularity = granularity or source.granularity
-            features |= {key: value for key, value in source.features.items() if key not in features}
+        with Model(path) as model:
+            granularity, features = granularity or model.granularity, state_of(model).features | features
     with TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as folder:
         draft = Path(folder, out.name)
         with ExitStack() as stack:
-            model = stack.enter_context(Model(draft, write=True, granularity=granularity, features=features))
-            sources = [stack.enter_context(Model(path, granularity=granularity, features=features)) for path in inputs]
-            if sum(len(source.taught) for source in sources) > MAX_TAUGHT:
-                raise InputError(f"together they hold over {MAX_TAUGHT:,} taught episodes, the most that one model can")
-            model.next_ids = dict(sources[0].next_ids)
-            ids = [_take(model, source, first=source is sources[0]) for source in sources]
-            model.reconsider()
+            opened = partial(Model, granularity=granularity, features=features)
+            state = state_of(stack.enter_context(opened(draft, write=True)))
+            sources = [state_of(stack.enter_context(opened(path))) for path in inputs]
+            state.catalog.next_ids.update(sources[0].catalog.next_ids)
+            ids = [_take(state, source, first=source is sources[0]) for source in sources]
+            _take_histories(state, sources, ids)
+            heirs = [
+                {id: state.catalog.resolve(own.clusters[id]) for id in source.catalog.clusters}
+                for source, own in zip(sources, ids, strict=True)
+            ]
         draft.rename(out)
-    return ids
+    return [{old: new for old, new in own.items() if new is not None} for own in heirs]
 
 
-def _take(model: Model, source: Model, first: bool) -> dict[int, int]:
-    theirs, ids = source.table.by_id, {}
-    known = _counterparts(model, source)
-    check_slots(model, len(theirs) - len(known))
-    model.table.check_room(sum(e.pinned and not (id in known and known[id].pinned) for id, e in theirs.items()))
-    room = source.table.scene_stats[0]
-    witness(model, source.table.overall, float(room["spread"]), float(room["watched"]))
-    for id, other in theirs.items():
-        entry, rows = known.get(id), source.table.rows(other)
-        if entry is None:
-            entry = model.table.add(id if first else model.new_id("cluster"))
-            model.table.set_rows(entry, rows)
-        else:
-            model.table.absorb(entry, rows.descriptors[1:], rows.masses[1:])
-        entry.name, entry.pinned = entry.name or other.name, entry.pinned or other.pinned
-        ids[id] = entry.id
-    totals = {id: replace(model.table.by_id[id]) for id in ids.values()}
-    for number, (id, episode) in enumerate(source.stored.items(), 1):
+def _take(state: ModelState, source: ModelState, first: bool) -> _Ids:
+    catalog = state.catalog
+    ours = {record.uid: id for id, record in catalog.records.items()}
+    common = {id: ours[record.uid] for id, record in source.catalog.records.items() if record.uid in ours}
+    namesakes = {id: own for id, name in source.catalog.names().items() if (own := catalog.named(name))}
+    paired = namesakes | common
+
+    def free(own: int, other: int) -> bool:
+        unpaired = other not in paired and own not in paired.values()
+        return unpaired and not (catalog.name_of(own) and source.catalog.name_of(other))
+
+    matches, ids = counterparts(state, summaries_by_cluster(source), free), _Ids({None: None}, {})
+    remaining = source.catalog.clusters.keys() - paired.keys() - matches.keys()  # these get the lowest of the new ids
+    for id in sorted(source.catalog.records, key=lambda id: id not in remaining):
+        ids.clusters[id] = common.get(id) or (id if first else catalog.new_id("cluster"))
+    with Transaction(state, None) as edit:
+        _take_clusters(edit, source, ids)
+        unclipped = _take_episodes(edit, source, ids, first)
+        groups: dict[str, int] = {}
+        for id, name in sorted(catalog.names().items()):
+            if (namesake := groups.setdefault(folded(name), id)) != id and not first:
+                edit.merge(id, into=namesake)
+        for other, own in matches.items():
+            if source.catalog.clusters[other].pinned:
+                catalog.name(own, catalog.name_of(own))
+            edit.merge(ids.clusters[other], into=own)
+    witness(state.table, source.table.scene())
+    for number, id in enumerate(unclipped, 1):
+        if (episode := catalog.episode(ids.episodes[id])) and episode.has_clip:
+            state.clips.put(episode, source.clips.read([id])[id])
         if number % _AT_A_TIME == 0:
-            model.save()
-        for clip in source.clips([id]).values():
-            marks = {
-                "cluster": ids.get(episode.cluster),
-                "rejected": tuple(ids[e] for e in episode.rejected if e in ids),
-            }
-            model.add_episode(replace(episode, id=id if first else model.new_id("episode"), **marks), clip)
-    for id, other in theirs.items():  # a cluster's totals also count episodes that are no longer stored
-        entry, before = model.table.by_id[ids[id]], totals[ids[id]]
-        entry.seconds, entry.episodes = before.seconds + other.seconds, before.episodes + other.episodes
-        entry.last_seen = max(filter(None, (before.last_seen, other.last_seen)), default=None)
-        model.put_cluster(entry)
-    model.save()
+            state.save().result()
     return ids
 
 
-def _counterparts(model: Model, source: Model) -> dict[int, ClusterEntry]:
-    theirs = source.table.by_id
-    namesakes = {id: entry for id, other in theirs.items() if other.name and (entry := model.named(other.name))}
-    taken = {entry.id for entry in namesakes.values()}
+def _take_clusters(edit: Transaction, source: ModelState, ids: _Ids) -> None:
+    catalog, labels = edit.catalog, {}
+    for id, other in source.catalog.records.items():
+        other = replace(other, id=ids.clusters[id], label=other.label._replace(into=ids.clusters[other.label.into]))
+        own = catalog.records.get(other.id, other)
+        ranked = sorted((other, own), key=lambda record: (record.changed, not record.label.gone))
+        if ranked[1].label.gone and ranked[1].label.into is None and _taught_since(ranked, edit, source, id):
+            ranked.reverse()
+        labels[own.id] = ranked[1].label._replace(
+            pinned=any(r.label.pinned for r in ranked) and not ranked[1].label.gone
+        )
+        fuller = max(own, other, key=lambda record: record.carried)
+        catalog.put_cluster(replace(fuller, changed=max(own.changed, other.changed), last_seen=own.last_seen))
+        catalog.see(own.id, other.last_seen)
+        if id in source.catalog.clusters and source.table.rows(id).masses[0] >= edit.rows(own.id).masses[0]:
+            edit.describe(own.id, source.table.rows(id))
+    catalog.relabel(labels)
 
-    def allowed(entry: ClusterEntry, id: int) -> bool:
-        return id not in namesakes and entry.id not in taken and not (entry.name and theirs[id].name)
 
-    return namesakes | counterparts(model, summaries_by_cluster(source), allowed)
+def _taught_since(ranked: list[ClusterRecord], edit: Transaction, source: ModelState, id: int) -> bool:
+    """Whether one side gave a group an example after the other had forgotten it. It then stays."""
+    members = *edit.catalog.members(ranked[0].id), *source.catalog.members(id)
+    return any(episode.placed and episode.changed > ranked[1].changed for episode in members)
+
+
+def _take_episodes(edit: Transaction, source: ModelState, ids: _Ids, first: bool) -> list[int]:
+    """Returns the source's episodes whose skeletons are to be copied."""
+    catalog, unclipped = edit.catalog, []
+    ours = {episode.uid: episode.id for episode in catalog.ledger.select()}
+    horizons = {ids.clusters[id]: record.carried_until for id, record in source.catalog.records.items()}
+    for other in source.catalog.ledger.select():
+        own = catalog.episode(ours.pop(other.uid, 0))
+        ids.episodes[other.id] = id = own.id if own else other.id if first else catalog.new_id("episode")
+        if (clipped := other.id in source.catalog.stored) and not (own and own.has_clip):
+            unclipped.append(other.id)
+        marks = {"cluster": ids.clusters[other.cluster], "rejected": tuple(map(ids.clusters.get, other.rejected))}
+        theirs = replace(other, id=id, has_clip=clipped, **marks)
+        later = own if own and own.changed >= other.changed else theirs
+        seconds = max(other.seconds, own.seconds if own else 0)  # one side may have been copied while it was open
+        catalog.put(replace(later, seconds=seconds, has_clip=clipped or bool(own and own.has_clip)))
+        if not own and other.utc > horizons.get(theirs.cluster, 0):
+            _count_once(edit, theirs)
+    for episode in filter(None, map(catalog.episode, ours.values())):
+        if episode.utc <= horizons.get(episode.cluster, 0):
+            _count_once(edit, episode)
+    return unclipped
+
+
+def _count_once(edit: Transaction, episode: EpisodeRecord) -> None:
+    """An episode that only one side still has as a row may be in the total that the other side carries."""
+    record = edit.catalog.records.get(episode.cluster or 0)
+    if record and not episode.withdrawn and episode.utc <= record.carried_until:
+        edit.catalog.put_cluster(replace(record, carried=record.carried.plus(-episode.seconds, -1)))
+
+
+def _take_histories(state: ModelState, sources: list[ModelState], ids: list[_Ids]) -> None:
+    events = {}
+    for source, (clusters, episodes) in zip(sources, ids, strict=True):
+        for event in source.log.read(source.log.find()):
+            event |= {key: clusters.get(event[key]) or 0 for key in ("cluster", "nearest", "into") if event.get(key)}
+            if "id" in event and source is not sources[0]:
+                event["id"] = episodes.get(event["id"]) or episodes.setdefault(
+                    event["id"], state.catalog.new_id("episode")
+                )
+            events.setdefault((event["instance"], event["topic"], event["seq"]), event)
+    for event in sorted(events.values(), key=lambda event: event["kept"]):
+        state.log.add(event)

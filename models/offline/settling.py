@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ..episodes import StoredEpisode
+from ..catalog.records import EpisodeRecord
 from ..postures.vocabulary import Vocabulary
 from .aligning import descriptors, distances, families
 from .space import SAME, unpacked, vectors
@@ -55,7 +55,7 @@ def settle(
 
 
 def settle_episodes(
-    vocabulary: Vocabulary, episodes: list[StoredEpisode], summaries: Mapping[int, bytes], named: set[int],
+    vocabulary: Vocabulary, episodes: list[EpisodeRecord], summaries: Mapping[int, bytes], named: set[int],
     pinned: set[int],
 ) -> dict[int, int]:  # fmt: skip
     """The cluster in which each episode belongs. Placed ones stay, as do those of a pinned cluster without a name."""

@@ -13,6 +13,7 @@ from ..detectors.clusters import (
     LEARNING,
     MAX_CLUSTERS,
     MEAN,
+    NO_CLUSTER_YET,
     TAUGHT,
     ClusterArrays,
     absorb,
@@ -24,7 +25,6 @@ from ..detectors.tuning import Settings, Tuning
 from ..postures.smoothing import TICK
 
 HISTORY = 64  # ticks for which a body's smoothed features are kept
-NO_CLUSTER_YET = 100.0
 EPISODE_BEGINS, EPISODE_LAPSES = 0.25, 1.0  # seconds
 ODD_DISTANCE, ODD_SECONDS = 1.5, 0.15
 DUE = 1.01 * TICK  # a body that was last assigned this long ago is assigned in its next frame

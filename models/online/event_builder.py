@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 
 from ...device.skeleton import Floats
+from ..detectors.cluster_table import ClusterTable
 from ..events import Episode, Novel, Posture, Presence, Reason, Unusual
 from ..postures.describe import contrast, describe
 from ..postures.featurizer import words
-from .clusters import ClusterEntry, ClusterTable
 from .track import OpenEpisode, Track
 
 _SAME = 0.05  # how far any feature may move before a cluster is described anew
@@ -29,18 +29,17 @@ class EventBuilder:
 
     def episode(self, track: Track, episode: OpenEpisode, time: float, reason: Reason | None) -> Episode:
         """It has started, or with a reason, ended."""
-        entry, state = episode.cluster, "ended" if reason else "started"
-        if episode.description is None or entry.id in self._table.by_id:
-            episode.description = self._describe_cluster(entry)
-        return Episode(track.sensor, time, track.body, episode.id, state, entry.id, episode.name, episode.description,
+        cluster, state = episode.cluster, "ended" if reason else "started"
+        description = self._describe_cluster(cluster)
+        return Episode(track.sensor, time, track.body, episode.id, state, cluster, episode.name, description,
                        episode.start, host.time(), reason)  # fmt: skip
 
-    def novel(self, track: Track, time: float, entry: ClusterEntry) -> Novel:
+    def novel(self, track: Track, time: float, cluster: int) -> Novel:
         table, vocabulary = self._table, self._vocabulary
-        nearest, features = table.nearest(entry), _latest(track)  # an average still holds the way there
-        difference = nearest and contrast(vocabulary, features, table.mean(nearest))
+        nearest, features = table.nearest(cluster), _latest(track)  # an average still holds the way there
+        difference = contrast(vocabulary, features, table.mean(nearest)) if nearest else None
         description = describe(vocabulary, features, table.background())
-        return Novel(track.sensor, time, track.body, entry.id, description, nearest and nearest.id, difference)
+        return Novel(track.sensor, time, track.body, cluster, description, nearest, difference)
 
     def unusual(self, track: Track, time: float, kind: Literal["fall", "motion"]) -> Unusual:
         odd = describe(self._vocabulary, track.recent_features(oddest=True))
@@ -54,13 +53,13 @@ class EventBuilder:
         found = words(track.pool.bodies.states["info"]["cells"][track.row])
         return Posture(track.sensor, time, track.body, found, seen, describe(vocabulary, features))
 
-    def _describe_cluster(self, entry: ClusterEntry) -> str:
+    def _describe_cluster(self, cluster: int) -> str:
         """Words cost more than the rest of a frame, and a settled cluster's hardly change."""
-        mean, background = self._table.mean(entry), self._table.background()
+        mean, background = self._table.mean(cluster), self._table.background()
         grounds = np.fmin(np.concatenate((mean, mean - 2 if background is None else background)), 2)  # no NaN
-        said = self._said.get(entry.slot)
+        said = self._said.get(self._table.slots[cluster])
         if said is None or abs(grounds - said[0]).max() > _SAME:
-            said = self._said[entry.slot] = grounds, describe(self._vocabulary, mean, background)
+            said = self._said[self._table.slots[cluster]] = grounds, describe(self._vocabulary, mean, background)
         return said[1]
 
     def _describe(self, track: Track) -> str:

@@ -63,11 +63,6 @@ class Knowledge(NamedTuple):
     names: taught.TaughtNames
 
 
-def plain(values: tuple) -> tuple:
-    """Nested named tuples as plain ones, which cost a third as much to pass to a kernel."""
-    return tuple(plain(value) if isinstance(value, tuple) else value for value in values)
-
-
 @inlined
 def _take(given: Skeleton, row: int, batch: Batch, bodies: Bodies, known: Knowledge) -> None:
     body, found, settings = bodies.states[row], batch.candidates, batch.settings

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,15 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...device.skeleton import JOINTS, Body, BodyId, Floats, Frame, InputError
 from ..events import Activity, Event, Reason
-from ..model import Model
+from ..model import Model, state_of
 from ..postures.featurizer import checked_recording, view_of
 from ..postures.kernels import GAP_SECONDS
-from . import capture
 from .bookkeeping import Bookkeeper
-from .clusters import ClusterEntry
 from .event_builder import EventBuilder
 from .pipeline import Batch, process
-from .track import BodyPool, Capture, Track
+from .track import BodyPool, Track
 
 MAX_BODIES = 1024
 _NOBODY = np.full((len(JOINTS), 3), np.nan, np.float32)
@@ -64,9 +61,9 @@ class Recognizer:
         if not -90 <= tilt <= 90:
             raise InputError(f"tilt: expected -90 to 90 degrees, got {tilt}")
         self.model = Model() if model is None else model
-        self.model.recognizers.add(self)
+        state = state_of(self.model)
         self.postures = False
-        self._table = self.model.table
+        self._table, self._labels, self._classifier = state.table, state.catalog.clusters, state.classifier
         self._tilt, self._moving = tilt, moving
         self._view = self._batch_view = view_of(tilt=tilt, moving=moving)
         self._sensors: dict[str, dict[object, Track]] = {}
@@ -78,7 +75,7 @@ class Recognizer:
         self._times, self._joints, self._views = skeletons["time"], skeletons["joints"], skeletons["sensor"]
         self._views[0] = self._view
         self._builder = EventBuilder(self._table)
-        self._bookkeeper = Bookkeeper(self.model, self._builder, self._settings, self._sensors)
+        self.bookkeeper = Bookkeeper(state, self._builder, self._settings, self._sensors)  # not public
 
     @property
     def frozen(self) -> bool:
@@ -98,9 +95,9 @@ class Recognizer:
         moving = self._set_view(frame)
         if len(bodies) > MAX_BODIES:
             raise InputError(f"bodies: expected at most {MAX_BODIES} in a frame, got {len(bodies)}")
-        if self.model.lesson_due:
-            self.model.train()
-        events: list[Event] = []
+        if self._classifier.due:
+            self._classifier.train()
+        events = self.bookkeeper.take_pending()
         activities = []
         tracks = self._sensors.get(sensor)
         if tracks is None:
@@ -122,11 +119,17 @@ class Recognizer:
         return events
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Event]:
-        """Take a whole source, and then end its streams."""
-        for frame in frames:
-            yield from self.update(frame)
+        """Take a whole source, and then end its streams. If the source fails, they end before its error is raised."""
+        failure = None
+        try:
+            for frame in frames:
+                yield from self.update(frame)
+        except Exception as error:
+            failure = error
         for sensor in list(self._sensors):
             yield from self.end(sensor)
+        if failure:
+            raise failure
 
     def end(self, sensor: str) -> list[Event]:
         """A stream is over: close its episodes and forget its bodies."""
@@ -138,7 +141,7 @@ class Recognizer:
 
     def bodies(self) -> list[Activity]:
         """The latest Activity of everyone who has not been lost."""
-        return [track.latest for track in self._tracks() if track.latest]
+        return [track.latest for track in self.bookkeeper.tracks() if track.latest]
 
     def label(self, times: ArrayLike, joints: ArrayLike) -> Labels:
         """One body's whole recording in one call, with the answers that `update` would give frame by frame.
@@ -146,7 +149,7 @@ class Recognizer:
         `times` is (n,) seconds, and `joints` is (n, 15, 3).
         """
         times, joints = checked_recording(times, joints)
-        self.model.train()
+        self._classifier.train()
         labels = Labels(np.empty(len(times), np.int64), np.empty(len(times)))
         breaks = [*_arrivals(times), len(times)]
         self._views[0] = self._batch_view = self._view
@@ -160,36 +163,6 @@ class Recognizer:
             self.end("")
         return labels
 
-    # For teaching; not public.
-
-    def capture(self, seconds: float, body: BodyId | None, sensor: str | None) -> Future[Capture]:
-        return capture.begin(self._tracks(), seconds, body, sensor)
-
-    def capturing(self) -> list[Track]:
-        return [track for track in self._tracks() if track.capture]
-
-    def interrupt(self, entry: ClusterEntry) -> list[Event]:
-        """End and store a cluster's open episodes, before it changes. They start again as what it has become."""
-        return self._cut([track for track in self._tracks() if track.episode and track.episode.cluster is entry])
-
-    def reconcile(self) -> list[Event]:
-        """End the open episodes whose cluster has gone, or has another name."""
-        known, episodes = self._table.by_id, [(track, track.episode) for track in self._tracks() if track.episode]
-        return self._cut(
-            [t for t, e in episodes if known.get(e.cluster.id) is not e.cluster or e.name != e.cluster.name]
-        )
-
-    def redirect(self, entry: ClusterEntry, into: ClusterEntry | None) -> None:
-        for track in self._tracks():
-            track.redirect(entry, into)
-
-    def _cut(self, tracks: list[Track]) -> list[Event]:
-        events: list[Event] = []
-        for track in tracks:
-            self._bookkeeper.close(track, track.last_seen, "taught", events)
-            track.state["episode"] = -1
-        return events
-
     def _label_block(self, track: Track, times: NDArray, joints: Floats, labels: Labels) -> None:
         done, count = 0, len(times)
         self._rows[:count], self._times[:count], self._joints[:count] = track.row, times, joints
@@ -198,7 +171,7 @@ class Recognizer:
             labels.cluster[done:upto] = self._table.ids[self._answers["slot"][done:upto]]
             track.last_seen, done = float(times[upto - 1]), upto
             if raised:
-                self._bookkeeper.apply(track, self._raw_events[:raised], track.last_seen, None)
+                self.bookkeeper.apply(track, self._raw_events[:raised], track.last_seen, None)
                 labels.cluster[upto - 1] = self._table.ids[track.state["label"]]
         labels.novelty[:] = self._answers["novelty"][:count]
 
@@ -232,17 +205,17 @@ class Recognizer:
         if arrived:
             events.append(self._builder.presence(track, time, "appeared"))
         if raised:
-            self._bookkeeper.apply(track, self._raw_events[:raised], time, events)
+            self.bookkeeper.apply(track, self._raw_events[:raised], time, events)
             slot = track.state["label"]
         if self.postures:
             events.append(self._builder.posture(track, time))
         if track.capture and time >= track.capture.end:
-            capture.finish(track)
+            self.bookkeeper.finish_capture(track, track.capture, events)
         if slot < 0:
             activity = Activity(track.sensor, time, body.id, None, None, novelty, False, position)
         else:
-            entry = self._table.by_slot[slot]
-            activity = Activity(track.sensor, time, body.id, entry.id, entry.name, novelty, novelty <= 1, position)
+            id = self._table.ids.item(slot)
+            activity = Activity(track.sensor, time, body.id, id, self._labels[id].name, novelty, novelty <= 1, position)
         track.latest = activity
         return activity
 
@@ -253,13 +226,10 @@ class Recognizer:
             if not abs(time - track.last_seen) <= GAP_SECONDS:
                 self._drop(track, "lost", events)
             elif raised := self._step(track, time, _NOBODY):
-                self._bookkeeper.apply(track, self._raw_events[:raised], time, events, absent=True)
-
-    def _tracks(self) -> list[Track]:
-        return [track for tracks in self._sensors.values() for track in tracks.values()]
+                self.bookkeeper.apply(track, self._raw_events[:raised], time, events, absent=True)
 
     def _drop_all(self, sensor: str, reason: Reason) -> list[Event]:
-        events: list[Event] = []
+        events = self.bookkeeper.take_pending()
         for track in list(self._sensors.get(sensor, {}).values()):
             self._drop(track, reason, events)
         self._sensors.pop(sensor, None)
@@ -269,9 +239,9 @@ class Recognizer:
         time = track.last_seen
         if self._pool.bodies.states["plunging"][track.row]:
             events.append(self._builder.unusual(track, time, "fall"))
+        self.bookkeeper.close(track, reason, events)
         if track.capture:
-            capture.finish(track, lost=True)
-        self._bookkeeper.close(track, time, reason, events)
+            self.bookkeeper.finish_capture(track, track.capture, events)
         events.append(self._builder.presence(track, time, "lost"))
         del self._sensors[track.sensor][track.body]
         self._pool.free.append(track.row)

@@ -2,16 +2,15 @@
 
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ...device.skeleton import BodyId, Floats
+from ...device.skeleton import BodyId, Floats, InputError
 from ..detectors.taught.detector import BLOCKS
 from ..episodes import MOST_FRAMES, Clip
 from ..events import Activity, Position
 from .arbiter import DUE, HISTORY
-from .clusters import ClusterEntry
 from .pipeline import Bodies, BodyState, Buffered
 
 
@@ -20,24 +19,36 @@ class OpenEpisode:
     """It ends under the name with which it started."""
 
     id: int
-    cluster: ClusterEntry
+    cluster: int
     name: str | None
     start: float
     utc: float
-    description: str | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class Capture:
-    """`done` gives the capture itself, once it has its `clip`. `spawned` are the clusters that the body spawned."""
+    """The next seconds of one body, for a demonstration, with the clusters and the episodes that they gave rise to."""
 
     sensor: str
     body: BodyId
     start: float
     end: float
-    clip: Clip = field(init=False)
-    spawned: list[ClusterEntry] = field(default_factory=list)
-    done: Future[Self] = field(default_factory=Future)
+    utc: float
+    done: Future[None] = field(default_factory=Future)
+    outcome: Clip | InputError | None = None
+    spawned: list[int] = field(default_factory=list)
+    episodes: list[int] = field(default_factory=list)
+
+    def finish(self, outcome: Clip | InputError) -> None:
+        """An error replaces a clip that has not been taken yet."""
+        self.outcome = outcome
+        if not self.done.done():
+            self.done.set_result(None)
+
+    def clip(self) -> Clip:
+        if not isinstance(self.outcome, Clip):
+            raise self.outcome or InputError("the demonstration is not over")
+        return self.outcome
 
 
 class BodyPool:
@@ -96,15 +107,13 @@ class Track:
         kept = slice(times.searchsorted(start), times.searchsorted(end, "right"))
         return Clip(times[kept] - times[kept][:1], ring["joints"][rows[kept]], self.moving)
 
-    def redirect(self, entry: ClusterEntry, into: ClusterEntry | None) -> None:
-        """A cluster was merged or forgotten."""
+    def redirect(self, slot: int, into: int) -> None:
+        """The cluster in a slot was merged into another, or forgotten if that is -1."""
         state = self.state
         for name in ("current", "episode", "settled", "label"):
-            if state[name] == entry.slot:
-                state[name] = into.slot if into else -1
+            if state[name] == slot:
+                state[name] = into
         scores = state["scores"]
-        if into:
-            scores[into.slot] = min(scores[into.slot], scores[entry.slot])
-        scores[entry.slot], state["own"][entry.slot] = np.inf, False
-        if self.episode and self.episode.cluster is entry and into:
-            self.episode.cluster = into
+        if into >= 0:
+            scores[into] = min(scores[into], scores[slot])
+        scores[slot], state["own"][slot] = np.inf, False

@@ -6,9 +6,10 @@ import numpy as np
 from numba.core import event as numba_events
 
 from ...device.skeleton import Body, Frame
+from ..detectors.cluster_table import Rows
 from ..detectors.taught.detector import predict
 from ..episodes import Clip
-from ..model import Model
+from ..model import Model, state_of
 from .recognizer import Recognizer
 
 
@@ -28,10 +29,10 @@ class _FirstCompile(numba_events.Listener):
 def warm_up(announce: Callable[[], None] | None = None) -> None:
     """Load the compiled kernels, so that no frame waits for them. `announce` is called if they must be compiled."""
     with numba_events.install_listener("numba:compile", _FirstCompile(announce)), Model() as model:
-        table, joints = model.table, np.zeros((2, 15, 3), np.float32)
-        entry = model.add_cluster()
-        table.fit_clip(entry, Clip(np.arange(2.0), joints))
-        table.absorb(entry, np.zeros((1, 2 * table.size), np.float32), np.ones(1))
-        table.nearest(entry)
+        state, joints = state_of(model), np.zeros((2, 15, 3), np.float32)
+        table, cluster = state.table, state.spawn(0)
+        table.fit_clip(table.rows(cluster), Clip(np.arange(2.0), joints))
+        table.absorbed(table.rows(cluster), Rows(np.zeros((2, 2 * table.size), np.float32), np.ones(2)))
+        table.nearest(cluster)
         predict(table.classifier.whole, np.zeros_like(table.classifier.whole.gains), -1)
         Recognizer(model).update(Frame("", 0.0, [Body(0, joints[0])]))

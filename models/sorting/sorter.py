@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...device.skeleton import InputError
-from ..episodes import StoredEpisode
+from ..catalog.records import EpisodeRecord
 from ..postures.describe import describe
 from ..postures.vocabulary import Vocabulary
 from .ranking import Pile, Ranking
@@ -24,7 +24,7 @@ class Sorter:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        self._episodes: dict[int, StoredEpisode] = {}  # the most lately changed come last
+        self._episodes: dict[int, EpisodeRecord] = {}  # the most lately changed come last
         self._summaries: dict[int, bytes] = {}
         self._descriptions: dict[int, str] = {}
         self._names: dict[int, str] = {}
@@ -37,7 +37,7 @@ class Sorter:
         self._unsorted = np.zeros(0, int)
 
     def update(
-        self, episodes: list[StoredEpisode], summaries: dict[int, bytes], removed: list[int], names: dict[int, str]
+        self, episodes: list[EpisodeRecord], summaries: dict[int, bytes], removed: list[int], names: dict[int, str]
     ) -> None:
         """Take in new or changed episodes, the ids of those that are gone, and the names of all groups."""
         for id in removed:
@@ -165,11 +165,11 @@ class Sorter:
         }  # fmt: skip
 
 
-def _state(episode: StoredEpisode) -> str:
+def _state(episode: EpisodeRecord) -> str:
     return "unsorted" if not episode.placed else "aside" if episode.cluster is None else "placed"
 
 
-def _passing(episodes: list[StoredEpisode], query: Mapping[str, Any]) -> NDArray[np.bool_]:
+def _passing(episodes: list[EpisodeRecord], query: Mapping[str, Any]) -> NDArray[np.bool_]:
     since, until, cluster, state, ids = map(query.get, ("since", "until", "cluster", "state", "ids"))
     chosen = None if ids is None else set(ids)
     return np.array([

@@ -15,13 +15,14 @@ from typing import Any
 
 from ...device.skeleton import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"PsWd")
 _TABLES = {
     "settings": "id TEXT PRIMARY KEY, value",
-    "clusters": "id INTEGER PRIMARY KEY, name TEXT, seconds REAL, episodes INTEGER, last_seen REAL, pinned INTEGER",
-    "episodes": "id INTEGER PRIMARY KEY, cluster INTEGER, sensor TEXT, body TEXT, utc REAL, start REAL, seconds REAL, "
-    "moving INTEGER, placed INTEGER, rejected TEXT, open INTEGER",
+    "clusters": "id INTEGER PRIMARY KEY, uid INTEGER, name TEXT, pinned INTEGER, gone INTEGER, heir INTEGER, "
+    "changed REAL, last_seen REAL, carried_seconds REAL, carried_episodes INTEGER, carried_until REAL",
+    "episodes": "id INTEGER PRIMARY KEY, uid INTEGER, sensor TEXT, body TEXT, utc REAL, start REAL, seconds REAL, "
+    "moving INTEGER, has_clip INTEGER, cluster INTEGER, placed INTEGER, rejected TEXT, withdrawn INTEGER, changed REAL",
     "skeletons": "id INTEGER PRIMARY KEY, frames BLOB",
     "descriptors": "id INTEGER PRIMARY KEY, descriptors BLOB, masses BLOB",
     "summaries": "id INTEGER PRIMARY KEY, summary BLOB",
@@ -45,7 +46,10 @@ class SaveError(InputError):
 
 
 class Database:
-    """Any thread may read. `highest` is each table's highest id, and never falls."""
+    """Any thread may read. `highest` is each table's highest id, and never falls.
+
+    To migrate a file, name its `outdated` tables, and give all of their new rows to the next write.
+    """
 
     def __init__(self, path: Path, writable: bool) -> None:
         if path.is_dir():
@@ -55,6 +59,7 @@ class Database:
         self._name, self._path, self._writable = path, path.resolve(), writable
         self._busy = threading.Lock()
         self._locked = self._failed = False
+        self.outdated: tuple[str, ...] = ()
         with ExitStack() as self._resources, self._explained():
             if writable and (not path.exists() or not path.stat().st_size):
                 self._lock()
@@ -89,6 +94,10 @@ class Database:
         with self._writing() as db, db:
             db.execute("BEGIN IMMEDIATE")
             self._revisions = [self._unchanged(db), (uuid.uuid4().hex,)]  # after a failure, it may have either
+            for table in self.outdated:
+                db.execute(f"DROP TABLE {table}")
+                db.execute(_creation(table))
+                db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             for (table, key), row in {**changes, ("settings", "revision"): self._revisions[1]}.items():
                 if row is None:
                     db.execute(f"DELETE FROM {table} WHERE id = ?", (key,))
@@ -96,6 +105,7 @@ class Database:
                     marks = ", ?" * (len(row) + 1)
                     db.execute(f"INSERT OR REPLACE INTO {table} VALUES (?{marks})", (key, *row, _crc(key, *row)))
         del self._revisions[0]
+        self.outdated = ()
         for table, key in changes:
             if isinstance(key, int) and key > self.highest[table]:
                 self.highest[table] = key
@@ -125,7 +135,7 @@ class Database:
         draft = Path(f"{self._path}.creating")
         for stale in (draft, Path(f"{self._path}-journal")):
             stale.unlink(missing_ok=True)
-        tables = "".join(f"CREATE TABLE {name} ({columns}, crc INTEGER);" for name, columns in _TABLES.items())
+        tables = "".join(map(_creation, _TABLES))
         stamps = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
         with closing(sqlite3.connect(draft)) as db:
             db.executescript(f"PRAGMA journal_mode = MEMORY; BEGIN; {tables} {stamps} COMMIT;")
@@ -190,6 +200,10 @@ class Database:
             if isinstance(error, OSError) or (isinstance(error, sqlite3.OperationalError) and not unfit):
                 raise InputError(f"{self._name}: cannot open the model: {error}") from None
             raise InputError(f"{self._name}: damaged, or not a posewords model ({error})") from None
+
+
+def _creation(table: str) -> str:
+    return f"CREATE TABLE {table} ({_TABLES[table]}, crc INTEGER);"
 
 
 def _crc(*values: object) -> int:

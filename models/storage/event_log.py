@@ -1,84 +1,89 @@
-"""The latest events that a service published: an index of fixed size in memory, and rows in the store."""
+"""The latest events that a service published. An SQL table in memory finds them, and the store holds their fields."""
 
 import json
-from collections.abc import Collection, Mapping
+import sqlite3
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ..events import Event
 from .database import Row
 from .store import Later, Store, storable
 
 MAX_HISTORY = 10_000
 COLUMNS = "id, utc, topic, instance, seq, sensor, episode"
-_INDEX = np.dtype([(name, "f8" if name == "utc" else "i8") for name in COLUMNS.split(", ")])  # texts as their hashes
-
-Mask = NDArray[np.bool_]
+_ADD = "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?)"
+_DURING = "utc BETWEEN coalesce(:since, utc) AND coalesce(:until, utc)"
+_ENVELOPE = "number", "kept", "topic", "instance", "seq"
 
 
 class EventLog:
-    """Only `read` is for other threads."""
+    """Only `read` is for other threads, such as the one in which `later` runs a function."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._index = np.zeros(MAX_HISTORY, _INDEX)  # a ring, in which id 0 marks a free place
-        self._next = 0
+    def __init__(self, store: Store, rows: list[Row], new_id: Callable[[], int]) -> None:
+        self._store, self._new_id, self.later = store, new_id, store.later
+        self._db = sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None)
+        self._db.execute(f"CREATE TABLE history (id INTEGER PRIMARY KEY, {COLUMNS.removeprefix('id, ')})")
+        self._db.executemany(_ADD, rows)
+        self._size = len(rows)
 
-    def restore(self, rows: list[Row]) -> None:
-        for row in rows:
-            self._note(*row)
+    def add(self, event: Mapping[str, Any]) -> None:
+        """Take an event as `read` gives it. It gets the next number."""
+        sensor, fields = storable(event.get("sensor", "")), {k: v for k, v in event.items() if k not in _ENVELOPE}
+        row = self._new_id(), *(event[key] for key in _ENVELOPE[1:]), sensor, event.get("id", 0)
+        self._db.execute(_ADD, row)
+        self._store.put("history", *row, Later(_encoded, fields))
+        self._size += 1
+        if self._size > MAX_HISTORY:
+            self._remove(self._ids("TRUE", 1))
 
-    def add(self, id: int, utc: float, event: Event, seq: int, instance: str) -> None:
-        sensor, episode = storable(getattr(event, "sensor", "")), getattr(event, "id", 0)
-        self._note(id, utc, event.topic, instance, seq, sensor, episode)
-        self._store.put("history", id, utc, event.topic, instance, seq, sensor, episode, Later(_encoded, event))
+    def find(
+        self, topics: Collection[str] | None = None, since: float | None = None, until: float | None = None,
+        after: int = 0, most: int = MAX_HISTORY, instance: str | None = None, heard: Mapping[str, int] | None = None,
+    ) -> list[int]:  # fmt: skip
+        """The oldest first. With `instance`, only what followed each topic's `heard` seq in that run, and later runs.
 
-    def between(self, since: float | None, until: float | None) -> Mask:
-        utc = self._index["utc"]
-        return (utc >= (-np.inf if since is None else since)) & (utc <= (np.inf if until is None else until))
+        If nothing of that run is kept, the latest run stands for what was missed.
+        """
+        where = f"id > :after AND {_DURING} AND (:topics IS NULL OR topic IN (SELECT value FROM json_each(:topics)))"
+        if instance is not None:
+            latest = "SELECT instance FROM history ORDER BY id DESC LIMIT 1"
+            first = "(SELECT min(id) FROM history WHERE instance = ({}))"
+            where += f" AND id >= coalesce({first.format(':instance')}, {first.format(latest)})"
+            where += " AND (instance != :instance OR seq > coalesce(json_extract(:heard, '$.' || topic), 0))"
+        texts = {"topics": None if topics is None else json.dumps(list(topics)), "heard": json.dumps(heard or {})}
+        return self._ids(where, most, after=after, since=since, until=until, instance=instance, **texts)
 
-    def having(self, column: str, values: Collection[str | int]) -> Mask:
-        return np.isin(self._index[column], [hash(value) if isinstance(value, str) else value for value in values])
-
-    def after(self, instance: str, published: Mapping[str, int]) -> Mask | None:
-        """What followed each topic's `seq` in one run, and all of later runs. None if nothing of that run is kept."""
-        index = self._index
-        own = (index["instance"] == hash(instance)) & (index["id"] > 0)
-        if not own.any():
-            return None
-        later = index["id"] >= index["id"][own].min()
-        for topic, seq in published.items():
-            later &= ~(own & (index["topic"] == hash(topic)) & (index["seq"] <= seq))
-        return later
-
-    def ids(self, chosen: Mask, after: int, most: int) -> list[int]:
-        """The oldest first."""
-        ids = self._index["id"]
-        return np.sort(ids[chosen & (ids > after)])[:most].tolist()
+    def unended(self) -> list[dict[str, Any]]:
+        """The `started` events of the episodes that have no `ended` event."""
+        lone = self._ids("id IN (SELECT id FROM history WHERE topic = 'episode' GROUP BY episode HAVING count(*) = 1)")
+        return [event for event in self.read(lone) if event["state"] == "started"]
 
     def read(self, ids: list[int]) -> list[dict[str, Any]]:
         """Each as its keys on the wire, with its `topic`, and the `number` and UTC at which it was `kept`."""
-        return [
-            json.loads(row[-1]) | {"number": id, "kept": row[0], "topic": row[1], "instance": row[2], "seq": row[3]}
-            for id in ids if (row := self._store.get("history", id))
-        ]  # fmt: skip
+        rows = ((id, self._store.get("history", id)) for id in ids)
+        return [json.loads(row[-1]) | dict(zip(_ENVELOPE, (id, *row), strict=False)) for id, row in rows if row]
 
-    def remove(self, chosen: Mask, most: int | None = None) -> int:
-        places = np.flatnonzero(chosen & (self._index["id"] > 0))[:most]
-        for id in self._index["id"][places].tolist():
+    def erase(self, since: float | None, until: float | None, sensor: str | None) -> int:
+        """Remove what sensors saw in a span of time. Returns how many events that was."""
+        where = f"{_DURING} AND sensor != '' AND sensor = coalesce(:sensor, sensor)"
+        return self._remove(self._ids(where, since=since, until=until, sensor=sensor))
+
+    def erase_episodes(self, ids: Collection[int]) -> int:
+        return self._remove(self._ids("episode IN (SELECT value FROM json_each(:ids))", ids=json.dumps(list(ids))))
+
+    def expire(self, before: float, most: int | None = None) -> int:
+        return self._remove(self._ids("utc < :before", most or MAX_HISTORY, before=before))
+
+    def _ids(self, where: str, most: int = MAX_HISTORY, **values: object) -> list[int]:
+        query = f"SELECT id FROM history WHERE {where} ORDER BY id LIMIT :most"
+        return [id for (id,) in self._db.execute(query, values | {"most": most})]
+
+    def _remove(self, ids: list[int]) -> int:
+        for id in ids:
+            self._db.execute("DELETE FROM history WHERE id = ?", (id,))
             self._store.delete("history", id)
-        self._index[places] = 0
-        return len(places)
-
-    def _note(self, id: int, utc: float, topic: str, instance: str, seq: int, sensor: str, episode: int) -> None:
-        if oldest := int(self._index["id"][self._next]):
-            self._store.delete("history", oldest)
-        self._index[self._next] = id, utc, hash(topic), hash(instance), seq, hash(sensor), episode
-        self._next = (self._next + 1) % len(self._index)
+        self._size -= len(ids)
+        return len(ids)
 
 
-def _encoded(event: Event) -> str:
-    fields = {name: getattr(event, name) for name in event.__dataclass_fields__ if name != "topic"}
+def _encoded(fields: Mapping[str, Any]) -> str:
     return json.dumps(fields, default=lambda number: number.item())  # NumPy's own

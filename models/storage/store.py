@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .database import Database, Key, Row, SaveError
+from .migration import from_format_1
 
 STALLED = 15.0  # seconds after which a save that is still under way counts as failing
 _ABSENT: Row = (object(),)
@@ -79,16 +80,25 @@ class Store:
         """Read in another thread, so as not to wait for a save that is under way."""
         return self._writer.submit(read)
 
-    def load(self, *tables: str, **columns: str) -> list[list[Row]]:
-        """The saved rows of some tables, and then some columns of others, all from one state of the file."""
+    def load(self, *tables: str, **columns: str) -> dict[str, list[Row]]:
+        """The saved rows of some tables, and some columns of others, all from one state of the file.
+
+        An older format's are migrated in memory. They reach the file with the next save, in its one transaction.
+        """
         if (file := self._file) is None:
-            return [[] for _ in (*tables, *columns)]
+            return {table: [] for table in (*tables, *columns)}
         file.select("BEGIN")
         try:
-            whole = [file.rows(table) for table in tables]
-            return whole + [file.select(f"SELECT {names} FROM {table} ORDER BY id") for table, names in columns.items()]
+            found = {table: file.rows(table) for table in tables}
+            found |= {table: file.select(f"SELECT {own} FROM {table} ORDER BY id") for table, own in columns.items()}
+            [(version,)] = file.select("PRAGMA user_version")
         finally:
             file.select("COMMIT")
+        if version == 1:
+            migrated = from_format_1(found["clusters"], found["episodes"], found["undo"])
+            found, file.outdated = found | migrated, tuple(migrated)
+            self._waiting |= {(table, row[0]): row[1:] for table, rows in migrated.items() for row in rows}
+        return found
 
     def flush(self) -> Future[None]:
         """Have the waiting changes written in one transaction."""

@@ -1,78 +1,60 @@
-"""Checks what callers give to an operation against its annotations, since over the wire it may be anything."""
+"""What operations take from a caller, checked, and found in the catalog."""
 
-import inspect
-import math
-import numbers
 import unicodedata
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import numpy as np
 
+from ...device.names import tidy
 from ...device.skeleton import InputError, brief
+from ..catalog.catalog import Catalog
 from ..episodes import MOST_FRAMES, Clip
+from ..postures.featurizer import Featurizer
+from ..postures.smoothing import FEWEST_SEEN
+from .interface import Which
 
 LONGEST_NAME = 100
-_WORDS = {int: "an integer", float: "a number", str: "text", bool: "true or false", bytes: "bytes", dict: "a map"}
-Result = TypeVar("Result")
-Number = TypeVar("Number", int, float)
-
-
-def checked(function: Callable[..., Result], arguments: Mapping[str, Any], *first: object) -> Result:
-    """Call a function with those of `arguments` that it takes. None stands for an argument's default."""
-    given = {}
-    for name, parameter in list(inspect.signature(function).parameters.items())[len(first) :]:
-        value = arguments.get(name)
-        if value is None and parameter.default is not parameter.empty:
-            continue
-        if name not in arguments or not _fits(value, parameter.annotation):
-            got = brief(value) if name in arguments else "nothing"
-            raise InputError(f"{name}: expected {_in_words(parameter.annotation)}, got {got}")
-        given[name] = value
-    return function(*first, **given)
-
-
-def within(field: str, value: Number, least: float, most: float) -> Number:
-    if not least <= value <= most:
-        raise InputError(f"{field}: expected {least:g} to {most:g}, got {value}")
-    return value
 
 
 def checked_name(name: object) -> str:
     """An activity's name, with its spaces and accents in one form."""
-    tidy = " ".join(unicodedata.normalize("NFC", name).split()) if isinstance(name, str) else ""
-    if not 0 < len(tidy) <= LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in tidy):
+    own = tidy(name) if isinstance(name, str) else ""
+    if not 0 < len(own) <= LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in own):
         raise InputError(f"name: expected 1 to {LONGEST_NAME} printable characters, got {brief(name)}")
-    return tidy
+    return own
 
 
-def checked_clip(times: list[float], joints: bytes, moving: bool = False) -> Clip:
+def checked_example(name: str, times: list[float], joints: bytes, moving: bool = False) -> tuple[str, Clip]:
     if not 2 <= len(times) <= MOST_FRAMES or len(joints) != 180 * len(times):
         raise InputError(f"example: expected 2 to {MOST_FRAMES} times, and 15 rows of 3 joints' numbers for each")
     clip = Clip(np.array(times, np.float64), np.frombuffer(joints, "<f4").reshape(-1, 15, 3), moving)
     if (np.diff(clip.times) < 0).any() or not 0 < times[-1] - times[0] < 3600:
         raise InputError("times: expected rising seconds, within one hour")
-    return clip
+    return checked_name(name), clip
 
 
-def _fits(value: object, kind: Any) -> bool:
-    origin, parts = get_origin(kind), get_args(kind)
-    if origin is Literal:
-        return isinstance(value, str) and value in parts
-    if origin is list:
-        return isinstance(value, list) and all(_fits(item, parts[0]) for item in value)
-    if parts:
-        return any(_fits(value, part) for part in parts)
-    if kind in (int, float):
-        wanted = numbers.Integral if kind is int else numbers.Real
-        return isinstance(value, wanted) and not isinstance(value, bool) and math.isfinite(value)
-    return isinstance(value, kind)
+def check_seen(featurizer: Featurizer, name: str, clip: Clip) -> None:
+    seen = ~np.isnan(featurizer.cumulative_relevances(clip))
+    if np.count_nonzero(seen.mean(axis=1) >= FEWEST_SEEN) < max(2, len(seen) / 3):
+        raise InputError(f"{name}: too little of the body is seen to learn from; it takes both shoulders and an arm")
 
 
-def _in_words(kind: Any) -> str:
-    origin, parts = get_origin(kind), get_args(kind)
-    if origin is list:
-        return f"a list, each item {_in_words(parts[0])}"
-    if parts:
-        return " or ".join(part if origin is Literal else _in_words(part) for part in parts)
-    return _WORDS.get(kind, "nil")
+def find(catalog: Catalog, which: Which) -> int:
+    id = catalog.named(checked_name(which)) if isinstance(which, str) else which
+    if id is None or id not in catalog.clusters:
+        raise InputError(f"cluster: there is none with the id or name {brief(which)}")
+    return id
+
+
+def find_group(catalog: Catalog, which: Which) -> int:
+    id = find(catalog, which)
+    if catalog.name_of(id) is None:
+        raise InputError(f"group: cluster {id} has no name yet; name it first")
+    return id
+
+
+def find_stored(catalog: Catalog, ids: list[int]) -> list[int]:
+    if not ids:
+        raise InputError("episodes: expected at least one")
+    if missing := [id for id in ids if id not in catalog.stored]:
+        raise InputError(f"episode {missing[0]}: no such episode is stored")
+    return list(dict.fromkeys(ids))

@@ -1,142 +1,162 @@
-"""A person's changes to a model, made so that they can be taken back, even after a restart."""
+"""The operations by which a person names and sorts. interface.py says what each is for."""
 
-import base64
-import json
-import time
-from dataclasses import astuple
-from typing import Any
+from collections.abc import Iterable
+from functools import partial
 
-import numpy as np
+from ...device.skeleton import InputError
+from ..transaction import Transaction
+from ..validation import within
+from .arguments import checked_name, find, find_group, find_stored
+from .interface import Reply, Which
+from .runner import OperationRunner, Steps
 
-from ...device.skeleton import BodyId
-from ..episodes import Clip, StoredEpisode
-from ..events import ClusterChange
-from ..model import Model
-from ..online.clusters import ClusterEntry, Rows
-
-MAX_UNDO = 100
+EXAMPLES_FROM_NAMING = 20
+_DESCRIBED_BY = 40  # episodes
 
 
-class Edit:
-    """One step. Each method notes how a thing was before it first changes it; None is for what did not exist."""
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.events: list[ClusterChange] = []
-        self._clusters: dict[int, Any] = {}
-        self._episodes: dict[int, Any] = {}
-
-    def create(self, name: str | None) -> ClusterEntry:
-        entry = self.model.add_cluster()
-        self._clusters[entry.id] = None
-        self.label(entry, name)
-        return entry
-
-    def credit(self, entry: ClusterEntry, seconds: float) -> None:
-        """Count time of which no episode is stored."""
-        self.note(entry)
-        entry.seconds += seconds
-        self.model.put_cluster(entry)
-
-    def label(self, entry: ClusterEntry, name: str | None) -> None:
-        """Set a cluster's name, and keep unattended learning from merging it."""
-        self.note(entry)
-        if name != entry.name:
-            self.events.append(ClusterChange(entry.id, "named", name, None))
-        entry.name, entry.pinned = name, True
-        self.model.put_cluster(entry)
-
-    def remove(self, entry: ClusterEntry, into: ClusterEntry | None = None) -> None:
-        for each in filter(None, (entry, into)):
-            self.note(each)
-        for episode in self.model.episodes_of(entry):
-            self.mark(episode, episode.cluster, episode.placed and into is not None)
-        for episode in [episode for episode in self.model.taught.values() if entry.id in episode.rejected]:
-            kept = [id for id in episode.rejected if id != entry.id]
-            self.mark(episode, episode.cluster, episode.placed, tuple(kept))
-        self.events.append(self.model.remove_cluster(entry, into))
-
-    def describe_by(self, entry: ClusterEntry, rows: Rows) -> None:
-        self.note(entry)
-        self.model.table.set_rows(entry, rows)
-
-    def mark(
-        self, episode: StoredEpisode, cluster: int | None, placed: bool, rejected: tuple[int, ...] | None = None
-    ) -> None:
-        self._episodes.setdefault(episode.id, (episode.cluster, episode.placed, episode.rejected))
-        self.model.mark_episode(episode, cluster, placed, episode.rejected if rejected is None else rejected)
-
-    def place(self, episode: StoredEpisode, group: ClusterEntry, clip: Clip | None = None) -> None:
-        self.mark(episode, group.id, True, tuple(id for id in episode.rejected if id != group.id))
-        if not self.model.table.masses[group.slot, 1]:  # so that it has a description before it has a lesson
-            self.model.table.fit_clip(group, clip or self.model.clip(episode.id))
-
-    def add(self, clip: Clip, group: ClusterEntry, sensor: str = "", body: BodyId = 0) -> StoredEpisode:
-        start, seconds = float(clip.times[0]), float(clip.times[-1] - clip.times[0])
-        episode = StoredEpisode(
-            self.model.new_id("episode"), None, sensor, body, time.time(), start, seconds, clip.moving
-        )
-        self.store(episode, clip)
-        self.place(episode, group, clip)
-        return episode
-
-    def store(self, episode: StoredEpisode, clip: Clip) -> None:
-        self._episodes[episode.id] = None
-        self.model.add_episode(episode, clip)
-
-    def finish(self, what: str) -> None:
-        """Make this the step that `undo` takes back, unless it changed nothing."""
-        if self._clusters or self._episodes:
-            steps, store = self.model.undo_steps, self.model.store
-            steps.append(self.model.new_id("step"))
-            store.put("undo", steps[-1], json.dumps([what, list(self._clusters.items()), list(self._episodes.items())]))
-            while len(steps) > MAX_UNDO:
-                store.delete("undo", steps.pop(0))
-
-    def note(self, entry: ClusterEntry) -> None:
-        """Remember a cluster as it is. Do so before its episodes move, if it will be changed after."""
-        if entry.id not in self._clusters:
-            descriptors, masses = self.model.table.rows(entry)
-            encoded = base64.b64encode(descriptors.astype("<f4").tobytes()).decode()
-            self._clusters[entry.id] = astuple(entry)[2:], self.model.fingerprint, encoded, masses.tolist()
+def name(runner: OperationRunner, cluster: Which, name: str | None) -> Steps[Reply]:
+    catalog = runner.catalog
+    id, name = find(catalog, cluster), None if name is None else checked_name(name)
+    namesake = name and catalog.named(name)
+    with runner.editing(f"naming cluster {id}") as edit:
+        examples = _best_examples(edit, id) if name else []
+        if namesake and namesake != id:
+            edit.merge(id, into=namesake)
+            id = namesake
+        else:
+            catalog.name(id, name)
+        for episode in examples:
+            edit.place(episode, id)
+    return (yield from done(runner, edit, id))
 
 
-def made_by(model: Model, step: str) -> list[ClusterEntry]:
-    """The clusters that go when a step is taken back."""
-    return [model.table.by_id[id] for id, before in json.loads(step)[1] if not before and id in model.table.by_id]
+def place(runner: OperationRunner, episodes: list[int], group: Which) -> Steps[Reply]:
+    catalog = runner.catalog
+    clips = yield runner.state.store.later(partial(runner.state.clips.read, episodes[:1]))  # to describe a new group
+    chosen = find_stored(catalog, episodes)
+    with runner.editing(f"placing {_counted(chosen)}") as edit:
+        id = edit.group(checked_name(group)) if isinstance(group, str) else find_group(catalog, group)
+        for episode in chosen:
+            edit.place(episode, id, clips.get(episode))
+    return (yield from done(runner, edit, id, chosen))
 
 
-def undo(model: Model, step: str) -> tuple[str, list[ClusterChange]]:
-    """Take back the last step, given as it is stored. Returns what it was, and what became of the clusters."""
-    what, clusters, episodes = json.loads(step)
-    known, events = model.table.by_id, []
-    returning = [id for id, before in clusters if before and id not in known]
-    model.table.check_room(len(returning))
-    for id in returning:
-        model.table.add(id)
-    for id, before in episodes:
-        if id in model.stored and before is None:
-            model.remove_episode(id)
-        elif id in model.stored:
-            cluster, placed, rejected = before
-            lost = cluster is not None and cluster not in known
-            model.mark_episode(model.stored[id], None if lost else cluster, placed and not lost, tuple(rejected))
-    for id, before in clusters:
-        if before:
-            name = known[id].name
-            _restore(model, known[id], *before)
-            if id in returning or name != known[id].name:
-                events.append(ClusterChange(id, "restored" if id in returning else "named", known[id].name, None))
-        elif id in known:
-            events.append(model.remove_cluster(known[id]))
-    model.store.delete("undo", model.undo_steps.pop())
-    return what, events
+def unplace(runner: OperationRunner, episodes: list[int]) -> Steps[Reply]:
+    chosen = find_stored(runner.catalog, episodes)
+    with runner.editing(f"taking out {_counted(chosen)}") as edit:
+        for id in chosen:
+            if runner.catalog.stored[id].placed:
+                edit.mark(id, cluster=None, placed=False)
+            edit.mark(id, rejected=())
+    return (yield from done(runner, edit, None, chosen))
 
 
-def _restore(model: Model, entry: ClusterEntry, fields: list, fingerprint: str, encoded: str, masses: list) -> None:
-    entry.name, entry.seconds, entry.episodes, entry.last_seen, entry.pinned = fields
-    if fingerprint == model.fingerprint:
-        model.table.set_rows(entry, Rows(np.frombuffer(base64.b64decode(encoded), "<f4"), np.array(masses)))
-    else:
-        model.rebuild(entry)
-    model.put_cluster(entry)
+def reject(runner: OperationRunner, episodes: list[int], group: Which | None = None) -> Steps[Reply]:
+    catalog = runner.catalog
+    chosen, id = find_stored(catalog, episodes), None if group is None else find_group(catalog, group)
+    with runner.editing(f"rejecting {_counted(chosen)}") as edit:
+        for episode in [catalog.stored[each] for each in chosen]:
+            if id is None:
+                edit.mark(episode.id, cluster=None, placed=True)
+            else:
+                edit.mark(episode.id, placed=episode.placed and episode.cluster != id, rejected=(*episode.rejected, id))
+    return (yield from done(runner, edit, id, chosen))
+
+
+def accept(runner: OperationRunner, group: Which | None = None, confidence: float = 0.8) -> Steps[Reply]:
+    catalog, placed = runner.catalog, []
+    only = None if group is None else find_group(catalog, group)
+    found = yield from runner.ask("confident", only, within("confidence", confidence, 0, 1))
+    with runner.editing("accepting suggestions") as edit:
+        for id, cluster in found.items():
+            episode = catalog.stored.get(id)
+            if episode and not episode.placed and cluster not in episode.rejected and catalog.name_of(cluster):
+                edit.place(id, cluster)
+                placed.append(id)
+    return (yield from done(runner, edit, None, placed))
+
+
+def combine(runner: OperationRunner, cluster: Which, into: Which) -> Steps[Reply]:
+    catalog = runner.catalog
+    id, target = find(catalog, cluster), find(catalog, into)
+    if id == target:
+        raise InputError("into: expected another cluster, got the same one")
+    with runner.editing(f"combining cluster {id} with {target}") as edit:
+        named = catalog.name_of(id) or catalog.name_of(target)
+        examples = [*_best_examples(edit, id), *_best_examples(edit, target)] if named else []
+        edit.merge(id, into=target)
+        catalog.name(target, catalog.name_of(target))
+        for episode in examples:
+            edit.place(episode, target)
+    return (yield from done(runner, edit, target))
+
+
+def split(
+    runner: OperationRunner, cluster: Which, episodes: list[int] | None = None, name: str | None = None
+) -> Steps[Reply]:
+    catalog, name = runner.catalog, None if name is None else checked_name(name)
+    id = find(catalog, cluster)
+    leaving = set(episodes if episodes is not None else (yield from runner.ask("smaller_half", id)))
+    own = [episode.id for episode in catalog.members(find(catalog, id))]
+    if not leaving or not leaving < set(own):
+        raise InputError(f"episodes: expected some but not all of the {len(own)} that cluster {id} has stored")
+    halves = [[each for each in own if (each in leaving) == leaves][-_DESCRIBED_BY:] for leaves in (False, True)]
+    stays, leaves = yield from runner.descriptors(halves)
+    moved = find_stored(catalog, sorted(leaving))
+    with runner.editing(f"splitting cluster {find(catalog, id)}") as edit:
+        new = edit.create(name, parent=id)
+        catalog.name(id, catalog.name_of(id))
+        edit.describe(id, stays)
+        edit.describe(new, leaves)
+        for episode in moved:
+            edit.mark(episode, cluster=new, placed=name is not None)
+    return (yield from done(runner, edit, new, moved))
+
+
+def forget(runner: OperationRunner, cluster: Which) -> Steps[Reply]:
+    id = find(runner.catalog, cluster)
+    name = runner.catalog.name_of(id)
+    with runner.editing(f"forgetting cluster {id}") as edit:
+        runner.catalog.remove(id)
+    return (yield from done(runner, edit, id)) | {"name": name}
+
+
+def undo(runner: OperationRunner, step: int | None = None) -> Steps[Reply]:
+    latest = max((id for id, each in runner.catalog.steps.items() if not each.undone), default=None)
+    return (yield from _reverse(runner, "undo", "undone", latest, step))
+
+
+def redo(runner: OperationRunner, step: int | None = None) -> Steps[Reply]:
+    latest = min((id for id, each in runner.catalog.steps.items() if each.undone), default=None)
+    return (yield from _reverse(runner, "redo", "redone", latest, step))
+
+
+def done(runner: OperationRunner, edit: Transaction, cluster: int | None, episodes: Iterable[int] = ()) -> Steps[Reply]:
+    """The reply to a change, once it is on disk."""
+    reply = {"cluster": cluster, "name": runner.catalog.name_of(cluster), "episodes": list(episodes), "step": edit.step}
+    yield from runner.settle()
+    return reply
+
+
+def _reverse(runner: OperationRunner, verb: str, key: str, latest: int | None, expected: int | None) -> Steps[Reply]:
+    if latest is None:
+        raise InputError(f"there is nothing to {verb}")
+    step = runner.catalog.steps[latest]
+    if expected not in (None, latest):
+        raise InputError(f"step {expected}: the next to {verb} is now step {latest}, {step.description}")
+    with runner.editing(step.description) as edit:
+        edit.reverse(step)
+    yield from runner.settle()
+    return {key: step.description, "step": step.id}
+
+
+def _best_examples(edit: Transaction, cluster: int) -> list[int]:
+    """Of a cluster without a name: its longest recent episodes, since a short one is often on the way to another."""
+    if edit.catalog.name_of(cluster):
+        return []
+    recent = sorted(edit.members(cluster)[-3 * EXAMPLES_FROM_NAMING :], key=lambda episode: -episode.seconds)
+    return [each.id for each in recent[:EXAMPLES_FROM_NAMING] if each.seconds >= min(1.0, recent[0].seconds / 2)]
+
+
+def _counted(episodes: list[int]) -> str:
+    return f"episode {episodes[0]}" if len(episodes) == 1 else f"{len(episodes)} episodes"

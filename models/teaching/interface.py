@@ -1,5 +1,7 @@
 """What a person can teach, as methods. A Teacher carries them out on a model, and a Client on a running service."""
 
+import math
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -19,6 +21,8 @@ class Teaching(ABC):
     A change is on disk when its method returns, and `undo` takes it back. docs/protocol.md describes the replies.
     """
 
+    _frames_in_a_part: float = math.inf
+
     @abstractmethod
     def command(self, op: str, **arguments: Any) -> Reply:
         """Carry out one operation by its name."""
@@ -36,11 +40,16 @@ class Teaching(ABC):
         return self.teach_all([(name, clip)])
 
     def teach_all(self, examples: Iterable[tuple[str, Clip]]) -> Reply:
-        """As `teach`, for many pairs of a name and a clip."""
-        return self.command("teach", examples=[
-            {"name": name, "times": times.tolist(), "joints": np.asarray(joints, "<f4").tobytes(), "moving": moving}
-            for name, clip in examples for times, joints, moving in pieces(clip)
-        ])  # fmt: skip
+        """As `teach`, for many pairs of a name and a clip. All are taught, as one step, or none is."""
+        parts, size = [[]], 0
+        for name, (times, joints, moving) in ((name, piece) for name, clip in examples for piece in pieces(clip)):
+            if (size := size + len(times) + 3) > self._frames_in_a_part:
+                parts.append([])
+                size = len(times) + 3
+            packed = np.asarray(joints, "<f4").tobytes()
+            parts[-1].append({"name": name, "times": times.tolist(), "joints": packed, "moving": moving})
+        upload = {"upload": uuid.uuid4().hex, "parts": len(parts)}
+        return [self.command("teach", examples=own, part=n, **upload) for n, own in enumerate(parts, 1)][-1]
 
     def demonstrate(
         self, name: str, seconds: float = 5.0, *, body: int | str | None = None, sensor: str | None = None
@@ -86,9 +95,17 @@ class Teaching(ABC):
         """Move stored episodes to the clusters that fit best, and join clusters of one activity. Examples stay."""
         return self.command("recluster")
 
-    def undo(self) -> Reply:
-        """Take back the last change, whoever made it."""
-        return self.command("undo")
+    def undo(self, step: int | None = None) -> Reply:
+        """Take back the last change, whoever made it. Given a `step`, refuse if that is no longer the last."""
+        return self.command("undo", step=step)
+
+    def redo(self, step: int | None = None) -> Reply:
+        """Make again the change that was undone last. Given a `step`, refuse if that is another."""
+        return self.command("redo", step=step)
+
+    def steps(self) -> list[Reply]:
+        """The changes that can be undone or redone, the oldest first: `id`, `description`, `utc` and `undone`."""
+        return self.command("steps")["steps"]
 
     def erase(
         self, episodes: Episodes | None = None, *, sensor: str | None = None, since: float | None = None,

@@ -9,48 +9,52 @@ import logging
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from copy import copy
 from functools import partial
 from importlib import import_module
+from time import monotonic
 from typing import Any, TypeVar
 
+from ..detectors.cluster_table import Rows
 from ..detectors.taught.classifier import QUICK, THOROUGH
+from ..detectors.training import Trainer
 from ..events import Event
-from ..online.clusters import Rows
+from ..model import state_of
 from ..online.recognizer import Recognizer
-from ..online.training import Trainer
 from ..sorting.sorter import Sorter
 from ..storage.store import finished
-from .edits import Edit
+from ..transaction import Transaction
 from .worker import Inline, Worker, WorkerError
 
 log = logging.getLogger(__name__)
+
+_UPLOAD_PATIENCE = 60.0  # seconds
 
 Result = TypeVar("Result")
 Steps = Generator[Future | None, Any, Result]
 
 
 class OperationRunner:
-    """With `wake`, the arithmetic runs in other processes, and `wake` is called from any thread when `advance` is due.
-
-    What there is to announce gathers in `events`.
-    """
+    """With `wake`, the arithmetic runs in other processes, and any thread calls `wake` when `advance` is due."""
 
     def __init__(self, recognizer: Recognizer, wake: Callable[[], None] | None = None) -> None:
-        self.recognizer, self.model = recognizer, recognizer.model
-        self.events: list[Event] = []
+        self.recognizer, self.state = recognizer, (state := state_of(recognizer.model))
+        self.catalog, self.log = state.catalog, state.log
         self.waiting: dict[Steps, tuple[Future, Future]] = {}  # for each operation: what it awaits, and its outcome
-        self.erasures = 0  # of examples. A lesson that was begun before one is thrown away.
+        self.uploads: dict[str | None, tuple[list, int]] = {}  # the parts so far of each `teach`, and their frames
+        self._events: list[Event] = []
         self._wake, host = wake, Worker if wake else Inline
-        make_trainer = partial(Trainer, self.model.featurizer)
+        make_trainer = partial(Trainer, state.featurizer)
         self._quick, self._thorough = host(make_trainer, 10), host(make_trainer, 19)
-        self._sorter = host(partial(Sorter, self.model.featurizer.vocabulary), 3)
+        self._sorter = host(partial(Sorter, state.featurizer.vocabulary), 3)
         self._settler = host(partial(import_module, "..offline.settling", __package__), 10)  # SciPy loads only there
-        self._touched: set[int] | None = None  # episodes of which the sorter has not heard; None for all
         self._training: dict[int, Future] = {}
+        self._last_started = 0.0
+        if wake:
+            state.classifier.train()
 
     def start(self, steps: Steps[Result]) -> Future[Result]:
         outcome: Future[Result] = Future()
+        self._last_started = monotonic()
         self._resume(steps, None, outcome)
         return outcome
 
@@ -61,17 +65,29 @@ class OperationRunner:
                 del self.waiting[steps]
                 self._resume(steps, awaited, outcome)
 
+    def abandon(self) -> None:
+        """Stop the operations that are waiting."""
+        while self.waiting:
+            self.waiting.popitem()[0].close()
+
+    def take_events(self) -> list[Event]:
+        """What there is to announce."""
+        events, self._events = self._events + self.recognizer.bookkeeper.take_pending(), []
+        return events
+
     def warm_up(self) -> None:
-        """Start a worker now, so that the first lesson does not wait for it."""
+        """Start a worker now, so that the first training does not wait for it."""
         if self._wake and not self._quick.running:
             self._quick.call("warm_up", tuple)
 
     def rest(self) -> None:
-        """Let idle workers go, with all their memory."""
+        """Let idle workers and abandoned uploads go, with all their memory."""
         for worker in (self._quick, self._thorough, self._settler):
             worker.rest()
         if self._sorter.rest():
             self._forget_sorter()
+        if monotonic() - self._last_started > _UPLOAD_PATIENCE:
+            self.uploads.clear()
 
     def close(self) -> None:
         for worker in (self._quick, self._thorough, self._sorter, self._settler):
@@ -79,31 +95,32 @@ class OperationRunner:
         self._forget_sorter()
 
     @contextmanager
-    def editing(self, what: str) -> Iterator[Edit]:
-        """Check everything first: an edit that has begun must not fail."""
-        edit = Edit(self.model)
-        yield edit
-        edit.finish(what)
-        self.events += edit.events
+    def editing(self, description: str | None) -> Iterator[Transaction]:
+        with Transaction(self.state, description) as edit:
+            yield edit
+        self._events = self.take_events() + edit.events
+
+    def learn(self) -> None:
+        """With workers, have them train the classifier, so that no frame waits for it."""
+        if self._wake:
+            self.state.classifier.due = False
+            self._train(QUICK)
 
     def settle(self) -> Steps[None]:
-        """After a change: set the recognizer to learn it, and wait until it is on disk."""
-        self.model.reconsider()
-        if self._wake:
-            self.model.lesson_due = False
-            self._train(QUICK)
-        yield self.model.save(wait=False)
+        """After a change: begin to learn it, and wait until it is on disk."""
+        self.learn()
+        yield self.state.save(thorough=False)
 
     def ask(self, method: str, *arguments: object) -> Steps[Any]:
         """Bring the sorter up to date, and put a question to it."""
-        model = self.model
-        ids = list(model.stored if self._touched is None else self._touched)
-        self._touched = model.archive.watchers[self] = set()
-        names = {entry.id: entry.name for entry in model.table.by_id.values() if entry.name is not None}
+        catalog, names = self.catalog, self.catalog.names()
+        changed = catalog.watchers.get(self)
+        ids = sorted(catalog.stored if changed is None else (id for kind, id in changed if kind == "episode"))
+        catalog.watchers[self] = set()
 
         def news() -> tuple:
-            episodes = {id: copy(episode) for id in ids if (episode := model.stored.get(id))}
-            summaries = model.summaries(episodes)
+            episodes = {id: episode for id in ids if (episode := catalog.stored.get(id))}
+            summaries = self.state.clips.summaries(episodes)
             return [episodes[id] for id in summaries], summaries, [id for id in ids if id not in summaries], names
 
         try:
@@ -115,49 +132,47 @@ class OperationRunner:
 
     def descriptors(self, clusters: list[list[int]]) -> Steps[list[Rows]]:
         """For each list of episodes, the descriptors of a cluster that had seen only those."""
-        radius, clips = self.model.table.radius(), self.model.clips
+        radius, clips = self.state.table.radius(), self.state.clips.read
         return (
             yield self._quick.call("descriptors", lambda: ([list(clips(ids).values()) for ids in clusters], radius))
         )
 
     def settled(self, ids: list[int]) -> Steps[dict[int, int]]:
         """The cluster in which each of these episodes belongs, now that all are known."""
-        model, entries = self.model, self.model.table.by_id.values()
-        named, pinned = {e.id for e in entries if e.name is not None}, {e.id for e in entries if e.pinned}
+        state, episodes = self.state, [self.catalog.stored[id] for id in ids]
+        named, pinned = set(self.catalog.names()), {id for id, label in self.catalog.clusters.items() if label.pinned}
 
         def gather() -> tuple:
-            episodes = [copy(episode) for id in ids if (episode := model.stored.get(id))]
-            summaries = model.summaries(ids)
-            return model.featurizer.vocabulary, [e for e in episodes if e.id in summaries], summaries, named, pinned
+            summaries = state.clips.summaries(ids)
+            return state.featurizer.vocabulary, [e for e in episodes if e.id in summaries], summaries, named, pinned
 
         return (yield self._settler.call("settle_episodes", gather))
 
     def _forget_sorter(self) -> None:
-        self._touched = None
-        self.model.archive.watchers.pop(self, None)
+        self.catalog.watchers.pop(self, None)
 
     def _train(self, effort: int) -> None:
         if effort not in self._training or self._training[effort].done():
-            self._training[effort] = self.start(self._lessons(effort))
+            self._training[effort] = self.start(self._learn(effort))
 
-    def _lessons(self, effort: int) -> Steps[None]:
+    def _learn(self, effort: int) -> Steps[None]:
         """Learn until the examples stop changing: first quickly, so that a change shows at once, and then well."""
-        model, worker, learned = self.model, self._quick if effort == QUICK else self._thorough, None
+        cache, worker, learned = self.state.classifier, self._quick if effort == QUICK else self._thorough, None
         try:
-            while (model.syllabus(effort), self.erasures) != learned and model.syllabus().key != model.lesson_key:
-                syllabus, whole, erasures = model.syllabus(effort), model.syllabus(), self.erasures
-                learned = syllabus, erasures
+            while (cache.training_set(effort), cache.erasures) != learned and not cache.current:
+                wanted, whole, erasures = cache.training_set(effort), cache.training_set(), cache.erasures
+                learned = wanted, erasures
                 try:
-                    taught = (yield worker.call("train", model.material(syllabus))) if syllabus.examples else None
+                    trained = (yield worker.call("train", cache.material(wanted))) if wanted.examples else None
                 except KeyError:  # an example went before its skeletons were read
-                    if whole == model.syllabus():
+                    if whole == cache.training_set():
                         raise
                     continue
-                wanted = erasures == self.erasures and (effort == QUICK or whole == model.syllabus())
-                if wanted and model.syllabus().key != model.lesson_key:
-                    model.install(syllabus, taught)
+                useful = erasures == cache.erasures and (effort == QUICK or whole == cache.training_set())
+                if useful and not cache.current:
+                    cache.install(wanted, trained)
         except Exception:
-            log.exception("a lesson could not be learned")
+            log.exception("the taught names could not be learned")
         else:
             if effort == QUICK:
                 self._train(THOROUGH)

@@ -12,12 +12,14 @@ from .interface import Reply, Teaching
 from .operations import operate
 from .runner import OperationRunner
 
+MOST_EVENTS = 10_000
+
 
 class Teacher(Teaching):
     """Teaches a model, or the model of a recognizer that is at work. The next frame is judged with what was taught.
 
     `demonstrate` watches the `frames` that the recognizer has yet to take. `events` gathers what a service would have
-    published meanwhile.
+    published meanwhile, up to the latest 10,000.
 
     >>> from posewords.device import synthesize
     >>> from posewords.models import clips_of
@@ -31,32 +33,33 @@ class Teacher(Teaching):
     """
 
     def __init__(self, pupil: Model | Recognizer, frames: Iterable[Frame] = ()) -> None:
-        model = pupil if isinstance(pupil, Model) else pupil.model
-        self._desk = OperationRunner(Recognizer(model) if isinstance(pupil, Model) else pupil)
+        self._runner = OperationRunner(Recognizer(pupil) if isinstance(pupil, Model) else pupil)
         self._frames: Iterator[Frame] = iter(frames)
+        self._events: list[Event] = []
 
     @property
     def events(self) -> list[Event]:
-        return self._desk.events
+        return self._events
 
     def command(self, op: str, **arguments: Any) -> Reply:
-        desk = self._desk
-        if op == "demonstrate" and not desk.recognizer.bodies():
-            self._watch()
-        outcome = desk.start(operate(desk, op, arguments))
-        while not outcome.done():
-            if desk.recognizer.capturing():
+        runner = self._runner
+        try:
+            if op == "demonstrate" and not runner.recognizer.bodies():
                 self._watch()
-            else:
-                wait([awaited for awaited, _ in desk.waiting.values()])
-            desk.advance()
-        return outcome.result()
+            outcome = runner.start(operate(runner, op, arguments))
+            while not outcome.done():
+                if op == "demonstrate" and runner.recognizer.bookkeeper.capturing():
+                    self._watch()
+                else:
+                    wait([awaited for awaited, _ in runner.waiting.values()])
+                runner.advance()
+            return outcome.result()
+        finally:
+            runner.abandon()
+            self._events += runner.take_events()
+            del self._events[:-MOST_EVENTS]
 
     def _watch(self) -> None:
-        recognizer = self._desk.recognizer
         if (frame := next(self._frames, None)) is None:
-            for track in recognizer.capturing():
-                track.capture = None
-            self._desk.waiting.clear()
             raise InputError("the frames ran out before the demonstration was over")
-        self._desk.events += recognizer.update(frame)
+        self._events += self._runner.recognizer.update(frame)

@@ -10,9 +10,9 @@ from typing import Any
 import zmq
 
 from ...device.skeleton import Pose
-from ...models.episodes import MOST_FRAMES, Clip, pieces
+from ...models.episodes import MOST_FRAMES
 from ...models.events import Activity, Event
-from ...models.teaching.interface import Reply, Teaching
+from ...models.teaching.interface import Teaching
 from .. import protocol
 from ..connection import Closeable, connect
 from ..events import End, Status
@@ -33,6 +33,8 @@ class Client(Subscriber, Closeable, Teaching):
     for `timeout` seconds raises ServiceTimeout; if it comes back, the client ends the episodes that were open, and
     goes on with a Restart. After a Gap or a Restart, `missed` fetches the rare events that it did not get.
     """
+
+    _frames_in_a_part = 2 * MOST_FRAMES + 60  # so that a message stays under its limit
 
     def __init__(
         self, port: int = PORT, host: str = HOST, *, topics: Iterable[str] | None = None, timeout: float = 5.0,
@@ -107,16 +109,6 @@ class Client(Subscriber, Closeable, Teaching):
         found = {each["number"]: each for span in self._missed for each in span.within(self._history(**span.query()))}
         self._missed.clear()
         return [_past_event(found[number]) for number in sorted(found)]
-
-    def teach_all(self, examples: Iterable[tuple[str, Clip]]) -> Reply:
-        """As `teach`, for many. They go in messages of about 40 seconds of clips, each a step for `undo`."""
-        batches: list[list[tuple[str, Clip]]] = [[]]
-        for name, piece in ((name, piece) for name, clip in examples for piece in pieces(clip)):
-            if sum(len(clip.times) + 3 for _, clip in [*batches[-1], (name, piece)]) > 2.1 * MOST_FRAMES:
-                batches.append([])
-            batches[-1].append((name, piece))
-        replies = [Teaching.teach_all(self, batch) for batch in batches]
-        return replies[-1] | {"episodes": [id for reply in replies for id in reply["episodes"]]}
 
     def freeze(self, frozen: bool = True) -> None:
         """Stop the service's learning, or let it learn again."""

@@ -61,7 +61,6 @@ class Service:
     ) -> None:  # fmt: skip
         warm_up(lambda: log.info("compiling the recognizer, which is done once"))
         self.recognizer = recognizer or Recognizer()
-        self.recognizer.model.train()
         with ExitStack() as resources:
             context = zmq.Context()
             resources.callback(context.destroy)
@@ -71,9 +70,10 @@ class Service:
             self._waker = resources.enter_context(closing(Waker()))
             self.runner = resources.enter_context(closing(OperationRunner(self.recognizer, wake=self._waker.wake)))
             self._resources = resources.pop_all()
-        self.history = History(self.recognizer.model)
+        self.history = History(self.runner.log)
         self._publisher = Publisher(self._sockets.events, lossless, self.history)
-        self.history.begin(self._publisher.instance)
+        self._publisher.publish(*self.history.begin(self._publisher.instance))
+        self.recognizer.model.save(wait=False)
         self.host, self.port, self.instance = host, self._sockets.port, self._publisher.instance
         self._intake = Intake(self.recognizer, self._publisher, self._recording)
         self._commands = Commands(self.instance, self.runner, self._intake, self.history, self.status)
@@ -149,8 +149,8 @@ class Service:
             dropped=intake.dropped,
             stalls=self._publisher.stalls,
             load=round(self._load, 3),
-            clusters=len(model.table.by_id),
-            episodes=len(model.stored),
+            clusters=len(self.runner.catalog.clusters),
+            episodes=len(self.runner.catalog.stored),
         )
 
     def _run_in_background(self) -> None:
@@ -182,8 +182,7 @@ class Service:
         self._publish_teaching()
 
     def _publish_teaching(self) -> None:
-        self._publisher.publish(*self.runner.events)
-        self.runner.events.clear()
+        self._publisher.publish(*self.runner.take_events())
 
     def _read_frames(self) -> None:
         """Answer the first at once, and any that wait behind it in a burst."""

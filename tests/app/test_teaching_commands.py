@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from acting import stored
 from click.testing import CliRunner
 
 from posewords.app.cli import posewords
@@ -15,6 +16,7 @@ from posewords.app.options.moments import moment
 from posewords.app.output.formatting import tell
 from posewords.device import InputError, open_source, save, synthesize, together
 from posewords.models import ClusterChange, Model
+from posewords.models.model import state_of
 from posewords.stream import Client, ServiceError
 
 
@@ -88,7 +90,7 @@ def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
         return {card["id"] for card in ask(f"episodes {filters} {on}")}
 
     sitting = stored[1]["cluster"]
-    assert ask(f"name {sitting} at rest {on}") == [{"cluster": sitting, "name": "at rest", "episodes": []}]
+    assert ask(f"name {sitting} at rest {on}") == [{"cluster": sitting, "name": "at rest", "episodes": [], "step": 1}]
     assert do(f"explain 'AT REST' {on}").startswith(f"at rest (activity {sitting})")
     assert do(f"place 1 {{hello}} {on}").startswith("Placed episode 1 in {hello} (activity")
     assert {card["id"] for card in ask(f"suggest {{hello}} --count 2 {on}")[0]["episodes"]} == {4, 7}
@@ -120,7 +122,10 @@ def test_a_demonstration_is_of_the_body_that_is_named(serve, recording):
         do(f"demonstrate resting --port {port}")
     [reply] = ask(f"demonstrate resting --seconds 1 --body 2 --port {port}")
     with Model("m") as model:
-        assert (model.stored[reply["episodes"][0]].body, model.find("resting").id) == (2, reply["cluster"])
+        assert (stored(model)[reply["episodes"][0]].body, state_of(model).catalog.named("resting")) == (
+            2,
+            reply["cluster"],
+        )
 
 
 def test_evaluate_reports_draws_names_as_text_and_overwrites_nothing():

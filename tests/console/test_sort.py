@@ -1,12 +1,12 @@
 """The Sort view in headless Chromium, against a real service with synthetic episodes."""
 
 import pytest
+from acting import add_unsorted
 from playwright.sync_api import expect
 
 from posewords.app.console.server import Console
 from posewords.device import synthesize
 from posewords.models import Model, Recognizer, clips_of
-from posewords.models.episodes import StoredEpisode
 from posewords.stream import Client, Service
 
 EPISODES = 60  # more than a page. Those with odd ids wave, and the others sit.
@@ -17,7 +17,7 @@ def sorting(tmp_path_factory):
     with Model(tmp_path_factory.mktemp("sort") / "home.posewords", write=True) as model:
         for index in range(EPISODES):
             [clip] = clips_of(synthesize([(["wave", "sit"][index % 2], 1)], seed=index)).values()
-            model.add_episode(StoredEpisode(model.new_id("episode"), None, "hall", 1, index, 0, 1.0, False), clip)
+            add_unsorted(model, clip, index, sensor="hall")
         with (
             Service(Recognizer(model), port=0) as service,
             Console({"port": service.port}) as console,

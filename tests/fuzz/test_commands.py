@@ -9,11 +9,13 @@ import msgpack
 import numpy as np
 import pytest
 import zmq
+from acting import stored
 from hypothesis import event, given
 from hypothesis import strategies as st
 
 from posewords.device import synthesize
 from posewords.models import Model, Recognizer
+from posewords.models.model import state_of
 from posewords.stream import Service, protocol
 from posewords.stream.server.commands import OPS
 
@@ -81,13 +83,13 @@ def ask(taught, tmp_path_factory):
         sensor.connect(f"tcp://127.0.0.1:{service.port + protocol.FRAMES}")
 
         def id_of(nth):
-            ids = list(model.stored if nth.kind == "episode" else model.table.by_id) or [1]
+            ids = list(stored(model) if nth.kind == "episode" else state_of(model).catalog.clusters) or [1]
             return ids[nth.place % len(ids)]
 
         def exchange(request):
             commands.send(request if isinstance(request, bytes) else msgpack.packb(request, default=id_of))
             for _ in range(1200):
-                for frame in islice(frames, 6 if len(model.stored) > 4 else 60):
+                for frame in islice(frames, 6 if len(stored(model)) > 4 else 60):
                     sensor.send(protocol.encode_frame(frame))
                 if commands.poll(50):
                     return msgpack.unpackb(commands.recv())
@@ -98,7 +100,7 @@ def ask(taught, tmp_path_factory):
         assert status["frames"]
         assert status["save_error"] is None
     with Model(path) as model:
-        assert all(len(model.clip(id).times) for id in model.stored)
+        assert all(len(model.clip(id).times) for id in stored(model))
         assert is_finite([cluster.features for cluster in model.clusters()])
 
 

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing, suppress
 
 import pytest
+from acting import stored
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -31,7 +32,7 @@ def use(path):
             assert all(0 <= event.novelty <= 100 for event in events if isinstance(event, Activity))
             teacher.clusters()
             found = teacher.episodes()["episodes"]
-            for id in model.stored:
+            for id in stored(model):
                 teacher.clip(id)
             teacher.undo()
             return len(found)

@@ -15,6 +15,7 @@ from posewords.device import InputError, Pose, labelled_frames, open_source, rea
 from posewords.device.formats.documents import read_concepts, read_documents
 from posewords.device.summary import summarize
 from posewords.models import Model
+from posewords.models.model import state_of
 from posewords.models.text import Concepts, text_items
 
 from ..device import writers as w
@@ -115,7 +116,7 @@ def read_articles(path):
 
 
 def read_features(path):
-    assert np.isfinite(Model(features=path).featurizer.cuts).all()
+    assert np.isfinite(state_of(Model(features=path)).featurizer.cuts).all()
 
 
 def recording(path, messages, version="1", sensor="s"):

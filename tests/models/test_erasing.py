@@ -4,32 +4,26 @@ import sqlite3
 import time
 from contextlib import closing
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from acting import add_unsorted, clip, stored, totals
 
 from posewords.device import InputError, synthesize
-from posewords.models import Clip, Model, Recognizer, Teacher, Unusual
-from posewords.models.episodes import StoredEpisode
-from posewords.models.postures.featurizer import Featurizer
-from posewords.models.storage import archive
-from posewords.models.storage.store import Store
+from posewords.models import Clip, Model, Recognizer, Teacher, state
+from posewords.models.model import state_of
 
 DAY = 86_400
 STILL = Clip(np.arange(2.0), np.zeros((2, 15, 3), np.float32))
 
 
 def watch(model, sensor, acts, days_ago=0.0):
-    known = set(model.stored)
+    then = time.time() - days_ago * DAY
     frames = synthesize([(act, 4) for act in acts], seed=len(sensor), fps=15)
-    list(Recognizer(model).run(replace(frame, sensor=sensor) for frame in frames))
-    for id in model.stored.keys() - known:
-        model.stored[id].utc -= days_ago * DAY
-        model.archive.put_row(model.stored[id])
-    fall = Unusual(sensor, 0.0, 1, "fall", "dropping fast", (0.0, 0.0, 2.0))
-    model.log.add(model.new_id("event"), time.time() - days_ago * DAY, fall, 1, "run")
+    with patch("time.time", lambda: then):
+        list(Recognizer(model).run(replace(frame, sensor=sensor) for frame in frames))
+    state_of(model).log.add({"topic": "unusual", "sensor": sensor, "kept": then, "instance": "run", "seq": 1})
 
 
 @pytest.fixture
@@ -39,8 +33,8 @@ def path(tmp_path):
         watch(model, "bedroom", ["stand", "wave", "sit"], days_ago=10)
         watch(model, "hall", ["stand", "point"])
         Teacher(model).name(2, "waving")
-        assert [episode.cluster for episode in model.stored.values()] == [1, 2, 3, 1, 4]
-        model.lesson_due = False
+        assert [episode.cluster for episode in stored(model).values()] == [1, 2, 3, 1, 4]
+        state_of(model).classifier.due = False
     return tmp_path / "home"
 
 
@@ -63,21 +57,23 @@ def on_disk(path, pieces):
 def test_untaught_episodes_and_events_expire_on_opening_and_leave_no_trace(path):
     inner = "substr(frames, 107, length(frames) - 212)"  # two episodes share the frame at which they meet
     old = traces(path, f"SELECT {inner} FROM skeletons WHERE id IN (1, 3)")
+    before = totals(Model(path))
     with Model(path, write=True, keep_days=7) as model:
-        assert (list(model.stored), len(model.clusters())) == ([2, 4, 5], 4)
+        assert (list(stored(model)), len(model.clusters())) == ([2, 4, 5], 4)
     assert not on_disk(path, [*old, b'"sensor": "bedroom"'])
     assert on_disk(path, [b'"sensor": "hall"'])
     with Model(path, granularity=15) as model:
-        assert [cluster.id for cluster in model.clusters()] == [1, 2, 4]  # nothing is left from which to rebuild 3
+        assert totals(model) == before
+        assert model.classify(clip("sit")).cluster == 3  # although no skeletons are left from which to rebuild it
 
 
 def test_episodes_expire_in_the_saves_of_a_running_service(path, monkeypatch):
     with Model(path, write=True, keep_days=30) as model:
-        assert len(model.stored) == 5
+        assert len(stored(model)) == 5
         later = time.time() + 25 * DAY
         monkeypatch.setattr(time, "time", lambda: later)
         model.save(wait=False).result()
-        assert list(Model(path).stored) == [2, 4, 5]
+        assert list(stored(Model(path))) == [2, 4, 5]
 
 
 @pytest.mark.parametrize("days", [0, -1, float("nan")])
@@ -90,7 +86,7 @@ def test_erasing_a_sensor_leaves_no_trace_of_it_and_spares_the_rest(path):
     seen = traces(path, "SELECT frames FROM skeletons WHERE id <= 3") + traces(path, "SELECT step FROM undo")
     seen += traces(path, "SELECT descriptors FROM descriptors WHERE id <= 3")
     with Model(path, write=True) as model:
-        model.train()
+        state_of(model).classifier.train()
         model.save()
         seen += traces(path, "SELECT substr(arrays, 20000) FROM lessons")
         teacher = Teacher(model)
@@ -117,9 +113,9 @@ def test_erasing_takes_what_fits_all_that_is_given(path, choice, left, clusters)
     with Model(path, write=True) as model:
         Teacher(model).erase(**choice)
         with Model(path) as reader:
-            assert (list(reader.stored), list(reader.table.by_id)) == (left, clusters)
-        assert np.isnan(model.table.overall).all() == ("everything" in choice)
-        model.lesson_due = False
+            assert (list(stored(reader)), list(state_of(reader).catalog.clusters)) == (left, clusters)
+        assert np.isnan(state_of(model).table.overall).all() == ("everything" in choice)
+        state_of(model).classifier.due = False
 
 
 @pytest.mark.parametrize(
@@ -130,20 +126,14 @@ def test_erasing_must_be_told_what(choice):
         Teacher(Model()).erase(**choice)
 
 
-@given(st.lists(st.tuples(st.sampled_from(["add", "add", "add", "place", "move"]), st.integers(0, 99)), max_size=80))
-def test_the_oldest_untaught_episode_makes_room_unless_it_is_the_last_of_its_cluster(steps):
-    episodes = archive.Archive(Store(None, False), Featurizer())
-    episodes._most, expected = 4, {}
-    for id, (step, number) in enumerate(steps, 1):
-        cluster = number % 3 or None
-        if step == "add":
-            expected[id] = StoredEpisode(id, cluster, "s", 1, 0.0, 0.0, 1.0, False)
-            episodes.add(expected[id], STILL)
-            for episode in [each for each in expected.values() if not each.taught]:
-                alone = episode.cluster and [each.cluster for each in expected.values()].count(episode.cluster) == 1
-                if sum(not each.taught for each in expected.values()) > 4 and not alone:
-                    del expected[episode.id]
-        elif expected:
-            episodes.mark(list(expected.values())[number % len(expected)], cluster, step == "place", ())
-        assert episodes.stored == expected
-        assert episodes.clips(range(id + 1)).keys() == expected.keys()
+def test_skeletons_and_then_rows_make_room_and_the_totals_stay(monkeypatch):
+    monkeypatch.setattr(state, "MAX_CLIPS", 30)
+    monkeypatch.setattr(state, "MAX_ROWS", 60)
+    model = Model()
+    rare, common = (state_of(model).spawn(slot) for slot in range(2))
+    ids = [add_unsorted(model, STILL, cluster=cluster) for cluster in [rare, *[common] * 19]]
+    assert (
+        list(stored(model)) == list(state_of(model).clips.read(ids)) == [1, 19, 20]
+    )  # the first is its cluster's last
+    assert list(state_of(model).catalog.ledger.ids("TRUE")) == [1, 16, 17, 18, 19, 20]
+    assert totals(model) == {rare: (1, 1), common: (19, 19)}

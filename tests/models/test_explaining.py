@@ -9,6 +9,7 @@ from posewords.device import InputError, synthesize
 from posewords.models import Clip, Model, Teacher
 from posewords.models.explaining.descriptors import METHODS, explain
 from posewords.models.explaining.frames import explain_model, features_of
+from posewords.models.model import state_of
 from posewords.models.postures.declared import read_declared
 from posewords.models.postures.vocabulary import VOCABULARY
 
@@ -81,7 +82,7 @@ def test_declared_features_are_stored_and_used_and_names_survive(tmp_path):
         assert features_of(clip("sit"), model).values.shape[1] == len(VOCABULARY.features) + 4
     Model(path, write=True, features={}).close()
     with Model(path) as model:
-        assert (model.features, model.classify(clip("sit")).name) == ({}, "sit")
+        assert (state_of(model).features, model.classify(clip("sit")).name) == ({}, "sit")
 
 
 @pytest.mark.parametrize(

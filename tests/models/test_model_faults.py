@@ -10,11 +10,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
-from acting import about
+from acting import about, stored
 
 from posewords.device import InputError, synthesize
-from posewords.models import Model, Recognizer, SaveError, Teacher, clips_of
-from posewords.models.storage import archive, store
+from posewords.models import Model, Recognizer, SaveError, Teacher, clips_of, state, transaction
+from posewords.models.model import state_of
+from posewords.models.storage import store
 
 ROUTINE = synthesize([("stand", 4), ("wave", 4), ("sit", 4)])
 [CLAP] = clips_of(synthesize([("clap", 3)])).values()
@@ -73,7 +74,11 @@ def test_a_disk_that_refuses_is_reported_and_nothing_is_lost_once_it_relents(pat
         model.save()
         assert (model.save_error, names(path)) == (None, ["waving"])
         with Model(path) as reader:
-            assert reader.clips(model.stored).keys() == model.stored.keys() >= {episode.id for episode in episodes}
+            assert (
+                state_of(reader).clips.read(stored(model)).keys()
+                == stored(model).keys()
+                >= {episode.id for episode in episodes}
+            )
 
 
 @pytest.mark.parametrize("refusing", [full_disk, read_only])
@@ -101,14 +106,15 @@ def test_a_writer_that_came_while_the_folder_was_read_only_never_overwrites_anot
 
 
 def test_what_waits_for_a_full_disk_is_bounded(path, monkeypatch):
-    monkeypatch.setattr(archive, "MAX_UNSAVED", 3)
+    monkeypatch.setattr(state, "MAX_UNSAVED", 3)
+    monkeypatch.setattr(transaction, "MAX_UNSAVED", 3)
     with Model(path, write=True) as model:
         recognizer, waiting = Recognizer(model), []
         with full_disk(path):
             for _ in range(8):
                 list(recognizer.run(ROUTINE))
                 assert model.save(wait=False).exception()
-                waiting.append(len(model.store._flushing))
+                waiting.append(sum(table == "skeletons" for table, _ in state_of(model).store._flushing))
             for _ in range(3):
                 with pytest.raises(SaveError):
                     Teacher(model).teach("clapping", CLAP)
@@ -117,7 +123,7 @@ def test_what_waits_for_a_full_disk_is_bounded(path, monkeypatch):
         assert waiting[-1] == waiting[2]
         model.save()
         assert len(Teacher(model).teach("clapping", CLAP)["episodes"]) == 1
-        assert model.clips(model.stored).keys() == model.stored.keys()
+        assert state_of(model).clips.read(stored(model)).keys() == stored(model).keys()
 
 
 def test_a_save_that_hangs_is_reported(path, monkeypatch):
@@ -180,7 +186,7 @@ def test_a_file_that_we_cannot_read_is_refused_and_left_alone(path, damage, mess
     with pytest.raises(InputError, match=message):
         Model(path, write=True)
     with pytest.raises(InputError, match=message), Model(path) as reader:
-        reader.clips(reader.stored)
+        state_of(reader).clips.read(stored(reader))
     assert path.read_bytes() == before
 
 

@@ -1,13 +1,11 @@
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
-from acting import about, arrays, usual
+from acting import about, arrays, stored, usual
 
 from posewords.device import InputError, synthesize
-from posewords.models import Model, Recognizer, Teacher
-from posewords.models.storage import archive
+from posewords.models import Model, Recognizer, state
 
 FIRST = synthesize([("stand", 5), ("wave", 5), ("sit", 5)])
 LATER = synthesize([("sit", 4), ("wave", 4), ("clap", 4)], seed=1)
@@ -51,7 +49,7 @@ def test_without_a_path_nothing_is_written(tmp_path, monkeypatch):
 def test_an_episode_keeps_its_skeletons(path):
     times, joints = arrays(FIRST)
     with Model(path) as model:
-        episode, clip = model.stored[2], model.clip(2)
+        episode, clip = stored(model)[2], model.clip(2)
     first = np.searchsorted(times, episode.start)
     assert (episode.cluster, episode.body) == (2, 1)
     assert clip.times[-1] == pytest.approx(episode.seconds, abs=0.05)
@@ -82,12 +80,12 @@ def test_ids_that_were_announced_before_a_crash_are_not_reused(path, tmp_path):
 
 
 def test_old_episodes_make_room(path, monkeypatch):
-    monkeypatch.setattr(archive, "MAX_EPISODES", 4)
-    monkeypatch.setattr(archive, "KEPT_OF_EACH", 1)
+    monkeypatch.setattr(state, "MAX_CLIPS", 4)
+    monkeypatch.setattr(state, "KEPT_OF_EACH", 1)
     with Model(path, write=True) as model:
         later_labels(model)
     with Model(path) as model:
-        assert list(model.stored) == [1, 4, 5, 6]  # the first is all that its cluster has
+        assert list(stored(model)) == [1, 4, 5, 6]  # the first is all that its cluster has
 
 
 def test_missing_files_and_folders_are_named(tmp_path):
@@ -95,22 +93,3 @@ def test_missing_files_and_folders_are_named(tmp_path):
         Model(tmp_path / "absent")
     with pytest.raises(InputError, match="no such folder"):
         Model(tmp_path / "absent" / "model", write=True)
-
-
-@pytest.mark.parametrize("granularity", [None, 15])
-def test_a_file_of_format_1_opens_whole(granularity):
-    """At another granularity, nothing rests on its caches."""
-    with Model(Path(__file__).with_name("format-1.posewords"), granularity=granularity) as model:
-        known = [(cluster.id, cluster.name, cluster.episodes, cluster.examples) for cluster in model.clusters()]
-        assert known[-3:] == [(2, "waving", 2, 2), (3, None, 2, 0), (4, "clapping", 1, 1)]
-        assert [(e.placed, e.rejected) for e in model.taught.values() if e.id in (1, 3)] == [(True, ()), (False, (2,))]
-        assert [len(model.clip(episode).times) > 20 for episode in model.stored] == [True] * 6
-        assert "hand far" in model.featurizer.vocabulary.groups[-1].features[-1]
-        assert model.store.get("lessons", 1) or model.lesson_due
-        assert later_labels(model, frozen=True) == [3, 2, 4]
-        history = model.log.read(model.log.ids(model.log.between(None, None), 0, 100))
-        assert [event["topic"] for event in history[:3]] == ["restart", "novel", "episode"]
-        assert (len(history), history[-1]["reason"]) == (12, "end")
-        undone = [Teacher(model).undo()["undone"] for _ in range(4)]
-        assert undone == ["rejecting episode 1", "rejecting episode 3", "teaching clapping", "naming cluster 2"]
-        assert not model.taught

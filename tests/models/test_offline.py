@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
-from acting import about, arrays, usual
+from acting import about, arrays, stored, usual
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from posewords.device import InputError, synthesize
 from posewords.models import Clip, Model, Recognizer, Teacher, fit, merge
+from posewords.models.catalog.records import Label
+from posewords.models.model import state_of
 from posewords.models.offline import settling
 from posewords.models.offline.aligning import match, orders
 from posewords.stream import Client, Service
@@ -24,7 +26,7 @@ def days():
 
 
 def state(model):
-    episodes = {id: (each.cluster, each.placed, each.rejected) for id, each in model.stored.items()}
+    episodes = {id: (each.cluster, each.placed, each.rejected) for id, each in stored(model).items()}
     return episodes, [(each.id, each.name, each.description, each.episodes) for each in model.clusters()]
 
 
@@ -32,10 +34,9 @@ def twins(model):
     """A model with two clusters of waving, as if from two people. Returns their ids."""
     fit(model, [clip((activity, 5), seed=seed) for activity in ACTIVITIES for seed in range(6)], clusters=4)
     wave = model.classify(clip(("wave", 4))).cluster
-    twin = Teacher(model).split(wave, [each.id for each in model.episodes_of(model.find(wave))[:2]])["cluster"]
+    twin = Teacher(model).split(wave, [each.id for each in state_of(model).catalog.members(wave)[:2]])["cluster"]
     for id in (wave, twin):
-        model.find(id).pinned = False
-        model.put_cluster(model.find(id))
+        state_of(model).catalog.relabel({id: Label()})
     return wave, twin
 
 
@@ -89,10 +90,10 @@ def test_combined_runs_give_distributions_that_beat_chance(days, method):
 def test_fitting_adds_to_what_was_taught_and_can_be_undone(days):
     model = Model()
     group = Teacher(model).teach("waving", clip(("wave", 5), seed=7))["cluster"]
-    model.train()
+    state_of(model).classifier.train()
     before = state(model)
     found = fit(model, days)
-    assert (found.known, len(model.clusters()), len(model.taught)) == ([group], 4, 1)
+    assert (found.known, len(model.clusters()), len(state_of(model).catalog.taught)) == ([group], 4, 1)
     Teacher(model).undo()
     assert state(model) == before
 
@@ -112,7 +113,7 @@ def test_reclustering_joins_twins_under_the_older_id_and_can_be_undone():
     wave, twin = twins(model)
     before = state(model)
     assert Teacher(model).recluster()["joined"] == [[twin, wave]]
-    assert len(model.episodes_of(model.find(wave))) == 5
+    assert len(state_of(model).catalog.members(wave)) == 5
     assert Teacher(model).recluster()["episodes"] == []
     Teacher(model).undo()
     assert state(model) == before
@@ -123,13 +124,13 @@ def test_reclustering_keeps_names_and_leaves_examples_where_a_person_put_them():
     wave, twin = twins(model)
     teacher = Teacher(model)
     teacher.name(twin, "waving")
-    odd = model.episodes_of(model.find(wave))[0].id
+    odd = state_of(model).catalog.members(wave)[0].id
     other = teacher.place(odd, "greeting")["cluster"]
-    examples = {id: each.cluster for id, each in model.taught.items()}
+    examples = {id: each.cluster for id, each in state_of(model).catalog.taught.items()}
     teacher.recluster()
-    assert {id: each.cluster for id, each in model.taught.items()} == examples
+    assert {id: each.cluster for id, each in state_of(model).catalog.taught.items()} == examples
     assert {each.id: each.name for each in model.clusters() if each.name} == {twin: "waving", other: "greeting"}
-    assert wave not in model.table.by_id
+    assert wave not in state_of(model).catalog.clusters
 
 
 def test_a_failure_leaves_the_model_whole(monkeypatch):

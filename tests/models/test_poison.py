@@ -6,12 +6,13 @@ from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
-from acting import about, arrays, usual
+from acting import about, arrays, stored, usual
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from posewords.device import Body, Frame, InputError, Pose, synthesize
 from posewords.models import Clip, Model, Recognizer, Teacher, clips_of
+from posewords.models.model import state_of
 from posewords.stream import protocol
 
 ROUTINE = [("stand", 4), ("wave", 4), ("sit", 4), ("clap", 4)]
@@ -98,15 +99,17 @@ def assert_shares(values):
 
 
 def assert_sound(model):
-    table = model.table
+    table = state_of(model).table
     assert_shares(table.overall)
     assert 0 < table.radius() < 20
-    for entry in table.by_id.values():
+    for entry in table.slots:
         descriptors, masses = table.rows(entry)
         assert_shares(descriptors)
         assert ((masses > 0) & (masses < 1000)).all()
-    assert np.isfinite(numbers([astuple(each) for each in (*model.clusters(), *model.stored.values())])).all()
-    for id, summary in model.summaries(model.stored).items():
+    assert np.isfinite(
+        numbers([*map(astuple, model.clusters()), *(each.row() for each in stored(model).values())])
+    ).all()
+    for id, summary in state_of(model).clips.summaries(stored(model)).items():
         times, joints, _ = model.clip(id)
         assert (np.diff(times) >= 0).all()
         assert not np.isinf(joints).any()
@@ -199,4 +202,4 @@ def test_no_name_or_id_keeps_the_model_from_being_saved(sensor, id, tmp_path):
     with Model(tmp_path / "m", write=True) as model:
         list(Recognizer(model).run(Frame(sensor, f.time, [Body(id, f.bodies[0].joints)]) for f in DURING[:100]))
     with Model(tmp_path / "m") as model:
-        assert [episode.body for episode in model.stored.values()] == [id]
+        assert [episode.body for episode in stored(model).values()] == [id]

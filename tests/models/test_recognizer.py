@@ -4,6 +4,7 @@ from acting import LEGS, about, arrays, frames_of, turned, usual
 
 from posewords.device import Frame, InputError, synthesize, together
 from posewords.models import Model, Recognizer
+from posewords.models.model import state_of
 from posewords.models.online import arbiter, bookkeeping
 
 SCRIPT = [("stand", 5), ("wave", 5), ("sit", 5), ("stand", 5), ("wave", 5), ("clap", 5), ("sit", 5)]
@@ -153,11 +154,8 @@ def test_a_lost_body_is_announced_and_forgotten():
 def test_clusters_that_grow_together_are_merged_into_the_older():
     model = Model()
     run(synthesize([("stand", 5)]), model)
-    twin = model.add_cluster()
-    model.table.descriptors[twin.slot], model.table.masses[twin.slot] = (
-        model.table.descriptors[0],
-        model.table.masses[0],
-    )
+    state = state_of(model)
+    state.table.set_rows(state.spawn(1), state.table.rows(1))
     events = run(synthesize([("stand", 3), ("sit", 4)], seed=1), model)
     assert [(e.change, e.cluster, e.into) for e in about(events, "cluster")] == [("merged", 2, 1)]
     assert [cluster.id for cluster in model.clusters()] == [1, 3]

@@ -5,11 +5,12 @@ from functools import cache
 import msgpack
 import numpy as np
 import pytest
+from acting import add_unsorted
 
 from posewords.device import InputError, synthesize
 from posewords.device.skeleton import mirrored
 from posewords.models import Model, Teacher, clips_of
-from posewords.models.episodes import StoredEpisode
+from posewords.models.catalog.records import EpisodeRecord
 from posewords.models.postures.featurizer import Featurizer
 from posewords.models.postures.summaries import summarize
 from posewords.models.postures.vocabulary import VOCABULARY
@@ -47,8 +48,7 @@ def suggested(teacher, group, count):
 def teacher():
     model = Model()
     for index, kind in enumerate(KINDS):
-        episode = StoredEpisode(model.new_id("episode"), None, "s", 1, 101.0 + index, 0.0, 3.0, False)
-        model.add_episode(episode, clip_of(kind, index))
+        add_unsorted(model, clip_of(kind, index), 101.0 + index)
     return Teacher(model)
 
 
@@ -174,7 +174,7 @@ def test_a_split_takes_the_smaller_natural_half(teacher):
 
 def test_episodes_come_and_go_and_may_be_partly_unseen():
     sorter, summary = Sorter(VOCABULARY), summary_of(clip_of("wave", 0)).astype("<f2")
-    episodes = [StoredEpisode(id, 7, "s", 1, id, 0, 3, False, id == 1) for id in (1, 2, 3)]
+    episodes = [EpisodeRecord(id, id, "s", 1, id, 0, 3, False, True, 7, id == 1) for id in (1, 2, 3)]
     blobs = {1: summary.tobytes(), 2: summary.tobytes(), 3: (summary * np.nan).tobytes()}
     sorter.update(episodes, blobs, [99], {7: "waving", 8: "empty"})
     assert [ids(group["episodes"]) for group in sorter.suggest(None, 5)["groups"]] == [[2, 3], []]

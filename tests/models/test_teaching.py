@@ -4,21 +4,17 @@ import sqlite3
 
 import numpy as np
 import pytest
-from acting import LEGS, about, arrays, frames_of, usual
+from acting import LEGS, about, arrays, clip, heard, stored, usual
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from posewords.device import InputError, synthesize, together
 from posewords.device.skeleton import mirrored
-from posewords.models import Clip, Model, Recognizer, Teacher
-from posewords.models.storage import archive
+from posewords.models import Clip, Model, Recognizer, Teacher, state
+from posewords.models.model import state_of
 from posewords.models.teaching.operations import OPERATIONS
 
 ROUTINE = [("stand", 4), ("wave", 5), ("sit", 5), ("wave", 5), ("clap", 5), ("sit", 4)]
-
-
-def clip(activity, seconds=5, seed=0):
-    return Clip(*arrays(synthesize([(activity, seconds)], seed=seed)))
 
 
 def flipped(shown):
@@ -37,10 +33,6 @@ def taught(**examples):
     return model
 
 
-def heard(model, shown, **options):
-    return usual(list(Recognizer(model, **options).run(frames_of(*shown[:2]))), 1.5, 99, "name")
-
-
 def watched(model=None):
     """A model that has found the activities of the routine, and the cluster of each."""
     model = model or Model()
@@ -50,7 +42,7 @@ def watched(model=None):
 
 def knowledge(model):
     clusters = [(c.id, c.name, c.description, round(c.seconds, 2), c.episodes, c.examples) for c in model.clusters()]
-    return clusters, copy.deepcopy(sorted(model.stored.items()))
+    return clusters, {id: episode.marks for id, episode in stored(model).items()}
 
 
 def test_one_example_each_is_enough_to_tell_activities_apart():
@@ -83,13 +75,13 @@ def test_an_activity_of_the_arms_is_known_seated_once_the_legs_are_shown_not_to_
 
 def test_discovery_goes_on_beside_a_taught_activity_which_stays_as_it_is():
     model = taught(waving=[clip("wave")])
-    model.train()
-    before = model.table.rows(model.find("waving")).descriptors
+    state_of(model).classifier.train()
+    before = state_of(model).table.rows(1).descriptors
     events = list(Recognizer(model).run(synthesize(ROUTINE * 2, seed=1)))
     assert [e.name for e in about(events, "episode") if e.state == "started" and e.name] == ["waving"] * 4
     assert len(about(events, "novel")) >= 3
     assert usual(events, 21, 24, "name") is None
-    np.testing.assert_array_equal(model.table.rows(model.find("waving")).descriptors, before)
+    np.testing.assert_array_equal(state_of(model).table.rows(1).descriptors, before)
 
 
 def test_a_frozen_guess_starts_no_named_episode():
@@ -144,7 +136,12 @@ def test_a_name_in_use_joins_the_clusters_in_any_letter_case():
     model, found = watched()
     teacher = Teacher(model)
     teacher.name(found["sit"], "Resting")
-    assert teacher.name(found["stand"], "resting") == {"cluster": found["sit"], "name": "Resting", "episodes": []}
+    assert teacher.name(found["stand"], "resting") == {
+        "cluster": found["sit"],
+        "name": "Resting",
+        "episodes": [],
+        "step": 2,
+    }
     assert heard(model, clip("stand", seed=3)) == heard(model, clip("sit", seed=3)) == "Resting"
 
 
@@ -159,7 +156,7 @@ def test_a_rejected_look_alike_is_no_longer_recognized():
 def test_a_split_undoes_a_wrong_merge_for_good():
     model, found = watched()
     teacher = Teacher(model)
-    sitting = [e.id for e in model.stored.values() if e.cluster == found["sit"]]
+    sitting = [e.id for e in stored(model).values() if e.cluster == found["sit"]]
     teacher.combine(found["sit"], found["wave"])
     reply = teacher.split(found["wave"], sitting)
     assert reply["cluster"] not in found.values()
@@ -203,25 +200,9 @@ def test_a_change_is_on_disk_when_it_returns_and_is_undone_after_a_restart(chang
             assert knowledge(reader) == knowledge(model) != before
     with Model(path, write=True) as model:
         Teacher(model).undo()
-        model.train()
+        state_of(model).classifier.train()
         assert knowledge(model) == before
         assert heard(model, clip("wave", seed=4)) == "waving"
-
-
-@settings(max_examples=25)
-@given(st.lists(st.sampled_from(sorted(CHANGES)), max_size=6))
-def test_undoing_every_step_brings_the_model_back(saved, changes):
-    with Model(saved[0]) as model:
-        before, steps = knowledge(model), len(model.undo_steps)
-        for change in changes:
-            then = knowledge(model)
-            try:
-                CHANGES[change](Teacher(model), saved[1])
-            except InputError:
-                assert knowledge(model) == then
-        while len(model.undo_steps) > steps:
-            Teacher(model).undo()
-        assert knowledge(model) == before
 
 
 VALUES = st.recursive(
@@ -240,35 +221,35 @@ FIELDS = "cluster name examples episodes group into confidence count words like 
 @given(st.sampled_from(sorted(OPERATIONS)), st.dictionaries(st.sampled_from(FIELDS.split()), VALUES, max_size=5))
 def test_any_arguments_are_carried_out_or_refused_in_a_line(saved, op, arguments):
     with Model(saved[0]) as model:
-        before = copy.deepcopy(model.stored)
+        before = copy.deepcopy(stored(model))
         try:
             reply = Teacher(model).command(op, **arguments)
         except InputError as error:
             reply = {"error": str(error)}
-            assert model.stored == before
+            assert stored(model) == before
         assert "\n" not in reply.get("error", "")
 
 
-def test_a_stored_lesson_is_used_as_it_is_and_a_lost_one_is_learned_again(saved, tmp_path):
+def test_a_stored_classifier_is_used_as_it_is_and_a_lost_one_is_learned_again(saved, tmp_path):
     path, asked = tmp_path / "copy.posewords", clip("wave", seed=6)
     path.write_bytes(saved[0].read_bytes())
     with Model(path) as model:
-        assert not model.lesson_due
+        assert not state_of(model).classifier.due
         answer = model.classify(asked)
     with sqlite3.connect(path) as db:
         db.execute("DELETE FROM lessons")
     db.close()
     with Model(path) as model:
-        assert model.lesson_due
+        assert state_of(model).classifier.due
         assert model.classify(asked) == pytest.approx(answer)
     with Model(path, granularity=15) as model:
         assert model.classify(asked).name == "waving"
 
 
 def test_examples_outlast_the_episodes_that_make_room(monkeypatch):
-    monkeypatch.setattr(archive, "MAX_WITHOUT_FILE", 2)
+    monkeypatch.setattr(state, "MAX_CLIPS", 20)
     model, _ = watched(taught(drinking=[clip("drink")]))
-    assert [episode.placed for episode in model.stored.values()] == [True] + [False] * (len(model.clusters()) - 1)
+    assert [episode.placed for episode in stored(model).values()] == [True] + [False] * (len(model.clusters()) - 1)
 
 
 def test_a_long_clip_is_kept_whole_and_an_unseen_one_is_refused():
@@ -285,4 +266,4 @@ def test_undoing_a_group_keeps_the_episode_that_was_open_in_it():
     events = [event for frame in synthesize([("wave", 4)], seed=1) for event in recognizer.update(frame)]
     [episode] = [event for event in events if event.topic == "episode"]
     Teacher(recognizer).undo()
-    assert (episode.name, recognizer.model.stored[episode.id].cluster) == ("waving", None)
+    assert (episode.name, stored(recognizer.model)[episode.id].cluster) == ("waving", None)

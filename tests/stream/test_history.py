@@ -45,7 +45,7 @@ def test_the_history_is_paged_and_bounded(monkeypatch, routine):
         first = client.command("history", count=3)
         second = client.command("history", count=3, after=first["next"])
         assert ([len(page["events"]) for page in (first, second)], second["next"]) == ([3, 2], None)
-        assert sum(table == "history" for table, _ in service.recognizer.model.store._waiting) == 5
+        assert sum(table == "history" for table, _ in service.runner.state.store._waiting) == 5
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ export function demonstrate() {
     // With one person or none, whoever is in view after the countdown demonstrates.
     const chosen = people[person.selectedIndex];
     const whom = people.length > 1 ? { sensor: chosen.sensor, body: chosen.body } : {};
-    const lesson = { name: name.value.trim(), seconds: Number(length.value), ...whom };
+    const request = { name: name.value.trim(), seconds: Number(length.value), ...whom };
     const [phase, number, stop] = [h("p", { role: "status" }, "Get ready"), h("strong"), cancel()];
     const take = h("div", { class: "take" }, chosen && mirror(chosen, 180), h("div", {}, phase, number, stop));
     form.replaceWith(take);
@@ -45,16 +45,16 @@ export function demonstrate() {
       await second();
     }
     if (!dialog.open) return;
-    let left = lesson.seconds;
+    let left = request.seconds;
     const clock = setInterval(() => say(number, --left > 0 ? `${left}` : "…"), 1000);
     take.classList.add("recording");
-    say(phase, `Recording “${lesson.name}”`);
+    say(phase, `Recording “${request.name}”`);
     say(number, `${left}`);
-    say(stop, "Hide"); // the service cannot be called off, but its lesson can be undone
+    say(stop, "Hide"); // the service cannot be called off, but what it learned can be undone
     try {
-      await command("demonstrate", lesson);
+      await command("demonstrate", request);
       dialog.close();
-      toast(`Learned “${lesson.name}”`, { undo });
+      toast(`Learned “${request.name}”`, { undo });
     } catch (error) {
       if (!dialog.open) toast(sentence(error.message));
       take.replaceWith(form);

@@ -1,6 +1,7 @@
 """Makes a model that holds everything that the format can, from synthetic motion.
 
-format-1.posewords was made so, and stays as it is: it stands for the files that users have.
+Each format-N.posewords was made so, and stays as it is once its format is released:
+it stands for the files that users have.
 """
 
 import math

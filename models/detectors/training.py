@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..detectors.taught.augmenter import NO_GROUP, Example
-from ..detectors.taught.classifier import METHOD, QUICK, THOROUGH, TaughtClassifier, learn
-from ..episodes import Clip, StoredEpisode
+from ..catalog.records import EpisodeRecord
+from ..episodes import Clip
 from ..postures.featurizer import Featurizer
-from .clusters import ClusterTable, Rows
+from .cluster_table import ClusterTable, Rows
+from .taught.augmenter import NO_GROUP, Example
+from .taught.classifier import METHOD, QUICK, THOROUGH, TaughtClassifier, learn
 
 _EXAMPLES = {QUICK: 60, THOROUGH: 1000}  # the most to learn from, unless that leaves a group fewer than two
 
@@ -22,7 +23,7 @@ class TrainingSet(NamedTuple):
     effort: int
 
     @classmethod
-    def of(cls, episodes: Iterable[StoredEpisode], named: set[int], effort: int) -> "TrainingSet":
+    def of(cls, episodes: Iterable[EpisodeRecord], named: set[int], effort: int) -> "TrainingSet":
         """The newest examples, from episodes that a person has said something about."""
         found: dict[int | None, list[int]] = {}
         for episode in episodes:
@@ -70,9 +71,7 @@ class Trainer:
         """For each cluster, what it would have learned from its clips alone."""
         table, found = ClusterTable(self._featurizer), []
         for clips in clusters:
-            entry = table.add(0)
+            found.append(table.rows(None))
             for clip in clips:
-                table.fit_clip(entry, clip, radius)
-            found.append(table.rows(entry))
-            table.remove(entry)
+                found[-1] = table.fit_clip(found[-1], clip, radius)
         return found

@@ -1,0 +1,256 @@
+"""The catalog. Whoever changes it, these invariants hold afterwards:
+
+- No two clusters are given the same name, and following `into` from any cluster comes to an end.
+- An episode is placed only in a group (a cluster with a name), or with the odds and ends.
+- It is rejected only from groups, and never from the one that it is in.
+- Only an episode that has its skeletons and is not withdrawn can be placed or rejected.
+- A cluster's totals are the sum of its rows in the ledger, and of those that have left it by age.
+"""
+
+import secrets
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from msgspec.structs import replace
+
+from ...device.names import folded
+from ...device.skeleton import InputError, brief
+from .ledger import Ledger
+from .records import ClusterRecord, EpisodeRecord, Label, Marks, Step, Totals
+
+
+class Journal(NamedTuple):
+    """Each record as it was before its first change. None is for one that did not exist."""
+
+    clusters: dict[int, ClusterRecord | None]
+    episodes: dict[int, EpisodeRecord | None]
+
+
+class Catalog:
+    """Read its attributes, and change it only through its methods.
+
+    `clusters` holds the labels of those that exist, and `records` also holds those that are gone. `stored` holds the
+    episodes that have their skeletons, each with the cluster that it now counts for, and other threads may read it.
+    """
+
+    def __init__(
+        self, clusters: Iterable[ClusterRecord] = (), episodes: Iterable[tuple[Any, ...]] = (),
+        steps: Iterable[Step] = (), next_ids: Mapping[str, int] | None = None,
+    ) -> None:  # fmt: skip
+        self.next_ids: dict[str, int] = defaultdict(lambda: 1, next_ids or {})
+        self.records = {record.id: record for record in clusters}
+        self.clusters = {id: record.label for id, record in self.records.items() if not record.label.gone}
+        self.ledger = Ledger(episodes)
+        self.steps = {step.id: step for step in steps}
+        self.stored: dict[int, EpisodeRecord] = {}
+        self.taught: dict[int, EpisodeRecord] = {}  # those of them that are placed or rejected
+        self.spare: OrderedDict[int, None] = OrderedDict()  # episodes whose skeletons may make room, the oldest first
+        self.held = Counter(id for step in self.steps.values() for id in _examples_of(step))  # for undo and redo
+        self.edition = 0  # rises whenever a name or a taught episode changes
+        self.journal: Journal | None = None
+        # Each watcher gets the kind and the id of every record that changes.
+        self.watchers: WeakKeyDictionary[object, set[tuple[str, int]]] = WeakKeyDictionary()
+        self._origin = secrets.randbits(62)
+        self._members: dict[int | None, set[int]] = defaultdict(set)
+        self._with_clips: dict[int, EpisodeRecord] = {}  # as in the ledger
+        for episode in self.ledger.select("has_clip"):
+            self._index(episode.id, episode)
+
+    def new_id(self, kind: str) -> int:
+        self.next_ids[kind] += 1
+        return self.next_ids[kind] - 1
+
+    def uid(self, id: int) -> int:
+        """For a cluster or an episode that was begun since the catalog was opened."""
+        return self._origin + id
+
+    # Reading
+
+    def resolve(self, cluster: int | None) -> int | None:
+        """The cluster that this one is now a part of."""
+        while cluster is not None and cluster not in self.clusters:
+            cluster = self.records[cluster].label.into
+        return cluster
+
+    def name_of(self, cluster: int | None) -> str | None:
+        return self.clusters[cluster].name if cluster in self.clusters else None
+
+    def names(self) -> dict[int, str]:
+        return {id: label.name for id, label in self.clusters.items() if label.name is not None}
+
+    def named(self, name: str) -> int | None:
+        """A file of format 1 may hold both "wave" and "wave.", so the closer spelling comes first."""
+        names = self.names().items()
+        return next((id for fold in (str.casefold, folded) for id, own in names if fold(own) == fold(name)), None)
+
+    def members(self, cluster: int) -> list[EpisodeRecord]:
+        """Its stored episodes, the oldest first."""
+        return [self.stored[id] for id in sorted(self._members.get(cluster, ()))]
+
+    def count(self, cluster: int) -> int:
+        return len(self._members.get(cluster, ()))
+
+    def episode(self, id: int) -> EpisodeRecord | None:
+        """Its row in the ledger."""
+        return self._with_clips.get(id) or self.ledger.get(id)
+
+    def totals(self) -> dict[int | None, Totals]:
+        totals: dict[int | None, Totals] = defaultdict(Totals)
+        for id, record in self.records.items():
+            heir = self.resolve(id)
+            totals[heir] = totals[heir].plus(*record.carried).plus(*self.ledger.totals.get(id, Totals()))
+        return totals
+
+    # Changing
+
+    def spawn(self, utc: float) -> int:
+        id = self.new_id("cluster")
+        self._put_cluster(id, ClusterRecord(id, self.uid(id), last_seen=utc))
+        return id
+
+    def relabel(self, labels: Mapping[int, Label], marks: Mapping[int, Marks] | None = None) -> None:
+        """Name, pin, merge, forget or bring back clusters, and mark episodes, all at once."""
+        edition = self.edition
+        for id, label in sorted(labels.items(), key=lambda pair: pair[1].gone):
+            if not self._leads_to(label.into, id):  # otherwise the two have been merged the other way meanwhile
+                self._put_cluster(id, replace(self.records[id], label=label))
+        for id, own in (marks or {}).items():
+            if episode := self.episode(id):
+                self._put_episode(id, episode, self._marked(episode, own))
+        if self.edition != edition and labels:
+            for episode in [self._with_clips[id] for id in self.taught]:
+                self._put_episode(episode.id, episode, self._marked(episode, episode.marks))
+
+    def name(self, cluster: int, name: str | None) -> None:
+        """Set a cluster's name, and pin it."""
+        if name not in (None, self.name_of(cluster)) and self.named(name or "") not in (None, cluster):
+            raise InputError(f"name: expected a new one, but {brief(name)} is in use; place the episodes in it instead")
+        self.relabel({cluster: Label(name, pinned=True)})
+
+    def remove(self, cluster: int, into: int | None = None) -> None:
+        """Forget a cluster, or merge it into another. That one takes its name, if it has none."""
+        labels, name = {cluster: Label(gone=True, into=into)}, self.name_of(cluster)
+        if into is not None:
+            self.see(into, self.records[cluster].last_seen)
+            if name and not self.name_of(into):
+                labels[into] = Label(name, pinned=True)
+        self.relabel(labels)
+
+    def see(self, cluster: int, utc: float | None) -> None:
+        if (utc or 0) > (self.records[cluster].last_seen or 0):
+            self.put_cluster(replace(self.records[cluster], last_seen=utc))
+
+    def put_cluster(self, record: ClusterRecord) -> None:
+        """Add or change a record, but for its label, which stays. A new one is gone until it is given a label."""
+        old = self.records.get(record.id)
+        self._put_cluster(record.id, replace(record, label=old.label if old else Label(gone=True)))
+
+    def put(self, episode: EpisodeRecord) -> None:
+        """Add or change a row of the ledger."""
+        self._put_episode(episode.id, self.episode(episode.id), self._marked(episode, episode.marks))
+
+    def drop(self, id: int, carry: bool = False) -> None:
+        """Take a row out of the ledger. With `carry`, its cluster's totals stay as they are."""
+        if episode := self.episode(id):
+            self._put_episode(id, episode, None)
+            if carry and episode.cluster is not None and not episode.withdrawn:
+                record = self.records[episode.cluster]
+                carried, until = record.carried.plus(episode.seconds, 1), max(record.carried_until, episode.utc)
+                self.put_cluster(replace(record, carried=carried, carried_until=until))
+
+    def put_step(self, id: int, step: Step | None) -> None:
+        """Add, change or delete a step. The skeletons that it could make examples again are held while it lasts."""
+        old, new = _examples_of(self.steps.pop(id, None)), _examples_of(step)
+        if step:
+            self.steps[id] = step
+        self.held.update(new)
+        self.held -= Counter(old)
+        for episode in {*old, *new}:
+            self._index(episode, self._with_clips.get(episode))
+        self._tell("step", id)
+
+    def roll_back(self, journal: Journal) -> None:
+        self.journal = None
+        for id, episode in journal.episodes.items():
+            self._put_episode(id, self.episode(id), episode)
+        for id in journal.clusters:  # so that no circle of merged clusters arises on the way
+            self._put_cluster(id, replace(self.records[id], label=Label()))
+        for id, record in journal.clusters.items():
+            self._put_cluster(id, record or replace(self.records[id], label=Label(gone=True)))
+
+    def _leads_to(self, start: int | None, cluster: int) -> bool:
+        while start not in (None, cluster):
+            start = self.records[start].label.into
+        return start is not None
+
+    def _marked(self, episode: EpisodeRecord, marks: Marks) -> EpisodeRecord:
+        """The episode with as much of the marks as the invariants allow."""
+        cluster, placed, rejected, withdrawn = marks
+        if placed or rejected:
+            own, usable = self.resolve(cluster), episode.has_clip and not withdrawn
+            placed = usable and placed and (cluster is None or self.name_of(own) is not None)
+            groups = {group for group in map(self.resolve, rejected) if usable and group and self.name_of(group)}
+            if own in groups and not placed:
+                cluster = own = None
+            rejected = tuple(sorted(groups - {own}))  # pyright: ignore[reportArgumentType]
+        return replace(episode, cluster=cluster, placed=placed, rejected=rejected, withdrawn=withdrawn)
+
+    def _put_cluster(self, id: int, record: ClusterRecord) -> None:
+        old = self.records.get(id)
+        if record == old:
+            return
+        if self.journal:
+            self.journal.clusters.setdefault(id, old)
+        heir, was = self.resolve(id) if old else id, old.label if old else Label()
+        self.records[id] = record
+        if record.label.gone:
+            self.clusters.pop(id, None)
+        else:
+            self.clusters[id] = record.label
+        if (now := self.resolve(id)) != heir:
+            for episode in list(self._members.get(heir, ())):
+                self._index(episode, self._with_clips[episode])
+        self.edition += was.name != record.label.name or (now != heir and self.name_of(now) is not None)
+        self._tell("cluster", id)
+
+    def _put_episode(self, id: int, old: EpisodeRecord | None, new: EpisodeRecord | None) -> None:
+        if new != old:
+            if self.journal:
+                self.journal.episodes.setdefault(id, old)
+            self.ledger.replace(old, new)
+            self._index(id, new if new and new.has_clip else None)
+
+    def _index(self, id: int, episode: EpisodeRecord | None) -> None:
+        """Bring the views of the episodes with skeletons up to date for one of them."""
+        if old := self.stored.get(id):
+            self._members[old.cluster].remove(id)
+        if episode:
+            self._with_clips[id] = episode
+        else:
+            self._with_clips.pop(id, None)
+        if episode and not episode.withdrawn:
+            self.stored[id] = new = replace(episode, cluster=self.resolve(episode.cluster))
+            self._members[new.cluster].add(id)
+        else:
+            new = None
+            self.stored.pop(id, None)
+        self.edition += self.taught.get(id) != (new if new and new.taught else None)
+        if new and new.taught:
+            self.taught[id] = new
+        else:
+            self.taught.pop(id, None)
+        if episode and not episode.taught and id not in self.held:
+            self.spare[id] = None
+        else:
+            self.spare.pop(id, None)
+        self._tell("episode", id)
+
+    def _tell(self, kind: str, id: int) -> None:
+        for changed in self.watchers.values() if self.watchers else ():
+            changed.add((kind, id))
+
+
+def _examples_of(step: Step | None) -> list[int]:
+    return [id for id, marks in step.marks.items() if marks.placed or marks.rejected] if step else []

@@ -1,0 +1,60 @@
+"""What leaves the catalog without a person's word: skeletons that make room, and whatever has passed its age."""
+
+from itertools import islice
+
+from msgspec.structs import replace
+
+from .catalog import Catalog
+from .ledger import UNTAUGHT
+
+DAY = 86_400.0
+_AT_A_TIME = 100  # rows that leave a full ledger together
+
+
+def make_room(catalog: Catalog, clips: int, rows: int, kept_of_each: int) -> list[int]:
+    """Keep at most so many untaught clips, and so many rows. Returns the episodes that lost their skeletons.
+
+    A cluster's last few are spared, since its descriptors can be rebuilt from them.
+    """
+    stripped = []
+    for _ in range(len(catalog.spare)):
+        if len(catalog.spare) <= clips:
+            break
+        id = next(iter(catalog.spare))
+        stored = catalog.stored.get(id)
+        if stored and stored.cluster is not None and catalog.count(stored.cluster) <= kept_of_each:
+            catalog.spare.move_to_end(id)
+        else:
+            stripped.append(strip(catalog, id))
+    if catalog.ledger.size > rows:
+        for id in list(catalog.ledger.ids("NOT has_clip ORDER BY id LIMIT ?", min(_AT_A_TIME, rows // 100 + 1))):
+            catalog.drop(id, carry=True)
+    return stripped
+
+
+def expire(catalog: Catalog, now: float, seconds: float, most: int | None) -> list[int]:
+    """Drop the untaught episodes and the steps of a given age. Returns the episodes that lost their skeletons.
+
+    A step lasts at least a day, and holds the examples that it could bring back.
+    """
+    steps = [step.id for step in catalog.steps.values() if step.utc < now - max(seconds, DAY)]
+    stripped = [id for step in steps for id in discard_step(catalog, step)]
+    old = (id for id in catalog.ledger.ids(f"{UNTAUGHT} AND utc < ?", now - seconds) if id not in catalog.held)
+    dropped = list(islice(old, most))
+    for id in dropped:
+        catalog.drop(id, carry=True)
+    return stripped + dropped
+
+
+def discard_step(catalog: Catalog, id: int) -> list[int]:
+    """Returns the withdrawn episodes that lost their skeletons, since nothing can bring them back."""
+    mentioned = catalog.steps[id].marks
+    catalog.put_step(id, None)
+    hidden = [each for each in mentioned if each in catalog.spare and each not in catalog.stored]
+    return [strip(catalog, each) for each in hidden]
+
+
+def strip(catalog: Catalog, id: int) -> int:
+    if episode := catalog.episode(id):
+        catalog.put(replace(episode, has_clip=False))
+    return id

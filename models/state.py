@@ -1,0 +1,226 @@
+"""Everything that a Model holds, and the changes that it undergoes without a person: learning, making room, expiry.
+
+A person's changes go through `transaction.py`.
+"""
+
+import json
+import logging
+import math
+import time
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+from weakref import WeakSet
+
+import numpy as np
+from msgspec.structs import replace
+
+from ..device.skeleton import InputError
+from .catalog import retention
+from .catalog.records import EpisodeRecord, Snapshot
+from .classifier_cache import ClassifierCache
+from .detectors.cluster_table import ClusterTable, Rows, Scene
+from .detectors.training import Trainer
+from .episodes import Clip
+from .events import ClusterChange
+from .postures.declared import Declared, read_declared, vocabulary_with
+from .postures.featurizer import GRANULARITY, Featurizer
+from .storage.checkpoints import EpisodeCheckpoints, Open
+from .storage.clip_store import ClipStore
+from .storage.database import SaveError
+from .storage.model_file import ModelFile
+from .storage.store import Store
+
+log = logging.getLogger(__name__)
+
+MAX_CLIPS, MAX_ROWS = 10_000, 500_000  # of untaught episodes; a tenth as many without a file
+MAX_UNSAVED = 200  # untaught clips, and as many examples, while saving fails
+KEPT_OF_EACH = 5  # clips of a cluster that never make room; one without a file
+_EXPIRED_AT_A_TIME = 200  # episodes, and as many events, in a save beside the frames
+_REBUILT_FROM = 100  # episodes
+
+
+class Follower(Protocol):
+    """What a model needs of each recognizer that works on it."""
+
+    def open_episodes(self) -> Iterable[Open]:
+        """Those that will be stored with their skeletons."""
+        ...
+
+    def busy(self) -> Collection[int]:
+        """The clusters that bodies are in, or about to enter."""
+        ...
+
+    def interrupt(self, clusters: Collection[int]) -> None:
+        """End and store these clusters' open episodes. They start again as what the clusters have become."""
+
+    def forget(self, meant: Callable[[int | None, str, float], bool]) -> None:
+        """Let go of what was seen of the bodies for whose episode, sensor and starting UTC this is true."""
+
+    def redirect(self, cluster: int, into: int | None) -> None:
+        """A cluster is about to be merged or forgotten."""
+
+
+class ModelState:
+    """The `catalog` holds the facts. The descriptors in `table`, the summaries and the classifier are caches."""
+
+    def __init__(
+        self, path: Path | None, write: bool, granularity: int | None, features: Declared | None,
+        keep_days: float | None,
+    ) -> None:  # fmt: skip
+        if keep_days is not None and not 0 < keep_days < math.inf:
+            raise InputError(f"keep_days: expected a number above 0, got {keep_days}")
+        if granularity is not None:
+            Featurizer(granularity)  # refuses a wrong one before a file is made
+        self.store = Store(path, write)
+        self.followers: WeakSet[Follower] = WeakSet()
+        self.closed = self.editing = False
+        self.unsaved_examples = self._unsaved_clips = 0
+        self._keep_days, self._expired, self._compacted = keep_days, 0, -math.inf
+        try:
+            self._open(granularity, features)
+        except BaseException as error:
+            self.store.close()
+            unfit = isinstance(error, LookupError | TypeError | ValueError | EOFError | OverflowError)
+            if unfit and not str(error).startswith(f"{path}: "):  # otherwise it has been explained
+                raise InputError(f"{path}: the model is damaged ({error})") from None
+            raise
+
+    # Learning
+
+    def spawn(self, slot: int) -> int:
+        id = self.catalog.spawn(time.time())
+        self.table.add(id, slot)
+        return id
+
+    def remove(self, cluster: int, into: int | None = None) -> ClusterChange:
+        """Merge a cluster that no person has shaped into another, or forget it."""
+        if into is not None:
+            self.table.set_rows(into, self.table.absorbed(self.table.rows(into), self.table.rows(cluster)))
+        self.catalog.remove(cluster, into)
+        self.free_slot(cluster, into)
+        return ClusterChange(cluster, "forgotten" if into is None else "merged", None, into)
+
+    def free_slot(self, cluster: int, into: int | None) -> None:
+        for follower in self.followers:
+            follower.redirect(cluster, into)
+        self.table.remove(cluster)
+
+    def spare_clusters(self) -> list[int]:
+        """Those that may make room for others, the one that was seen longest ago first."""
+        busy, records = {id for follower in self.followers for id in follower.busy()}, self.catalog.records
+        spare = [id for id, label in self.catalog.clusters.items() if not label.pinned and id not in busy]
+        return sorted(spare, key=lambda id: records[id].last_seen or 0)
+
+    def record(self, episode: EpisodeRecord, clip: Clip | None) -> None:
+        """Enter an episode that has ended in the ledger."""
+        self._unsaved_clips = self._unsaved_clips + (clip is not None) if self.store.error else 0
+        kept = clip is not None and self._unsaved_clips <= MAX_UNSAVED
+        self.catalog.put(episode := replace(episode, has_clip=kept))
+        if clip is not None and kept:
+            self.clips.put(episode, clip)
+        if (cluster := self.catalog.resolve(episode.cluster)) is not None:
+            self.catalog.see(cluster, time.time())
+        if not self.editing:
+            self.make_room()
+
+    def make_room(self) -> None:
+        self.delete_clips(retention.make_room(self.catalog, *self._limits))
+
+    def delete_clips(self, ids: Iterable[int]) -> None:
+        for id in ids:
+            self.clips.delete(id)
+
+    # Descriptors
+
+    def snapshot(self, cluster: int) -> Snapshot:
+        descriptors, masses = self.table.rows(cluster)
+        return Snapshot(descriptors.astype("<f4").tobytes(), masses.tolist(), self.featurizer.fingerprint)
+
+    def rows_of(self, cluster: int, snapshot: Snapshot | None) -> Rows:
+        """The descriptors of a snapshot. If the features have changed since, they are learned again from skeletons.
+
+        Without skeletons, the snapshot's built-in features stay, and the user's own count as unseen.
+        """
+        if snapshot and snapshot.fingerprint == self.featurizer.fingerprint:
+            values = np.frombuffer(snapshot.descriptors, "<f4").reshape(len(snapshot.masses), 2 * self.table.size)
+            return Rows(values, np.array(snapshot.masses))
+        clips = self.clips.read(episode.id for episode in self.catalog.members(cluster)[-_REBUILT_FROM:])
+        if clips or snapshot is None:
+            return Trainer(self.featurizer).descriptors([clips.values()], self.table.radius())[0]
+        old, shared = np.frombuffer(snapshot.descriptors, "<f4"), vocabulary_with({}).size
+        values = np.full((len(snapshot.masses), 2, self.table.size), np.nan, np.float32)
+        values[..., :shared] = old.reshape(len(values), 2, -1)[..., :shared]
+        return Rows(values.reshape(len(values), -1), np.array(snapshot.masses))
+
+    # The file
+
+    def save(self, thorough: bool = True, running: bool = True) -> Future[None]:
+        """Expire what is due, and have another thread write what has changed."""
+        if self._keep_days:
+            now, seconds, most = time.time(), self._keep_days * retention.DAY, None if thorough else _EXPIRED_AT_A_TIME
+            self.delete_clips(expired := retention.expire(self.catalog, now, seconds, most))
+            self._expired += len(expired) + self.log.expire(now - seconds, most)
+        if self.store.writable:
+            self._checkpoints.stage(episode for follower in self.followers for episode in follower.open_episodes())
+            for id in self.table.take_changed():
+                descriptors, masses, _ = self.snapshot(id)
+                self.store.put("descriptors", id, descriptors, np.array(masses, "<f8").tobytes())
+            overall, spread, watched = self.table.scene()
+            self._file.stage({
+                "granularity": self.featurizer.granularity, "fingerprint": self.featurizer.fingerprint,
+                "features": json.dumps(self.features), "overall": overall.astype("<f4").tobytes(), "spread": spread,
+                "watched": watched, "running": running,
+            })  # fmt: skip
+        saved = self.store.flush()
+        due = not running or time.monotonic() - self._compacted > retention.DAY  # since it writes the whole file
+        if self._expired and due and not self.store.error:
+            self._expired, self._compacted = 0, time.monotonic()
+            self.store.compact().add_done_callback(self._compaction_ended)
+        return saved
+
+    def close(self) -> None:
+        try:
+            if self.store.writable:
+                self.classifier.train()
+                self.save(running=False).result()
+        finally:
+            self.closed = True
+            self.store.close()
+
+    def _open(self, granularity: int | None, features: Declared | None) -> None:
+        self._file = file = ModelFile(self.store)
+        self.catalog, self.log, saved = file.catalog, file.log, file.settings
+        self.features = read_declared(dict(json.loads(saved.get("features", "{}")))) if features is None else features
+        granularity = granularity or int(saved.get("granularity", GRANULARITY))
+        self.featurizer = Featurizer(granularity, vocabulary_with(self.features))
+        self.table = ClusterTable(self.featurizer)
+        self.clips = ClipStore(self.store, self.featurizer, self.catalog.stored)
+        self._checkpoints = EpisodeCheckpoints(self.store, self.catalog)
+        self._limits = (MAX_CLIPS, MAX_ROWS, KEPT_OF_EACH) if self.store.writable else (
+            MAX_CLIPS // 10 + len(self.catalog.stored), MAX_ROWS // 10 + self.catalog.ledger.size, 1
+        )  # fmt: skip
+        fresh = saved.get("fingerprint") == self.featurizer.fingerprint
+        if saved:
+            overall = np.frombuffer(saved["overall"], "<f4") if fresh else self.table.scene().overall
+            self.table.set_scene(Scene(overall, saved["spread"], saved["watched"] if fresh else 0))
+        for id in self.catalog.clusters:
+            self.table.add(id)
+            self.table.set_rows(id, self.rows_of(id, file.descriptors.pop(id, None)))
+        if fresh:
+            self.table.take_changed()
+        for episode in self.catalog.ledger.select("has_clip") if file.unsummarized or not fresh else ():
+            if not fresh or episode.id in file.unsummarized:
+                self.clips.summarize(episode)
+        self.classifier = ClassifierCache(self.catalog, self.table, self.clips, self.store)
+        self.classifier.restore(file.classifiers if fresh else {})
+        file.classifiers.clear()
+        with suppress(SaveError):  # what it knows is still of use, and `save_error` tells
+            self.save().result()
+
+    def _compaction_ended(self, outcome: Future[None]) -> None:
+        if error := outcome.exception():
+            self._expired += 1
+            log.warning("the model's file could not be compacted: %s", error)

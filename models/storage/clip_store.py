@@ -1,0 +1,42 @@
+"""The skeletons of stored episodes, and the summary of each."""
+
+from collections.abc import Iterable, Mapping
+
+from ..catalog.records import EpisodeRecord
+from ..episodes import Clip, pack, unpack
+from ..postures.featurizer import Featurizer
+from ..postures.summaries import summarize
+from .store import Later, Store
+
+
+class ClipStore:
+    """Any thread may read. Episodes that are no longer `stored` are left out of the answers."""
+
+    def __init__(self, store: Store, featurizer: Featurizer, stored: Mapping[int, EpisodeRecord]) -> None:
+        self._store, self._featurizer, self._stored = store, featurizer, stored
+
+    def read(self, ids: Iterable[int]) -> dict[int, Clip]:
+        rows = ((self._stored.get(id), self._store.get("skeletons", id)) for id in ids)
+        return {episode.id: unpack(row[0], episode.moving) for episode, row in rows if episode and row}
+
+    def summaries(self, ids: Iterable[int]) -> dict[int, bytes]:
+        """A summary is little-endian float16."""
+        return {id: row[0] for id in ids if id in self._stored and (row := self._store.get("summaries", id)) and row[0]}
+
+    def put(self, episode: EpisodeRecord, clip: Clip) -> None:
+        """The clip must not change after."""
+        self._store.put("skeletons", episode.id, Later(pack, clip) if self._store.writable else pack(clip))
+        self.summarize(episode)
+
+    def summarize(self, episode: EpisodeRecord) -> None:
+        self._store.put("summaries", episode.id, Later(self._summary, episode.id, episode.moving))
+
+    def delete(self, id: int) -> None:
+        self._store.delete("skeletons", id)
+        self._store.delete("summaries", id)
+
+    def _summary(self, id: int, moving: bool) -> bytes:
+        if not (row := self._store.get("skeletons", id)):
+            return b""
+        clip = unpack(row[0], moving)
+        return summarize(clip.times, self._featurizer.cumulative_relevances(clip)).astype("<f2").tobytes()
