@@ -16,14 +16,13 @@ class Mirror:
     """Gives the summary that an episode would have had, had it been done with the other side."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        measures = [group.measure.name for group in vocabulary.groups]
+        places = {(group.declared_as, group.measure.name): index for index, group in enumerate(vocabulary.groups)}
         sources, turned = [], []
         for index, group in enumerate(vocabulary.groups):
-            twin = _other_side(group.measure.name)
-            own = np.flatnonzero(vocabulary.group_of_cut == (measures.index(twin) if twin in measures else index))
-            turns = (
-                not group.measure.side and _other_side(group.features[0]) == group.features[-1]
-            )  # as leaning left does
+            twin = places.get((group.declared_as, _other_side(group.measure.name)), index)
+            own = np.flatnonzero(vocabulary.group_of_cut == twin)
+            # As "leaning left" does, whose mirror image is at the other end of its own group.
+            turns = not group.measure.side and _other_side(group.features[0]) == group.features[-1]
             sources.append(own[::-1] if turns else own)
             turned.append(turns)
         flips, still = vocabulary.per_cut(turned), np.zeros(vocabulary.size, bool)

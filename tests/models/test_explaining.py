@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from acting import arrays
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
 
 from posewords.device import InputError, synthesize
-from posewords.models import Clip, Model, Teacher
+from posewords.models import Clip, Model, Recognizer, Teacher
 from posewords.models.explaining.descriptors import METHODS, explain
 from posewords.models.explaining.frames import explain_model, features_of
 from posewords.models.model import state_of
@@ -95,3 +97,19 @@ def test_mistakes_in_declared_features_are_named(tmp_path, old, new, cause):
     (file := tmp_path / "mine.toml").write_text(SALUTE.replace(old, new))
     with pytest.raises(InputError, match=cause):
         read_declared(file)
+
+
+def test_declaring_features_keeps_episodes_searchable_and_clusters_without_skeletons(tmp_path):
+    path, file = tmp_path / "m.posewords", tmp_path / "mine.toml"
+    file.write_text(SALUTE)
+    with Model(path, write=True) as model:
+        with patch("time.time", lambda: 1e9):
+            list(Recognizer(model).run(synthesize([("sit", 4)])))
+        Teacher(model).teach("wave", clip("wave"))
+        list(Recognizer(model).run(synthesize([("wave", 4)], seed=1)))
+    Model(path, write=True, keep_days=1).close()
+    Model(path, write=True, features=file).close()
+    with Model(path) as model:
+        assert [card["id"] for card in Teacher(model).episodes("saluting")["episodes"]] == [3, 2]
+        assert [card["id"] for card in Teacher(model).suggest("wave")["groups"][0]["episodes"]] == [3]
+        assert model.classify(clip("sit")).cluster == 1
