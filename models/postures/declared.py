@@ -1,6 +1,5 @@
 """Features that a user declares, as TOML or as the same tables in Python. docs/explaining.md gives the form."""
 
-import reprlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...device.files import read_toml
-from ...device.skeleton import InputError
+from ...device.skeleton import InputError, brief
 from .measures import MEASURES
 from .vocabulary import VOCABULARY, FeatureGroup, Vocabulary
 
@@ -43,7 +42,7 @@ def _checked(tables: Mapping[str, Any]) -> Declared:
         try:
             declared[_text(name)] = _table(table)
         except InputError as error:
-            raise InputError(f"group {reprlib.repr(name)}: {error}") from None
+            raise InputError(f"group {brief(name)}: {error}") from None
     features = vocabulary_with(declared).features
     if len(features) - len(VOCABULARY.features) > MAX_FEATURES:
         raise InputError(f"expected at most {MAX_FEATURES} features of your own")
@@ -56,7 +55,7 @@ def _checked(tables: Mapping[str, Any]) -> Declared:
 def _table(table: Any) -> dict[str, Any]:
     table = {str(key).lower(): value for key, value in table.items()} if isinstance(table, Mapping) else {}
     if set(table) != set(_KEYS):
-        raise InputError(f"expected a [heading] above the keys {', '.join(_KEYS)}; got {reprlib.repr(list(table))}")
+        raise InputError(f"expected a [heading] above the keys {', '.join(_KEYS)}; got {brief(list(table))}")
     measure = _text(_text(table["measure"]).lower().replace("_", " "))
     if measure not in MEASURES and f"left {measure}" not in MEASURES:
         near = "".join(f"did you mean {name!r}? " for name in get_close_matches(measure, MEASURES, 1))
@@ -67,15 +66,15 @@ def _table(table: Any) -> dict[str, Any]:
         unit, (-1, 1)
     )
     if not all(isinstance(cut, int | float) and not isinstance(cut, bool) and low < cut < high for cut in cuts):
-        raise InputError(f"cuts: expected numbers between {low} and {high} ({unit}), got {reprlib.repr(cuts)}")
+        raise InputError(f"cuts: expected numbers between {low} and {high} ({unit}), got {brief(cuts)}")
     if not cuts or len(features) != len(cuts) + 1 or cuts != sorted(set(cuts)):
         raise InputError(
-            f"expected rising cuts and one feature more than cuts, got {len(features)} and cuts {reprlib.repr(cuts)}"
+            f"expected rising cuts and one feature more than cuts, got {len(features)} and cuts {brief(cuts)}"
         )
     spelled = {feature.casefold(): feature for feature in features}
     usual = [spelled.get(_text(feature).casefold()) for feature in _listed(table["usual"])]
     if not usual or None in usual:
-        raise InputError(f"usual: expected one or more of the group's features, got {reprlib.repr(table['usual'])}")
+        raise InputError(f"usual: expected one or more of the group's features, got {brief(table['usual'])}")
     return {"measure": measure, "cuts": [float(cut) for cut in cuts], "features": features, "usual": usual}
 
 
@@ -93,5 +92,5 @@ def _listed(value: Any) -> list[Any]:
 def _text(value: Any) -> str:
     text = " ".join(value.split()) if isinstance(value, str) else ""
     if not 0 < len(text) <= MAX_NAME or not text.isprintable():
-        raise InputError(f"expected a name of 1 to {MAX_NAME} printable characters, got {reprlib.repr(value)}")
+        raise InputError(f"expected a name of 1 to {MAX_NAME} printable characters, got {brief(value)}")
     return text

@@ -107,6 +107,10 @@ def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
     do(f"forget {sitting} {on}")
     assert ids("--state placed") == {1, 4}
     assert do(f"undo {on}") == f"Undid forgetting cluster {sitting}.\n"
+    last = ask(f"steps {on}")[-1]
+    assert do(f"steps {on}").endswith(f"forgetting cluster {sitting} (undone)\n")
+    assert do(f"redo {on}") == f"Redid forgetting cluster {sitting}.\n"
+    assert ask(f"undo {last['id']} {on}") == [{"undone": last["description"], "step": last["id"]}]
     assert ids("--cluster 'at rest'") == {2, 5, 8}
     do(f"name 'at rest' --remove {on}")
     assert {cluster["name"] for cluster in ask("clusters --model m")} == {None, "{hello}"}

@@ -102,6 +102,13 @@ def ask(taught, tmp_path_factory):
     with Model(path) as model:
         assert all(len(model.clip(id).times) for id in stored(model))
         assert is_finite([cluster.features for cluster in model.clusters()])
+        catalog = state_of(model).catalog
+        for cluster in model.clusters():
+            own = [e for e in catalog.ledger.select("NOT withdrawn") if catalog.resolve(e.cluster) == cluster.id]
+            assert (cluster.episodes, cluster.seconds) == (
+                len(own),
+                pytest.approx(sum(e.seconds for e in own), abs=0.01),
+            )
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,9 @@
 import math
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 
 import pytest
+from acting import clip
 
 from posewords.device import synthesize
 from posewords.models import ClusterChange, Episode, Model, Novel, Recognizer
@@ -99,3 +101,17 @@ def test_erasing_through_a_service_takes_the_open_episode_and_the_history(tmp_pa
         assert frames[0].sensor.encode() not in (tmp_path / "model").read_bytes()
         sender.stream(synthesize([("stand", 12)])[len(frames) :])
         assert wait_for(client, Novel).cluster == 3
+
+
+def test_an_episode_that_a_crash_left_open_ends_in_the_next_run(tmp_path, wait_for):
+    with serving(tmp_path / "model") as service, Client(service.port) as client, Sender(service.port) as sender:
+        for frame in synthesize([("wave", 3)]):
+            sender.send(frame)
+        started = wait_for(client, Episode)
+        client.teach("sitting", clip("sit"))  # which is answered once everything so far is on disk
+        with closing(sqlite3.connect(tmp_path / "model")) as db:
+            db.execute("VACUUM INTO ?", (str(tmp_path / "crashed"),))
+    for _ in range(2):
+        with serving(tmp_path / "crashed") as service, Client(service.port) as client:
+            found = [(event.id, event.state, event.reason) for event in client.history("episode")]
+        assert found == [(started.id, "started", None), (started.id, "ended", "restart")]

@@ -106,3 +106,19 @@ def test_an_idle_worker_is_let_go_and_its_successor_knows_everything(service, ro
             patch.setattr(worker, "IDLE", 0)
             process.wait(30)
         assert client.episodes()["episodes"] == before["episodes"] != []
+
+
+def test_many_messages_of_examples_are_one_step_or_none(service, path):
+    long, ghost = clip("sit", 45), Clip(clip("wave").times, clip("wave").joints * math.nan)
+    with Client(service.port) as client:
+        with pytest.raises(ServiceError, match="too little of the body"):
+            client.teach_all([("sitting", long), ("resting", long), ("ghost", ghost)])
+        assert client.clusters() == client.steps() == []
+        reply = client.teach_all([("sitting", long), ("resting", long)])
+        assert (len(reply["episodes"]), [step["id"] for step in client.steps()]) == (6, [reply["step"]])
+        client.undo(reply["step"])
+        assert names(path) == []
+        assert client.redo()["redone"] == "teaching sitting, resting"
+        with pytest.raises(ServiceError, match="keeptaught: no such argument"):
+            client.command("erase", everything=True, keeptaught=True)
+    assert names(path) == ["sitting", "resting"]
