@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint test-install test-kinect
+.PHONY: demo test lint test-kernels test-install test-kinect
 
 demo: .venv/has-product
 	$(BIN)/posewords demo
@@ -12,6 +12,11 @@ test: export OMP_NUM_THREADS = 1
 test: .venv/has-test
 	$(BIN)/python -c "from posewords.models import warm_up; warm_up()"
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+# Compiled kernels check no bounds. Numba's cache does not tell those that do from the rest, so they get their own.
+test-kernels: .venv/has-test
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-checked $(BIN)/python -m pytest tests/models/test_kernels.py
+	NUMBA_DISABLE_JIT=1 $(BIN)/python -m pytest tests/models/test_kernels.py
 
 lint: .venv/has-lint
 	$(BIN)/ruff check

@@ -60,11 +60,11 @@ def squared_distance(a: F32, b: F32, weights: F32) -> float:
 
 
 @inlined
-def nearest_phase(smoothed: F32, slot: int, clusters: ClusterArrays) -> tuple[int, float, int]:
+def nearest_phase(smoothed: F32, descriptors: F32, masses: F64, weights: F32) -> tuple[int, float, int]:
     """The nearest of one cluster's phases, its squared distance, and the first free row."""
     nearest, least, row = MEAN, math.inf, FIRST_PHASE
-    while row <= MAX_PHASES and clusters.masses[slot, row] > 0:
-        squared = squared_distance(smoothed, clusters.descriptors[slot, row], clusters.weights)
+    while row <= MAX_PHASES and masses[row] > 0:
+        squared = squared_distance(smoothed, descriptors[row], weights)
         if squared < least:
             nearest, least = row, squared
         row += 1
@@ -87,7 +87,7 @@ def nearest_mean(features: F32, but: int, clusters: ClusterArrays) -> tuple[int,
 def absorb(smoothed: F32, seconds: float, threshold: float, slot: int, clusters: ClusterArrays) -> None:
     """Teach a cluster smoothed features: they join the nearest phase, or start one if all are far."""
     tuning, descriptors, masses = clusters.tuning[0], clusters.descriptors[slot], clusters.masses[slot]
-    row, squared, free = nearest_phase(smoothed, slot, clusters)
+    row, squared, free = nearest_phase(smoothed, descriptors, masses, clusters.weights)
     if squared > (tuning.phase_radius * threshold) ** 2 and free <= MAX_PHASES:
         row = free
     for target, horizon in ((MEAN, MEAN_MEMORY), (row, tuning.phase_memory)):
@@ -112,7 +112,7 @@ def measure(smoothed: F32, current: int, clusters: ClusterArrays, out: F64) -> N
             nearest[rank], squared = min(nearest[rank], squared), max(nearest[rank], squared)
     for k in range(len(out)):
         if out[k] < np.inf and (out[k] <= nearest[-1] or k == current):
-            _, phase, free = nearest_phase(smoothed, k, clusters)
+            _, phase, free = nearest_phase(smoothed, clusters.descriptors[k], masses[k], clusters.weights)
             age, breadth = (min(masses[k, MEAN], tuning.grown) + 1) / USUAL_SECONDS, (free - 1) / USUAL_PHASES
             handicap = math.exp(2 * (tuning.age_power * math.log(age) + tuning.breadth_power * math.log(breadth)))
             out[k] = handicap * (phase + tuning.mean_weight * out[k]) / (1 + tuning.mean_weight)

@@ -22,7 +22,7 @@ from ..detectors.clusters import (
 )  # fmt: skip
 from ..detectors.falls import FALL_LASTS, FALLEN, STEADY
 from ..detectors.tuning import Settings, Tuning
-from ..postures.smoothing import TICK
+from ..postures.smoothing import FORGET_UNSEEN, TICK
 
 HISTORY = 64  # ticks for which a body's smoothed features are kept
 EPISODE_BEGINS, EPISODE_LAPSES = 0.25, 1.0  # seconds
@@ -88,7 +88,7 @@ def _weigh(smoothed: F32, found: Candidates, clusters: ClusterArrays, state: Arb
     if 0 <= slot < len(distances) and roles[slot] == TAUGHT:
         distances[slot] = found.taught_distance
         if found.taught_distance < 1:
-            _, squared, _ = nearest_phase(smoothed, slot, clusters)
+            _, squared, _ = nearest_phase(smoothed, clusters.descriptors[slot], clusters.masses[slot], clusters.weights)
             distances[slot] = min(found.taught_distance**3, 0.7 * squared / found.threshold**2)
         if current >= 0 and current != slot and roles[current] == TAUGHT:
             state.current, state.scores[slot], state.entered[slot] = slot, state.scores[current], state.ticks
@@ -220,15 +220,26 @@ def take_unseen(dt: float, settings: Settings, state: ArbiterState, buffer: Even
     _follow_episode(False, settings, state, buffer)
 
 
+@inlined
+def begin_tick(smoothed: F32, recent: F32, state: ArbiterState) -> float:
+    """If a tick is due, keep its features among the recent ones and return its seconds. Otherwise return 0."""
+    if state.clock - state.assigned_at < TICK:
+        return 0.0
+    row = state.ticks % HISTORY
+    for i in range(len(smoothed)):
+        recent[row, i] = smoothed[i]
+    state.times[row], state.steps[row] = state.clock, min(state.clock - state.assigned_at, FORGET_UNSEEN)
+    return state.steps[row]
+
+
 @kernel
 def assign(
     found: Candidates, recent: F32, settings: Settings, clusters: ClusterArrays, state: ArbiterState,
     buffer: EventBuffer,
 ) -> None:  # fmt: skip
-    """One tick: spawn, switch or stay, then learn. Its step and its smoothed features are the newest of the recent."""
+    """Finish a tick: spawn, switch or stay, then learn, and follow the episode."""
     tuning, row, before = clusters.tuning[0], state.ticks % HISTORY, state.current
-    smoothed, dt = recent[row], state.steps[row]
-    state.times[row], state.thresholds[row] = state.clock, found.threshold
+    smoothed, dt, state.thresholds[row] = recent[row], state.steps[row], found.threshold
     state.youth *= math.exp(-dt / tuning.youth_lasts)
     best = _compete(_weigh(smoothed, found, clusters, state), dt, tuning, state)
     learning, spawned = not settings.frozen and state.clock - state.fell > FALL_LASTS, False

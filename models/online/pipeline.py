@@ -1,6 +1,6 @@
 """The path of a frame, in one compiled pass: features, then each detector, then the arbiter, which writes events.
 
-A new detector is a file in detectors/, a field of BodyState and of Candidates, and a call in `_take`.
+A new detector is a file in detectors/, a field of BodyState and of Candidates, and a call in `process`.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from ..detectors import clusters, falls
 from ..detectors.taught import detector as taught
 from ..detectors.tuning import Settings
 from ..postures.kernels import POINTS, FeatureTables, FrameInfo, Motion, Scratch, Skeleton, featurize
-from ..postures.smoothing import FORGET_UNSEEN, TICK, smooth
+from ..postures.smoothing import smooth
 from . import arbiter
 
 BUFFER_TICK = 1 / 35  # the least seconds between two skeletons that are kept
@@ -64,40 +64,6 @@ class Knowledge(NamedTuple):
 
 
 @inlined
-def _take(given: Skeleton, row: int, batch: Batch, bodies: Bodies, known: Knowledge) -> None:
-    body, found, settings = bodies.states[row], batch.candidates, batch.settings
-    state, cumulative, smoothed = body.arbiter, bodies.cumulative_relevances[row], bodies.smoothed_features[row]
-    dt, state.clock = max(given.time - state.clock, 0.0), max(given.time, state.clock)
-
-    featurize(given, known.tables, body.motion, batch.work, body.info, cumulative)
-
-    # These detectors look at every frame.
-    found.fall = falls.detect(body.info, body.fall)
-    body.plunging = found.fall == falls.PLUNGING
-    arbiter.take_fall(found, state, batch.buffer)
-    if body.info.glitch:
-        return
-    taught.detect(given.time, cumulative, known.names, bodies.taught_memory[row], body.taught)
-    found.taught_slot, found.taught_distance = body.taught.slot, body.taught.distance / settings.threshold
-
-    if not smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row]):
-        arbiter.take_unseen(dt, settings, state, batch.buffer)
-        return
-    _keep_skeleton(body, bodies.skeleton_buffer[row])
-
-    # The clusters are measured, and the arbiter decides, once a tick.
-    if state.clock - state.assigned_at >= TICK:
-        step, newest = min(state.clock - state.assigned_at, FORGET_UNSEEN), state.ticks % arbiter.HISTORY
-        clusters.adapt_threshold(smoothed, step, settings, known.clusters, body.cluster)
-        slots = known.clusters.scene_stats[0].slots
-        clusters.measure(smoothed, state.current, known.clusters, found.distances[:slots])
-        found.threshold, state.steps[newest] = body.cluster.threshold, step
-        for i in range(len(smoothed)):
-            bodies.recent[row, newest, i] = smoothed[i]
-        arbiter.assign(found, bodies.recent[row], settings, known.clusters, state, batch.buffer)
-
-
-@inlined
 def _keep_skeleton(body: BodyState, ring: Records) -> None:
     if body.buffered == 0 or body.arbiter.clock - ring[(body.buffered - 1) % len(ring)].time >= BUFFER_TICK:
         entry = ring[body.buffered % len(ring)]
@@ -115,16 +81,42 @@ def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: in
     It stops early if the event buffer is full, or after a frame on which the caller must add or merge clusters.
     `pool` and `knowledge` are the `plain` forms of Bodies and Knowledge.
     """
-    tables, arrays, (classifier, slots, edition) = knowledge
+    raw_tables, raw_arrays, (classifier, slots, edition) = knowledge
+    tables, arrays, bodies = FeatureTables(*raw_tables), clusters.ClusterArrays(*raw_arrays), Bodies(*pool)
     names = taught.TaughtNames(taught.RbfClassifier(*classifier), slots, edition)
-    known, bodies = Knowledge(FeatureTables(*tables), clusters.ClusterArrays(*arrays), names), Bodies(*pool)
-    batch, buffer = batches[0], batches[0].buffer
+    batch = batches[0]
+    buffer, found, settings = batch.buffer, batch.candidates, batch.settings
     buffer.count, buffer.clusters_changed = 0, False
     for n in range(first, end):
-        buffer.frame = n
-        _take(batch.skeletons[n], batch.rows[n], batch, bodies, known)
-        body, answer = bodies.states[int(batch.rows[n])], batch.answers[n]
-        answer.slot, answer.novelty = body.arbiter.label, body.arbiter.novelty
+        buffer.frame, given, row = n, batch.skeletons[n], int(batch.rows[n])
+        cumulative, smoothed = bodies.cumulative_relevances[row], bodies.smoothed_features[row]
+        body, state = bodies.states[row], bodies.states[row].arbiter
+        dt, state.clock = max(given.time - state.clock, 0.0), max(given.time, state.clock)
+
+        featurize(given, tables, body.motion, batch.work, body.info, cumulative)
+
+        # These detectors look at every frame.
+        found.fall = falls.detect(body.info, body.fall)
+        body.plunging = found.fall == falls.PLUNGING
+        arbiter.take_fall(found, state, buffer)
+        if not body.info.glitch:
+            taught.detect(given.time, cumulative, names, bodies.taught_memory[row], body.taught)
+            found.taught_slot, found.taught_distance = body.taught.slot, body.taught.distance / settings.threshold
+            if not smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row]):
+                arbiter.take_unseen(dt, settings, state, buffer)
+            else:
+                _keep_skeleton(body, bodies.skeleton_buffer[row])
+
+                # The clusters are measured, and the arbiter decides, once a tick.
+                step = arbiter.begin_tick(smoothed, bodies.recent[row], state)
+                if step > 0:
+                    clusters.adapt_threshold(smoothed, step, settings, arrays, body.cluster)
+                    clusters.measure(smoothed, state.current, arrays, found.distances[: arrays.scene_stats[0].slots])
+                    found.threshold = body.cluster.threshold
+                    arbiter.assign(found, bodies.recent[row], settings, arrays, state, buffer)
+
+        answer = batch.answers[n]
+        answer.slot, answer.novelty = state.label, state.novelty
         answer.x, answer.y, answer.z = body.info.position
         if buffer.clusters_changed or buffer.count + arbiter.KINDS > len(buffer.events):
             return n + 1, buffer.count

@@ -97,7 +97,8 @@ class Scratch(Record):
     points, bones, signals = np.zeros((POINTS, 3)), np.zeros((BONES, 3)), np.zeros((SIGNALS, 3))
     directions = reaches = np.zeros((BONES + 1, 3, SAMPLES), np.float32)  # the reaches of NO_BONE stay 0
     offsets = np.zeros((3, SAMPLES), np.float32)
-    values = np.zeros(SAMPLES, np.float32)
+    twists = values = np.zeros(SAMPLES, np.float32)
+    samples = SAMPLES  # a loop of constant length would be unrolled instead of vectorised
 
 
 class Postures(NamedTuple):
@@ -199,15 +200,14 @@ def _follow(signals: F64, motion: Motion, dt: float, afresh: bool) -> None:
     """Two low-pass stages over each signal's slope, solved exactly, so that the frame rate does not matter."""
     steps, frequency = dt / RATE_SECONDS, 1 / dt
     keep = math.exp(-steps)
-    for i in range(SIGNALS):
-        for axis in range(3):
-            now = signals[i, axis]
-            slope = (now - motion.last[i, axis]) * frequency
-            first, second = motion.rough_rate[i, axis] - slope, motion.rate[i, axis] - slope
-            restart = afresh or math.isnan(slope + second)  # at 0, or at NaN while unseen
-            motion.rough_rate[i, axis] = now * 0 if restart else slope + first * keep
-            motion.rate[i, axis] = now * 0 if restart else slope + (second + first * steps) * keep
-            motion.last[i, axis] = now
+    last, rough_rate, rate = motion.last.ravel(), motion.rough_rate.ravel(), motion.rate.ravel()
+    for i, now in enumerate(signals.ravel()):
+        slope = (now - last[i]) * frequency
+        first, second = rough_rate[i] - slope, rate[i] - slope
+        restart = afresh | math.isnan(slope + second)  # at 0, or at NaN while unseen
+        rough_rate[i] = now * 0 if restart else slope + first * keep
+        rate[i] = now * 0 if restart else slope + (second + first * steps) * keep
+        last[i] = now
 
 
 @inlined
@@ -233,24 +233,24 @@ def _sample(cells: NDArray[np.int8], trig: F32, work: Scratch) -> None:
     for b in range(BONES):
         swing, spread, inner = cells[2 * b], cells[2 * b + 1], _inner(b)
         outward, upward, length = np.float32(OUTWARD[b]), np.float32(1 if b < FIRST_LIMB else -1), np.float32(LENGTH[b])
-        for s in range(SAMPLES):
+        for s in range(work.samples):
             across = trig[2 * b + 1, spread, COSINE, s]
             directions[b, RIGHT, s] = outward * trig[2 * b + 1, spread, SINE, s]
             directions[b, UP, s] = upward * across * trig[2 * b, swing, COSINE, s]
             directions[b, FORWARD, s] = across * trig[2 * b, swing, SINE, s]
         for axis in range(3):
-            for s in range(SAMPLES):
+            for s in range(work.samples):
                 reaches[b, axis, s] = length * directions[b, axis, s] + reaches[inner, axis, s]
     twists = trig[TWIST, cells[TWIST], SINE]
-    for s in range(SAMPLES):
-        directions[NO_BONE, X, s] = twists[s]  # a twist is measured as the slope of no bone
+    for s in range(work.samples):
+        work.twists[s] = twists[s]
 
 
 @inlined
-def _measure_offsets(f: Formula, axis: int, reaches: F32, out: F32) -> None:
-    start, end, trunk = reaches[f.start, axis], reaches[f.end, axis], reaches[f.trunk, axis]
+def _measure_offsets(f: Formula, axis: int, work: Scratch, out: F32) -> None:
+    start, end, trunk = work.reaches[f.start, axis], work.reaches[f.end, axis], work.reaches[f.trunk, axis]
     climb, shift, sign, unsigned = f.climb, f.shift[axis], f.sign, f.kind == Kind.GAP
-    for s in range(SAMPLES):
+    for s in range(work.samples):
         offset = end[s] - start[s] + climb * trunk[s] + shift
         out[s] = abs(offset) if unsigned else sign * offset
 
@@ -260,23 +260,26 @@ def _measure_pose(f: Formula, work: Scratch) -> None:
     """Fill `work.values` with a pose's measure for each sample. A bend is given as minus its cosine."""
     values, offsets = work.values, work.offsets
     if f.kind <= Kind.GAP:
-        _measure_offsets(f, f.axis, work.reaches, values)
+        _measure_offsets(f, f.axis, work, values)
     elif f.kind == Kind.DISTANCE:
         for axis in range(3):
-            _measure_offsets(f, axis, work.reaches, offsets[axis])
-        for s in range(SAMPLES):
+            _measure_offsets(f, axis, work, offsets[axis])
+        for s in range(work.samples):
             values[s] = math.sqrt(offsets[X, s] ** 2 + offsets[Y, s] ** 2 + offsets[Z, s] ** 2)
     elif f.kind == Kind.BEND:
         a, b = work.directions[f.bone], work.directions[f.next_bone]
-        for s in range(SAMPLES):
+        for s in range(work.samples):
             values[s] = -(a[X, s] * b[X, s] + a[Y, s] * b[Y, s] + a[Z, s] * b[Z, s])
     elif f.kind == Kind.CLEARANCE:
         one, other = work.reaches[f.start, UP], work.reaches[f.end, UP]
-        for s in range(SAMPLES):
+        for s in range(work.samples):
             values[s] = (abs(one[s] - other[s]) - one[s] - other[s]) * np.float32(0.5)
+    elif f.kind == Kind.TWIST:
+        for s in range(work.samples):
+            values[s] = work.twists[s]
     else:
         slopes, sign = work.directions[f.bone, f.axis], f.sign
-        for s in range(SAMPLES):
+        for s in range(work.samples):
             values[s] = sign * slopes[s]
 
 
@@ -309,7 +312,7 @@ def _rate_cuts(tables: FeatureTables, motion: Motion, size: float, moving: bool,
             _measure_pose(f, work)
             for c in range(f.first_cut, f.end_cut):
                 above, cut = np.float32(0), tables.cuts[c].at
-                for s in range(SAMPLES):
+                for s in range(work.samples):
                     above += np.float32(1 / SAMPLES) if work.values[s] > cut else np.float32(0)
                 out[c] = above + work.values[0] * np.float32(0)  # stays NaN while unseen
         else:

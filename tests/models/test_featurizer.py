@@ -1,4 +1,3 @@
-import naive
 import numpy as np
 import pytest
 from acting import LEGS, arrays, frames_of, turned
@@ -24,22 +23,6 @@ def live_relevances(frames, **options):
     recognizer = Recognizer(**options)
     recognizer.postures = True
     return [event.relevances for event in recognizer.run(frames) if event.topic == "posture"]
-
-
-@pytest.mark.parametrize("granularity", [3, 4, 9, 21, 45])
-def test_relevance_is_the_share_of_angles_in_the_cells_for_which_a_feature_holds(granularity):
-    rng = np.random.default_rng(granularity)
-    joints = JOINTS[::20] + rng.normal(0, 0.08, JOINTS[::20].shape)
-    postures = Featurizer(granularity)(TIMES[::20] * 10, joints)
-    errors = []
-    for cells, relevances in zip(postures.cells, VOCABULARY.relevances(postures.cumulative_relevances), strict=True):
-        measures = naive.sampled_measures(cells.astype(int), granularity, rng)
-        for index, group in enumerate(VOCABULARY.groups):
-            if not group.measure.motion:
-                expected = np.histogram(measures[group.measure.name], [-np.inf, *group.cuts, np.inf])[0] / 4000
-                errors.append(abs(relevances[VOCABULARY.group_of_feature == index] - expected).max())
-    assert np.mean(errors) < 0.07
-    assert max(errors) < 0.25
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(3, 127))

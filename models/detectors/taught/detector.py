@@ -128,7 +128,7 @@ def predict(rbf: RbfClassifier, given: F32, leader: int) -> tuple[int, float]:
     return best, math.hypot(far, rbf.doubt * max(1 - best_score, 0.0))
 
 
-@kernel
+@inlined
 def detect(time: float, cumulative: F32, names: TaughtNames, memory: F32, state: TaughtState) -> None:
     """Take a frame into a body's history, and once a tick find the leading taught activity."""
     if state.edition != names.edition:

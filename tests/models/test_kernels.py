@@ -1,0 +1,225 @@
+"""Each kernel against its naive twin. `make test-kernels` runs these with bounds checked, and uncompiled."""
+
+from itertools import pairwise
+
+import naive
+import numpy as np
+import pytest
+from acting import LEGS, arrays
+
+from posewords.device import synthesize
+from posewords.models.detectors import clusters, falls
+from posewords.models.detectors.taught import detector
+from posewords.models.detectors.taught.classifier import TaughtClassifier
+from posewords.models.detectors.tuning import Tuning
+from posewords.models.online import arbiter
+from posewords.models.online.clusters import ClusterTable
+from posewords.models.online.pipeline import Batch, process
+from posewords.models.online.track import BodyPool
+from posewords.models.postures import kernels
+from posewords.models.postures.featurizer import Featurizer
+from posewords.models.postures.measures import MEASURES, UP, Kind, Measure, sides_of
+from posewords.models.postures.smoothing import smoothed_features
+from posewords.models.postures.vocabulary import VOCABULARY, Vocabulary, group_of
+
+FEATURIZER = Featurizer()
+# Uncompiled, NumPy warns of the infinities and NaNs that the kernels mean to make.
+pytestmark = pytest.mark.filterwarnings("ignore:(divide by zero|invalid value) encountered:RuntimeWarning")
+
+
+def patchy(rng, frames, size):
+    """Times, and features of which some are unseen for a moment, some for long, and for a while nearly all."""
+    values = rng.random((frames, size), np.float32)
+    values[rng.random(values.shape) < 0.1] = values[10:30, :3] = values[40:44, 1:] = np.nan
+    return np.cumsum(rng.uniform(0.02, 0.07, frames)), values
+
+
+def random_rbf(rng, size, groups=3):
+    def normal(*shape):
+        return rng.normal(0, 0.3, shape).astype(np.float32)
+
+    inputs, owners = 4 * size, np.arange(12) % (groups + 1) - 1
+    basis = np.ascontiguousarray(np.linalg.qr(normal(inputs + 1, 6))[0].T)
+    rbf = detector.RbfClassifier(
+        centre=normal(inputs + 1), gains=normal(inputs), basis=basis, metric=normal(4, 6), descriptors=normal(12, 4),
+        owners=owners, coefficients=normal(groups, 12), width=0.3, radius=1.5, doubt=0.7,
+    )  # fmt: skip
+    return TaughtClassifier(rbf, rbf).read_only().live
+
+
+def through_pipeline(table, times, joints, rows=None, frozen=False, at_once=256):
+    """Each skeleton's answer, and the raw events. `rows` says of which body each skeleton is."""
+    rows = np.zeros(len(times), int) if rows is None else rows
+    pool, batch, done, events = BodyPool(table.size), Batch.array(), 0, []
+    for _ in range(rows.max() + 1):
+        pool.take(times[0])
+    batch["settings"]["frozen"], batch["rows"][0, : len(times)] = frozen, rows
+    batch["skeletons"]["time"][0, : len(times)], batch["skeletons"]["joints"][0, : len(times)] = times, joints
+    while done < len(times):
+        done, count = process(batch, pool.plain, table.knowledge, done, min(done + at_once, len(times)))
+        events += batch["buffer"]["events"][0, :count].tolist()
+    return batch["answers"][0, : len(times)], events
+
+
+def test_cells_match_their_twin():
+    times, joints = arrays(synthesize([("wave", 1), ("sit", 1), ("walk", 1)], fps=5, facing=1, noise=0.05))
+    assert np.array_equal(FEATURIZER(times, joints).cells, [naive.cells(skeleton, 21) for skeleton in joints])
+
+
+@pytest.mark.parametrize("granularity", [3, 4, 9, 21, 45])
+def test_relevance_is_the_share_of_angles_in_the_cells_for_which_a_feature_holds(granularity):
+    rng = np.random.default_rng(granularity)
+    times, joints = arrays(synthesize([("wave", 2), ("squat", 3), ("walk", 3), ("drink", 2), ("sit", 2)], noise=0))
+    postures = Featurizer(granularity)(times[::20] * 10, joints[::20] + rng.normal(0, 0.08, joints[::20].shape))
+    errors = []
+    for cells, relevances in zip(postures.cells, VOCABULARY.relevances(postures.cumulative_relevances), strict=True):
+        measures = naive.sampled_measures(cells.astype(int), granularity, rng)
+        for index, group in enumerate(VOCABULARY.groups):
+            if not group.measure.motion:
+                expected = np.histogram(measures[group.measure.name], [-np.inf, *group.cuts, np.inf])[0] / 4000
+                errors.append(abs(relevances[VOCABULARY.group_of_feature == index] - expected).max())
+    assert np.mean(errors) < 0.07
+    assert max(errors) < 0.25
+
+
+def test_motion_matches_its_twin():
+    times, joints = arrays(synthesize([("wave", 1), ("squat", 1), ("walk", 2)], fps=10, facing=1, height=1.5))
+    found, measures = FEATURIZER(times, joints).cumulative_relevances, naive.motion_measures(times, joints)
+    assert set(measures) == {name for name, measure in MEASURES.items() if measure.motion}
+    for index, group in enumerate(VOCABULARY.groups):
+        if group.measure.motion:
+            expected = 0.5 + (measures[group.measure.name][:, None] - group.cuts) / (1.2 * np.abs(group.cuts))
+            assert found[:, VOCABULARY.group_of_cut == index] == pytest.approx(expected.clip(0, 1), abs=0.02)
+
+
+@pytest.mark.parametrize(("kind", "axis"), [(Kind.OFFSET, UP), (Kind.DISTANCE, None)])
+def test_a_new_measure_is_one_row(kind, axis):
+    """This one spans the trunk, as none in the table does."""
+    cuts = np.arange(-0.2, 1.6, 0.02)
+    words = [*(item for cut in cuts for item in (f"{{}} below {cut}", cut)), "{} beyond"]
+    row = Measure("{} hand from knee", [98, 99], kind, "knee wrist", axis, "m", False, "hands", 1.0, 1.0, words)
+    times, joints = arrays(synthesize([("wave", 1), ("sit", 1)], fps=3, noise=0))
+    found = Featurizer(127, Vocabulary(map(group_of, sides_of(row))))(times, joints).cumulative_relevances
+    size = np.linalg.norm(naive.bones(joints[0]), axis=1).sum() / sum(kernels.LENGTH)
+    for side, (knee, wrist) in zip(np.split(found, 2, axis=1), ((10, 5), (13, 8)), strict=True):
+        offsets = (joints[:, wrist] - joints[:, knee]) / size
+        expected = offsets[:, 1] if kind == Kind.OFFSET else np.linalg.norm(offsets, axis=1)
+        assert cuts[0] + 0.02 * (side.sum(axis=1) - 0.5) == pytest.approx(expected, abs=0.04)
+
+
+def test_stored_features_keep_their_fingerprint():
+    """If this changes, every model file is rebuilt from its skeletons when it is next opened."""
+    assert FEATURIZER.fingerprint == "ac6edeccb98fd793"
+
+
+def test_smoothed_features_match_their_twin():
+    times, values = patchy(np.random.default_rng(0), 60, 9)
+    np.testing.assert_allclose(smoothed_features(times, values), naive.smoothed_features(times, values), atol=1e-5)
+
+
+def test_falls_match_their_twin():
+    rng = np.random.default_rng(0)
+    times = np.cumsum(rng.uniform(0.03, 0.2, 600))
+    uprights, hips, shoulders = rng.uniform([-0.2, -0.5, 0], [1, 0.8, 1.8], (600, 3)).T
+    uprights[np.repeat(rng.random(200) < 0.4, 3)] = np.nan
+    state, found = falls.FallState.one(), []
+    for time, upright, hip, shoulder in zip(times, uprights, hips, shoulders, strict=True):
+        info = kernels.FrameInfo.one(time=time, upright=upright, hips_descent=hip, shoulders_descent=shoulder)
+        found += [time] * (falls.detect(info, state) == falls.FALLEN)
+    assert found == naive.falls(times, uprights, hips, shoulders)
+    assert set(np.isnan(uprights[np.isin(times, found)])) == {False, True}  # both ways of falling occur
+
+
+def test_histories_match_their_twin_and_start_afresh_after_a_gap():
+    times, values = patchy(np.random.default_rng(0), 80, 9)
+    times[60:] += 2
+    wanted = np.arange(80) % 3 > 0
+    expected = np.vstack([naive.histories(times[part], values[part]) for part in np.s_[:60, 60:]])
+    np.testing.assert_allclose(detector.histories(times, values, wanted), expected[wanted], atol=1e-5)
+
+
+def test_taught_names_match_their_twin():
+    rng = np.random.default_rng(3)
+    (times, values), rbf = patchy(rng, 80, 9), random_rbf(rng, 9)
+    names = detector.TaughtNames(rbf, np.array([7, -1, 2]), edition=1)
+    memory, state = np.full((5, 9), np.nan, np.float32), detector.TaughtState.one()
+    leader, last, slots = -1, -np.inf, set()
+    for time, row, history in zip(times, values, naive.histories(times, values), strict=True):
+        detector.detect(time, row, names, memory, state)
+        if time - last >= 0.06:
+            (leader, distance), last = naive.predict(rbf, history, leader), time
+        assert (state.slot, state.distance) == (names.slots[leader], pytest.approx(distance, rel=1e-4))
+        slots.add(state.slot)
+    assert len(slots) > 1
+
+
+def test_clusters_learn_and_are_measured_as_their_twins():
+    rng, table = np.random.default_rng(0), ClusterTable(Featurizer(vocabulary=Vocabulary(VOCABULARY.groups[:4])))
+    twins = [naive.Cluster(table.arrays.weights) for _ in range(9)]
+    for slot, twin in enumerate(twins):
+        table.add(slot)
+        for smoothed in patchy(rng, 2 + 8 * slot, 2 * table.size)[1]:
+            clusters.absorb(smoothed, 1.1, 1.4, slot, table.arrays)
+            twin.absorb(smoothed, 1.1, 1.4)
+        np.testing.assert_allclose(table.rows(table.by_slot[slot]).descriptors, twin.descriptors, atol=1e-5)
+        assert table.rows(table.by_slot[slot]).masses == pytest.approx(twin.masses)
+    assert len(twins[-1].masses) == 1 + clusters.MAX_PHASES
+    for current, smoothed in enumerate(patchy(rng, 9, 2 * table.size)[1]):
+        found, means = np.empty(10), [twin.to_mean(smoothed) for twin in twins]
+        clusters.measure(smoothed, current, table.arrays, found)
+        assert found == pytest.approx([*naive.distances(twins, smoothed, current), np.inf], rel=1e-5)
+        means[current] = np.inf
+        assert clusters.nearest_mean(smoothed, current, table.arrays) == pytest.approx((np.argmin(means), min(means)))
+
+
+@pytest.mark.parametrize("spread", [0.0, 4.0, 9.0])
+def test_the_calm_threshold_matches_its_twin(spread):
+    found = clusters.calm_threshold(spread, Tuning.threshold, Tuning.spread_power)
+    assert found == pytest.approx(naive.calm_threshold(spread))
+
+
+def test_the_whole_pass_discovers_what_its_twin_does():
+    times, joints = arrays(synthesize([(what, 4) for what in ("stand", "wave", "sit", "stand", "clap")], fps=12))
+    table = ClusterTable(FEATURIZER)
+    answers, events = through_pipeline(table, times, joints)
+    cumulative = FEATURIZER(times, joints).cumulative_relevances
+    labels, novelties, twins = naive.discover(times, cumulative, table.arrays.weights, table.scene_stats["poses"][0])
+    assert answers["slot"].tolist() == list(labels)
+    assert answers["novelty"] == pytest.approx(novelties, rel=1e-3)
+    assert table.masses[: len(twins), 0] == pytest.approx([twin.masses[0] for twin in twins])
+    assert [slot for _, kind, slot, _ in events if kind == arbiter.SPAWNED] == [0, 1, 2, 3]
+    episodes = [(kind, slot) for _, kind, slot, _ in events if kind != arbiter.SPAWNED]
+    changes = [pair for a, b in pairwise([0, 1, 2, 0, 3]) for pair in ((arbiter.CHANGED, a), (arbiter.STARTED, b))]
+    assert episodes == [(arbiter.STARTED, 0), *changes]
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_an_answer_does_not_depend_on_what_it_is_batched_with(frozen):
+    """Two bodies take turns, with a taught name, a fall, a glitch, hidden joints and a clock that stalls."""
+    times, first = arrays(synthesize([("stand", 3), ("fall", 2), ("stand", 2)], fps=10))
+    _, second = arrays(synthesize([("wave", 3), ("stand", 4)], fps=10))
+    second[10] += 3
+    second[15:20, LEGS] = second[50:65] = np.nan
+    times[8] = times[7]
+    given = times.repeat(2), np.stack([first, second], axis=1).reshape(-1, 15, 3), np.tile([0, 1], len(times))
+
+    def run(at_once):
+        table, rbf = ClusterTable(FEATURIZER), random_rbf(np.random.default_rng(0), VOCABULARY.size, groups=1)
+        table.add(1).name = "taught"
+        table.set_classifier(TaughtClassifier(rbf._replace(radius=50.0 if frozen else 1.0, doubt=0.0), rbf), [1])
+        answers, events = through_pipeline(table, *given, frozen=frozen, at_once=at_once)
+        return answers.tobytes(), events
+
+    answers, events = run(256)
+    assert (answers, events) == run(1)
+    assert {arbiter.FELL, arbiter.STARTED, arbiter.UNSEEN} <= {kind for _, kind, _, _ in events}
+
+
+def test_a_full_event_buffer_stops_the_pass_and_loses_nothing():
+    table, rbf = ClusterTable(FEATURIZER), random_rbf(np.random.default_rng(0), VOCABULARY.size, groups=1)
+    table.add(1).name = "anything"
+    table.set_classifier(TaughtClassifier(rbf._replace(radius=1e3, doubt=0.0), rbf), [1])
+    bodies, skeleton = 70, synthesize([("stand", 0.1)])[0].bodies[0].joints
+    times, rows = np.repeat([0.0, 0.3], bodies), np.tile(np.arange(bodies), 2)
+    _, events = through_pipeline(table, times, skeleton, rows, frozen=True)
+    assert [(frame, kind) for frame, kind, _, _ in events] == [(bodies + n, arbiter.STARTED) for n in range(bodies)]
