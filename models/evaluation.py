@@ -12,8 +12,9 @@ from ..device.skeleton import Floats, InputError
 from .episodes import Clip
 from .model import Model, state_of
 from .online.recognizer import Recognizer
-from .teaching.arguments import checked_name, within
+from .teaching.arguments import checked_name
 from .teaching.teacher import Teacher
+from .validation import within
 
 FOLDS = 4
 _BRIDGE = np.linspace(0, 1, 16)[1:-1]  # how far each made-up frame has come from one clip to the next

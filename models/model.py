@@ -20,6 +20,7 @@ class Cluster:
     """One activity. `features` are those that most set it apart, with their relevance; `last_seen` is UTC.
 
     `difference` says how it differs from the cluster `nearest` to it. `examples` counts the episodes placed in it.
+    `settings` are those that `configure` sets, if it has a name.
     """
 
     id: int
@@ -32,6 +33,7 @@ class Cluster:
     nearest: int | None
     difference: str | None
     examples: int
+    settings: dict[str, Any] | None = None
 
 
 class Answer(NamedTuple):
@@ -120,10 +122,10 @@ def each_cluster(state: ModelState) -> Iterator[Cluster]:
     examples, totals = Counter(e.cluster for e in catalog.taught.values() if e.placed), catalog.totals()
     for id in sorted(catalog.clusters):
         if id in catalog.clusters:
-            mean, nearest = table.mean(id), table.nearest(id)
+            mean, nearest, label = table.mean(id), table.nearest(id), catalog.clusters[id]
             yield Cluster(
-                id, catalog.name_of(id), table.describe(id), round(totals[id].seconds, 3), totals[id].episodes,
+                id, label.name, table.describe(id), round(totals[id].seconds, 3), totals[id].episodes,
                 catalog.records[id].last_seen, features=telling(vocabulary, mean, table.background()),
                 nearest=nearest, difference=contrast(vocabulary, mean, table.mean(nearest)) if nearest else None,
-                examples=examples[id],
+                examples=examples[id], settings=label.settings._asdict() if label.name else None,
             )  # fmt: skip

@@ -160,6 +160,9 @@ class Transaction:
         if self._description:
             for id in renamed:
                 catalog.put_cluster(replace(catalog.records[id], changed=self._now))
+            for id, before in self._labels.items():
+                if before.settings != catalog.records[id].label.settings:
+                    catalog.put_cluster(replace(catalog.records[id], configured=self._now))
             for id in self._marks:
                 self.mark(id, changed=self._now)
         self._interrupt(renamed)

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from ...device.names import folded
 from ...device.skeleton import InputError, brief
 from .ledger import Ledger
-from .records import ClusterRecord, EpisodeRecord, Label, Marks, Step, Totals
+from .records import ClusterRecord, EpisodeRecord, Label, Marks, NameSettings, Step, Totals
 
 
 class Journal(NamedTuple):
@@ -48,7 +48,7 @@ class Catalog:
         self.taught: dict[int, EpisodeRecord] = {}  # those of them that are placed or rejected
         self.spare: OrderedDict[int, None] = OrderedDict()  # episodes whose skeletons may make room, the oldest first
         self.held = Counter(id for step in self.steps.values() for id in _examples_of(step))  # for undo and redo
-        self.edition = 0  # rises whenever a name or a taught episode changes
+        self.edition = 0  # rises whenever a name, its settings or a taught episode changes
         self.journal: Journal | None = None
         # Each watcher gets the kind and the id of every record that changes.
         self.watchers: WeakKeyDictionary[object, set[tuple[str, int]]] = WeakKeyDictionary()
@@ -124,18 +124,27 @@ class Catalog:
                 self._put_episode(episode.id, episode, self._marked(episode, episode.marks))
 
     def name(self, cluster: int, name: str | None) -> None:
-        """Set a cluster's name, and pin it."""
+        """Set a cluster's name, and pin it. Its settings stay for as long as it has a name."""
         if name not in (None, self.name_of(cluster)) and self.named(name or "") not in (None, cluster):
             raise InputError(f"name: expected a new one, but {brief(name)} is in use; place the episodes in it instead")
-        self.relabel({cluster: Label(name, pinned=True)})
+        settings = self.records[cluster].label.settings if name else NameSettings()
+        self.relabel({cluster: Label(name, pinned=True, settings=settings)})
+
+    def configure(self, group: int, settings: NameSettings) -> None:
+        self.relabel({group: self.clusters[group]._replace(settings=settings)})
 
     def remove(self, cluster: int, into: int | None = None) -> None:
-        """Forget a cluster, or merge it into another. That one takes its name, if it has none."""
+        """Forget a cluster, or merge it into another. That one takes its name, if it has none.
+
+        Of two names' settings, those that were changed later stay.
+        """
         labels, name = {cluster: Label(gone=True, into=into)}, self.name_of(cluster)
         if into is not None:
-            self.see(into, self.records[cluster].last_seen)
-            if name and not self.name_of(into):
-                labels[into] = Label(name, pinned=True)
+            record, own_name = self.records[cluster], self.name_of(into)
+            self.see(into, record.last_seen)
+            if name and (not own_name or record.configured > self.records[into].configured):
+                labels[into] = Label(own_name or name, pinned=True, settings=record.label.settings)
+                self.put_cluster(replace(self.records[into], configured=record.configured))
         self.relabel(labels)
 
     def see(self, cluster: int, utc: float | None) -> None:
@@ -212,7 +221,8 @@ class Catalog:
         if (now := self.resolve(id)) != heir:
             for episode in list(self._members.get(heir, ())):
                 self._index(episode, self._with_clips[episode])
-        self.edition += was.name != record.label.name or (now != heir and self.name_of(now) is not None)
+        relabelled = (was.name, was.settings) != (record.label.name, record.label.settings)
+        self.edition += relabelled or (now != heir and self.name_of(now) is not None)
         self._tell("cluster", id)
 
     def _put_episode(self, id: int, old: EpisodeRecord | None, new: EpisodeRecord | None) -> None:

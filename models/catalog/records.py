@@ -5,23 +5,39 @@ through merging. `changed` is the UTC of a person's last correction, by which a 
 """
 
 import json
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from ...device.skeleton import BodyId
+
+
+class NameSettings(NamedTuple):
+    """How a name is recognised. None leaves a choice to be made from its examples.
+
+    A higher `sensitivity` fires more readily. It must be held for `hold` seconds before it starts, and one body does
+    not start it again within `cooldown` seconds of a start. `other_hand` says whether its mirror image counts.
+    """
+
+    kind: Literal["gesture", "lasting"] | None = None
+    sensitivity: float = 1.0
+    hold: float = 0.0
+    cooldown: float = 0.0
+    other_hand: bool | None = None
 
 
 class Label(NamedTuple):
     """What an edit can change of a cluster. `pinned` means that a person shaped it, so learning leaves it alone.
 
     A cluster that is `gone` has no name, and its episodes count for the cluster that it went `into`, if there is one.
+    Only a cluster with a name has `settings` of its own.
     """
 
     name: str | None = None
     pinned: bool = False
     gone: bool = False
     into: int | None = None
+    settings: NameSettings = NameSettings()
 
 
 class Totals(NamedTuple):
@@ -33,7 +49,10 @@ class Totals(NamedTuple):
 
 
 class ClusterRecord(Struct, frozen=True):
-    """`carried` sums the episodes that have left the ledger by age, the last of which began at `carried_until`."""
+    """`carried` sums the episodes that have left the ledger by age, the last of which began at `carried_until`.
+
+    `configured` is to its settings what `changed` is to its name.
+    """
 
     id: int
     uid: int
@@ -42,15 +61,19 @@ class ClusterRecord(Struct, frozen=True):
     last_seen: float | None = None
     carried: Totals = Totals()
     carried_until: float = 0.0
+    configured: float = 0.0
 
     def row(self) -> tuple[Any, ...]:
-        return self.id, self.uid, *self.label, self.changed, self.last_seen, *self.carried, self.carried_until
+        return (
+            self.id, self.uid, *self.label[:-1], self.changed, self.last_seen, *self.carried, self.carried_until,
+            json.dumps(self.label.settings._asdict()), self.configured,
+        )  # fmt: skip
 
     @classmethod
     def of_row(cls, row: tuple[Any, ...]) -> "ClusterRecord":
-        id, uid, name, pinned, gone, into, changed, last_seen, seconds, episodes, until = row
-        label = Label(name, bool(pinned), bool(gone), into)
-        return cls(id, uid, label, changed, last_seen, Totals(seconds, episodes), until)
+        id, uid, name, pinned, gone, into, changed, last_seen, seconds, episodes, until, settings, configured = row
+        label = Label(name, bool(pinned), bool(gone), into, convert(NameSettings(**json.loads(settings)), NameSettings))
+        return cls(id, uid, label, changed, last_seen, Totals(seconds, episodes), until, configured)
 
 
 class Marks(NamedTuple):

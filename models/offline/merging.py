@@ -102,11 +102,14 @@ def _take_clusters(edit: Transaction, source: ModelState, ids: _Ids) -> None:
         ranked = sorted((other, own), key=lambda record: (record.changed, not record.label.gone))
         if ranked[1].label.gone and ranked[1].label.into is None and _taught_since(ranked, edit, source, id):
             ranked.reverse()
-        labels[own.id] = ranked[1].label._replace(
-            pinned=any(r.label.pinned for r in ranked) and not ranked[1].label.gone
-        )
+        later = ranked[1].label
+        named = [record for record in (own, other) if record.label.name and later.name]
+        tuned = max(named, key=lambda record: record.configured, default=ranked[1])
+        pinned = any(r.label.pinned for r in ranked) and not later.gone
+        labels[own.id] = later._replace(pinned=pinned, settings=tuned.label.settings)
         fuller = max(own, other, key=lambda record: record.carried)
-        catalog.put_cluster(replace(fuller, changed=max(own.changed, other.changed), last_seen=own.last_seen))
+        changed = max(own.changed, other.changed)
+        catalog.put_cluster(replace(fuller, changed=changed, configured=tuned.configured, last_seen=own.last_seen))
         catalog.see(own.id, other.last_seen)
         if id in source.catalog.clusters and source.table.rows(id).masses[0] >= edit.rows(own.id).masses[0]:
             edit.describe(own.id, source.table.rows(id))

@@ -20,7 +20,8 @@ _APPLICATION_ID = int.from_bytes(b"PsWd")
 _TABLES = {
     "settings": "id TEXT PRIMARY KEY, value",
     "clusters": "id INTEGER PRIMARY KEY, uid INTEGER, name TEXT, pinned INTEGER, gone INTEGER, heir INTEGER, "
-    "changed REAL, last_seen REAL, carried_seconds REAL, carried_episodes INTEGER, carried_until REAL",
+    "changed REAL, last_seen REAL, carried_seconds REAL, carried_episodes INTEGER, carried_until REAL, "
+    "settings TEXT, configured REAL",
     "episodes": "id INTEGER PRIMARY KEY, uid INTEGER, sensor TEXT, body TEXT, utc REAL, start REAL, seconds REAL, "
     "moving INTEGER, has_clip INTEGER, cluster INTEGER, placed INTEGER, rejected TEXT, withdrawn INTEGER, changed REAL",
     "skeletons": "id INTEGER PRIMARY KEY, frames BLOB",

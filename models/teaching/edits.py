@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import Literal
 
 from ...device.skeleton import InputError
 from ..transaction import Transaction
@@ -12,6 +13,7 @@ from .runner import OperationRunner, Steps
 
 EXAMPLES_FROM_NAMING = 20
 _DESCRIBED_BY = 40  # episodes
+_RANGES = {"sensitivity": (0.25, 4), "hold": (0, 60), "cooldown": (0, 3600)}
 
 
 def name(runner: OperationRunner, cluster: Which, name: str | None) -> Steps[Reply]:
@@ -28,6 +30,22 @@ def name(runner: OperationRunner, cluster: Which, name: str | None) -> Steps[Rep
         for episode in examples:
             edit.place(episode, id)
     return (yield from done(runner, edit, id))
+
+
+def configure(
+    runner: OperationRunner, group: Which, kind: Literal["gesture", "lasting", "auto"] | None = None,
+    sensitivity: float | None = None, hold: float | None = None, cooldown: float | None = None,
+    other_hand: bool | Literal["auto"] | None = None,
+) -> Steps[Reply]:  # fmt: skip
+    catalog, id = runner.catalog, find_group(runner.catalog, group)
+    given = {"kind": kind, "sensitivity": sensitivity, "hold": hold, "cooldown": cooldown, "other_hand": other_hand}
+    changes = {key: None if value == "auto" else value for key, value in given.items() if value is not None}
+    settings = catalog.clusters[id].settings._replace(**changes)
+    for key, limits in _RANGES.items():
+        within(key, getattr(settings, key), *limits)
+    with runner.editing(f"configuring {catalog.name_of(id)}") as edit:
+        catalog.configure(id, settings)
+    return (yield from done(runner, edit, id)) | {"settings": settings._asdict()}
 
 
 def place(runner: OperationRunner, episodes: list[int], group: Which) -> Steps[Reply]:

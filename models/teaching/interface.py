@@ -35,6 +35,17 @@ class Teaching(ABC):
         """Name a cluster, which makes its recent episodes examples. A name in use joins the two; None unnames it."""
         return self.command("name", cluster=cluster, name=name)
 
+    def configure(
+        self, group: Which, *, kind: Literal["gesture", "lasting", "auto"] | None = None,
+        sensitivity: float | None = None, hold: float | None = None, cooldown: float | None = None,
+        other_hand: bool | Literal["auto"] | None = None,
+    ) -> Reply:  # fmt: skip
+        """Change those of a name's settings that are given. "auto" leaves a choice to its examples again."""
+        timing = {"hold": hold, "cooldown": cooldown}
+        return self.command(
+            "configure", group=group, kind=kind, sensitivity=sensitivity, other_hand=other_hand, **timing
+        )
+
     def teach(self, name: str, clip: Clip) -> Reply:
         """Add one body's skeletons to a group, which is made if it is new."""
         return self.teach_all([(name, clip)])

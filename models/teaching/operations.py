@@ -64,7 +64,7 @@ def _clip(runner: OperationRunner, episode: int) -> Steps[Reply]:
 CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
     operation.__name__: operation for operation in (
         edits.name, teach, demonstrate, edits.place, edits.unplace, edits.reject, edits.accept, edits.combine,
-        edits.split, edits.forget, recluster, edits.undo, edits.redo, erase,
+        edits.split, edits.forget, recluster, edits.undo, edits.redo, erase, edits.configure,
     )
 }  # fmt: skip
 OPERATIONS = CHANGES | {
