@@ -55,14 +55,6 @@ class Batch(Record):
     work, candidates = Scratch.one(), arbiter.Candidates.one()
 
 
-class Knowledge(NamedTuple):
-    """What a model knows, as the kernels take it."""
-
-    tables: FeatureTables
-    clusters: clusters.ClusterArrays
-    names: taught.TaughtNames
-
-
 @inlined
 def _keep_skeleton(body: BodyState, ring: Records) -> None:
     if body.buffered == 0 or body.arbiter.clock - ring[(body.buffered - 1) % len(ring)].time >= BUFFER_TICK:
@@ -79,7 +71,7 @@ def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: in
     """Take a batch's skeletons from `first` up to `end`. Returns where it stopped, and the number of events.
 
     It stops early if the event buffer is full, or after a frame on which the caller must add or merge clusters.
-    `pool` and `knowledge` are the `plain` forms of Bodies and Knowledge.
+    `pool` is the `plain` form of Bodies, and `knowledge` that of FeatureTables, ClusterArrays and TaughtNames.
     """
     raw_tables, raw_arrays, (classifier, slots, edition) = knowledge
     tables, arrays, bodies = FeatureTables(*raw_tables), clusters.ClusterArrays(*raw_arrays), Bodies(*pool)

@@ -9,11 +9,11 @@ from acting import LEGS, arrays
 
 from posewords.device import synthesize
 from posewords.models.detectors import clusters, falls
+from posewords.models.detectors.cluster_table import ClusterTable
 from posewords.models.detectors.taught import detector
 from posewords.models.detectors.taught.classifier import TaughtClassifier
 from posewords.models.detectors.tuning import Tuning
 from posewords.models.online import arbiter
-from posewords.models.online.clusters import ClusterTable
 from posewords.models.online.pipeline import Batch, process
 from posewords.models.online.track import BodyPool
 from posewords.models.postures import kernels
@@ -161,8 +161,8 @@ def test_clusters_learn_and_are_measured_as_their_twins():
         for smoothed in patchy(rng, 2 + 8 * slot, 2 * table.size)[1]:
             clusters.absorb(smoothed, 1.1, 1.4, slot, table.arrays)
             twin.absorb(smoothed, 1.1, 1.4)
-        np.testing.assert_allclose(table.rows(table.by_slot[slot]).descriptors, twin.descriptors, atol=1e-5)
-        assert table.rows(table.by_slot[slot]).masses == pytest.approx(twin.masses)
+        np.testing.assert_allclose(table.rows(slot).descriptors, twin.descriptors, atol=1e-5)
+        assert table.rows(slot).masses == pytest.approx(twin.masses)
     assert len(twins[-1].masses) == 1 + clusters.MAX_PHASES
     for current, smoothed in enumerate(patchy(rng, 9, 2 * table.size)[1]):
         found, means = np.empty(10), [twin.to_mean(smoothed) for twin in twins]
@@ -205,8 +205,8 @@ def test_an_answer_does_not_depend_on_what_it_is_batched_with(frozen):
 
     def run(at_once):
         table, rbf = ClusterTable(FEATURIZER), random_rbf(np.random.default_rng(0), VOCABULARY.size, groups=1)
-        table.add(1).name = "taught"
-        table.set_classifier(TaughtClassifier(rbf._replace(radius=50.0 if frozen else 1.0, doubt=0.0), rbf), [1])
+        table.add(1)
+        table.set_classifier(TaughtClassifier(rbf._replace(radius=50.0 if frozen else 1.0, doubt=0.0), rbf), [1], {1})
         answers, events = through_pipeline(table, *given, frozen=frozen, at_once=at_once)
         return answers.tobytes(), events
 
@@ -217,8 +217,8 @@ def test_an_answer_does_not_depend_on_what_it_is_batched_with(frozen):
 
 def test_a_full_event_buffer_stops_the_pass_and_loses_nothing():
     table, rbf = ClusterTable(FEATURIZER), random_rbf(np.random.default_rng(0), VOCABULARY.size, groups=1)
-    table.add(1).name = "anything"
-    table.set_classifier(TaughtClassifier(rbf._replace(radius=1e3, doubt=0.0), rbf), [1])
+    table.add(1)
+    table.set_classifier(TaughtClassifier(rbf._replace(radius=1e3, doubt=0.0), rbf), [1], {1})
     bodies, skeleton = 70, synthesize([("stand", 0.1)])[0].bodies[0].joints
     times, rows = np.repeat([0.0, 0.3], bodies), np.tile(np.arange(bodies), 2)
     _, events = through_pipeline(table, times, skeleton, rows, frozen=True)
