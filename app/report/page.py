@@ -1,13 +1,15 @@
 """One self-contained web page about a model: no scripts, and nothing fetched."""
 
+from pathlib import Path
+
 from ...models import Cluster, Model
 from ...models.explaining.frames import StoredFrames, explain_frames, stored_episodes, stored_frames
 from ...models.explaining.likeliest import likeliest
 from ...models.explaining.results import Explanation
 from ..output.formatting import count, label
 from .drawing import bar, colour, duration, stick_figure, text, timeline
-from .style import STYLE
 
+_STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 _KEY = (
     "Bars give a feature's relevance, from 0 to 1. Figures are recorded postures, turned to a three-quarter view, with "
     "the left limbs paler; under each is the share of time spent close to it. Of the held-out frames a rule picks, "
@@ -24,7 +26,7 @@ def page(model: Model, title: str) -> str:
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-        f"<title>{text(title)} · posewords</title><style>{STYLE}</style></head>\n"
+        f"<title>{text(title)} · posewords</title><style>\n{_STYLE}</style></head>\n"
         f'<body><header><p class="soft">posewords report</p><h1>{text(title)}</h1><p class="soft">{summary}</p>'
         f"</header>\n<main>{body}</main></body></html>\n"
     )
