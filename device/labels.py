@@ -100,17 +100,9 @@ def labelled_frames(labels: Iterable[Label], **reading: Any) -> Iterator[tuple[L
 
 def _find(path: Path) -> Table:
     """The table under the line that names the most columns, since a title may hold some of the same words."""
-    fits: dict[tuple[str, ...], tuple[int, int]] = {}
-
-    def weigh(keys: list[str]) -> bool:
-        if {"file", "activity"} <= (known := {_COLUMNS[key] for key in keys if key in _COLUMNS}):
-            fits[tuple(keys)] = len(known), -len(keys)
-        return False
-
-    Table.with_header(path, weigh)
-    best = max(fits, key=fits.__getitem__, default=None)
-    if table := Table.with_header(path, lambda keys: tuple(keys) == best):
-        return table
+    known = {table: {_COLUMNS[key] for key in table.header if key in _COLUMNS} for table in Table.possible(path)}
+    if fitting := [table for table in known if {"file", "activity"} <= known[table]]:
+        return max(fitting, key=lambda table: (len(known[table]), -len(table.header)))
     raise InputError(f"{path}: expected a table with a header that names the columns file and activity")
 
 
@@ -159,19 +151,14 @@ def _of_one_body(label: Label, frames: list[Frame]) -> list[Frame]:
     ids = (str(label.body), str(label.body).removesuffix(".0"))  # a column with blanks is often saved as decimals
     chosen = [key for key in seen if label.sensor in (None, key[0]) and (label.body is None or str(key[1]) in ids)]
     if len(chosen) != 1:
-        present = ", ".join(
-            f"body {shown(id)} of {shown(sensor)} in {n} frames" for (sensor, id), n in seen.most_common(4)
-        )
+        most = seen.most_common(4)
+        present = ", ".join(f"body {shown(id)} of {shown(sensor)} in {n} frames" for (sensor, id), n in most)
         if not chosen:
             raise label.error(f"no such body is in view, only {present}")
         column = "sensor" if len({sensor for sensor, _ in chosen}) > 1 else "body"
         raise label.error(f"{len(chosen)} people are in view ({present}); say which in a column called {column}")
-    own = [
-        replace(frame, bodies=[body])
-        for frame in frames
-        for body in frame.bodies
-        if (frame.sensor, body.id) == chosen[0]
-    ]
+    [(sensor, id)] = chosen
+    own = [replace(f, bodies=[body]) for f in frames if f.sensor == sensor for body in f.bodies if body.id == id]
     if (np.diff([frame.time for frame in own]) < 0).any():
         raise label.error(f"the clock of {label.file.name} is set back in this range; cut it with `posewords convert`")
     if own[0].time == own[-1].time:

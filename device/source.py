@@ -2,7 +2,7 @@
 
 import math
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -11,7 +11,7 @@ from pathlib import Path
 from .adjusting import Adjusted
 from .formats import azure_json, datasets, joint_table, mcap_file, mcap_reader, ros_bag
 from .formats.plausibility import MANY_FRAMES, normalized
-from .formats.reader import UNITS, Hints, Reading
+from .formats.reader import UNITS, FileSource, Hints, Reading
 from .kinect import KinectSettings, open_kinect
 from .layouts import find_layout
 from .skeleton import Frame, InputError, brief
@@ -40,18 +40,6 @@ FORMATS = {
     "table": Format("rows of numbers in a --layout", joint_table.find_headerless, any_layout=True),
 }
 _RECORDING = "mcap"
-
-
-@dataclass(frozen=True)
-class _File:
-    """Streams its file afresh each time that it is iterated."""
-
-    format: str
-    layout: str
-    frames: Callable[[], Iterator[Frame]]
-
-    def __iter__(self) -> Iterator[Frame]:
-        return self.frames()
 
 
 def open_source(
@@ -86,8 +74,6 @@ def open_source(
     if (isinstance(name, str) and name.lower() == "kinect") or path.suffix.lower() == ".mkv":
         _refuse_hints(path, hints, "a Kinect")
         source = open_kinect(name, hints.sensor, kinect or KinectSettings())
-        if path.suffix:
-            source = _File("mkv", "azure32", source.__iter__)
     else:
         try:
             source = _open_file(path, format, hints, sensor)
@@ -97,7 +83,7 @@ def open_source(
     return Adjusted(source, mirror, range) if mirror or range is not None else source
 
 
-def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None) -> _File:
+def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None) -> FileSource:
     _check_readable(path)
     if format in (None, _RECORDING) and path.is_file() and mcap_file.find(path):
         _refuse_hints(path, hints, "our own recordings")
@@ -109,7 +95,7 @@ def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None)
         if (path.is_file() or key == "rosbag") and (reading := FORMATS[key].find(path, hints)):
             if hints.layout not in (None, reading.layout) and not FORMATS[key].any_layout:
                 raise InputError(f"{path}: format {key} always has layout {reading.layout.name}; leave out --layout")
-            return _File(key, reading.layout.name, normalized(path, reading, hints))
+            return FileSource(key, reading.layout.name, normalized(path, reading, hints))
     if format:
         expected = FORMATS[format].looks_like if format in FORMATS else "a recording of ours"
         raise InputError(f"{path}: not in format {format}: expected {expected}")
@@ -117,7 +103,7 @@ def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None)
     raise InputError(f"{path}: unknown format: expected {expected}")
 
 
-def _recording(path: Path, sensor: str | None) -> _File:
+def _recording(path: Path, sensor: str | None) -> FileSource:
     """A recording replays what was live, and so is not judged."""
     frames = partial(mcap_reader.read, path, sensor)
     layout = None
@@ -127,7 +113,7 @@ def _recording(path: Path, sensor: str | None) -> _File:
             break
     if layout is None:
         raise InputError(f"{path}: expected at least one frame, got none")
-    return _File(_RECORDING, layout or "body15", frames)
+    return FileSource(_RECORDING, layout or "body15", frames)
 
 
 def _choice(field: str, value: str | None, choices: Iterable[str]) -> str | None:

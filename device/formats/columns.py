@@ -48,8 +48,8 @@ class Columns:
     absent: list[str] = field(default_factory=list)
 
 
-def is_header(keys: list[str]) -> bool:
-    return sum(_joint(key) is not None for key in keys) >= 3
+def names_joints(table: Table) -> bool:
+    return sum(_joint(key) is not None for key in table.header) >= 3
 
 
 def by_name(table: Table, preferred: Layout | None) -> Columns:

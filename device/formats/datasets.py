@@ -110,7 +110,7 @@ def _joint_rows(table: Table, layout: Layout, sensor: str, unit: float) -> Itera
 
 def find_ntu(path: Path, hints: Hints) -> Reading | None:
     """Counts, each alone in its row, up to a body's ten values and the number of its joints."""
-    table = Table.with_header(path, lambda keys: len(keys) == 1 and keys[0].isdecimal())
+    table = next((each for each in Table.possible(path) if len(each.header) == 1 and each.header[0].isdecimal()), None)
     if table is None:
         return None
     table = Table(path, " ", table.start)

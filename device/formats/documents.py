@@ -78,8 +78,9 @@ def read_concepts(path: str | Path) -> dict[str, str]:
 def _find(path: Path, fields: Sequence[str]) -> Table:
     wanted = set(map(column_key, fields or FIELDS))
     # Split at blanks, any heading that happens to use a column's name would pass for the header.
-    if table := Table.with_header(path, lambda keys: bool(wanted & set(keys)), SEPARATORS.strip(" ")):
-        return table
+    for table in Table.possible(path, SEPARATORS.strip(" ")):
+        if wanted.intersection(table.header):
+            return table
     if fields:
         raise InputError(f"{path}: expected a table with a header that names {', '.join(fields)}")
     raise InputError(f"{path}: expected a table with a column such as title, abstract or text; --field names others")
@@ -87,9 +88,8 @@ def _find(path: Path, fields: Sequence[str]) -> Table:
 
 def _column(table: Table, name: str) -> int:
     if (times := table.header.count(column_key(name))) != 1:
-        raise table.error(
-            table.start, f"expected one column {name!r}, got {times} among {shown(', '.join(table.header))}"
-        )
+        among = shown(", ".join(table.header))
+        raise table.error(table.start, f"expected one column {name!r}, got {times} among {among}")
     return table.header.index(column_key(name))
 
 

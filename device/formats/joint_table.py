@@ -16,7 +16,7 @@ from ..files import located
 from ..layouts import LAYOUTS, Layout, from_levels
 from ..skeleton import Body, BodyId, Frame, InputError
 from .cells import from_cell
-from .columns import CONFIDENCE, WHOLE, Columns, by_name, by_order, is_header
+from .columns import CONFIDENCE, WHOLE, Columns, by_name, by_order, names_joints
 from .reader import Hints, Reading, scaled
 from .table import Row, Table, column_key, trimmed
 
@@ -31,7 +31,7 @@ _STATES = {"nottracked": "0", "none": "0", "inferred": "1", "low": "1", "tracked
 
 def find(path: Path, hints: Hints) -> Reading | None:
     """A table whose header names joints."""
-    table = Table.with_header(path, is_header)
+    table = next(filter(names_joints, Table.possible(path)), None)
     return table and _reading(table, by_name(table, hints.layout), hints)
 
 
@@ -141,13 +141,11 @@ class _Parser:
     def _joints(self, line: int, cells: list[str]) -> NDArray[np.float64]:
         picked = [cells[index] for _, index in self._single]
         for _, index in self._whole:
-            three = _three(cells[index])
-            if len(three) == 1 and math.isnan(self._table.numbers(line, three, [self._columns.names[index]])[0]):
+            three, name = _three(cells[index]), self._columns.names[index]
+            if len(three) == 1 and math.isnan(self._table.numbers(line, three, [name])[0]):
                 three *= 3
             if len(three) != 3:
-                raise self._table.error(
-                    line, f"{self._columns.names[index]}: expected x y z, got {cells[index][:40]!r}"
-                )
+                raise self._table.error(line, f"{name}: expected x y z, got {cells[index][:40]!r}")
             picked += three
         joints = np.full((len(self._columns.layout.names), 3), np.nan)
         joints.put(self._slots, scaled(self._table.numbers(line, picked, self._names), self._factors))
@@ -161,9 +159,8 @@ class _Parser:
         picked = [cells[index] for index in self._sure.values()]
         picked = [cell if cell[-1:].isdigit() else _STATES.get(column_key(cell), cell) for cell in picked]
         values = np.full(len(self._columns.layout.names), np.nan)
-        values[list(self._sure)] = self._table.numbers(
-            line, picked, [self._columns.names[i] for i in self._sure.values()]
-        )
+        names = [self._columns.names[index] for index in self._sure.values()]
+        values[list(self._sure)] = self._table.numbers(line, picked, names)
         return values
 
     def _time(self, line: int, cell: str) -> float:

@@ -9,9 +9,9 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -53,7 +53,7 @@ def find(path: Path) -> Path | None:
     return path if opening.startswith(MAGIC) and opening[_OPENING_AT:] == _OPENING else None
 
 
-class Recorder:
+class Recorder(AbstractContextManager["Recorder"]):
     """Writes frames to a new MCAP file, and syncs it to the disk twice a second. No file is ever overwritten.
 
         with Recorder("kitchen.mcap") as recorder:
@@ -112,9 +112,6 @@ class Recorder:
                 self._part.file.close()
                 if not self._part.messages:
                     self.path.unlink()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -51,9 +51,8 @@ def _messages(path: Path) -> Iterator[tuple[str, bytes]]:
             yield sensors[record.channel_id], record.data
         elif isinstance(record, Channel) and "sensor" in record.metadata:
             if (version := record.metadata.get("version")) != str(VERSION):
-                raise InputError(
-                    f"{path}: expected recording format {VERSION}, got {shown(version)}; upgrade posewords"
-                )
+                problem = f"expected recording format {VERSION}, got {shown(version)}"
+                raise InputError(f"{path}: {problem}; upgrade posewords")
             sensors[record.id] = record.metadata["sensor"]
 
 
@@ -74,9 +73,8 @@ def _records(path: Path) -> Iterator[object]:
                 sound = file.tell()
         except Exception as error:  # the library lets through whatever struct or a decompressor raises
             if _finished(path) or any(block.strip(b"\0") for block in iter(lambda: file.read(2**20), b"")):
-                raise InputError(
-                    f"{path}: damaged after byte {sound}: {shown(error) or type(error).__name__}"
-                ) from None
+                problem = shown(error) or type(error).__name__
+                raise InputError(f"{path}: damaged after byte {sound}: {problem}") from None
 
 
 def _check_size(chunk: Any) -> None:

@@ -26,6 +26,7 @@ _HEIGHTS = 0.4, 4.0  # metres, outside which a body is refused
 _LIKELY_HEIGHTS = 0.8, 2.5  # metres, within which a unit is inferred
 _RATES = 4.0, 250.0  # frames a second, within which a clock's unit is inferred
 _TICKS = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "100 ns ticks": 1e7, "nanoseconds": 1e9}
+_GIVE_RATE = "give the rate with --fps, or a column's unit in its name, as in 'time (ms)'"
 # Times a bone's usual length. KARD, UTKinect and Florence 3D stay below 1.6, and pass 1.69 with joints out of order.
 _MISSHAPEN = 1.65
 _SIDES = np.array([[3, 4, 5, 9, 10, 11], [6, 7, 8, 12, 13, 14]])  # shoulder, elbow, wrist, hip, knee, ankle
@@ -183,10 +184,7 @@ def _rate(times: list[float], reading: Reading, fps: float | None) -> tuple[floa
     if reading.clock == "unknown":
         return _inferred_rate(step * len(steps) / (len(times) - 1)), []
     if len(steps) >= 4 and not 1e-3 <= step < 4:
-        raise InputError(
-            f"time: expected seconds, got frames {step:,.6g} apart; "
-            "give the rate with --fps, or a column's unit in its name, as in 'time (ms)'"
-        )
+        raise InputError(f"time: expected seconds, got frames {step:,.6g} apart; {_GIVE_RATE}")
     return 1.0, ["frames are whole seconds apart; if time counts frames, give --fps"] * (counts and len(steps) >= 4)
 
 
@@ -196,10 +194,7 @@ def _inferred_rate(step: float) -> float:
             return rate
     if 1 / _RATES[0] < step < 4:
         return 1.0
-    raise InputError(
-        f"time: expected one of {', '.join(_TICKS)}, got frames {step:,.6g} apart; "
-        "give the rate with --fps, or a column's unit in its name, as in 'time (ms)'"
-    )
+    raise InputError(f"time: expected one of {', '.join(_TICKS)}, got frames {step:,.6g} apart; {_GIVE_RATE}")
 
 
 def _evenly(frames: Iterable[Frame], fps: float) -> Iterator[Frame]:

@@ -44,6 +44,18 @@ class Reading:
     notices: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class FileSource:
+    """Streams its file afresh each time that it is iterated."""
+
+    format: str
+    layout: str
+    frames: Callable[[], Iterator[Frame]]
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self.frames()
+
+
 def scaled(coordinates: ArrayLike, factor: ArrayLike) -> NDArray[np.float64]:
     """In another unit. What overflows becomes infinite, for the layout to refuse."""
     with np.errstate(over="ignore", invalid="ignore"):

@@ -45,15 +45,10 @@ class Table:
     header: tuple[str, ...] = ()
 
     @classmethod
-    def with_header(
-        cls, path: Path, is_header: Callable[[list[str]], bool], separators: str = SEPARATORS
-    ) -> "Table | None":
-        """The table under the first line whose column keys satisfy `is_header`, if there is such a line."""
+    def possible(cls, path: Path, separators: str = SEPARATORS) -> Iterator["Table"]:
+        """The table under each of the file's first lines, were that line its header."""
         for line, separator, cells in _openings(path, separators):
-            keys = [column_key(cell) for cell in trimmed(cells)]
-            if is_header(keys):
-                return cls(path, separator, line, tuple(keys))
-        return None
+            yield cls(path, separator, line, tuple(map(column_key, trimmed(cells))))
 
     @classmethod
     def of_numbers(cls, path: Path, fits: Callable[[list[str]], bool]) -> "Table | None":
@@ -61,7 +56,7 @@ class Table:
         starts: dict[str, int] = {}  # a damaged first row must be reported, not taken for a title
         for line, separator, cells in _openings(path):
             numbered_columns = [cell for cell in cells if cell][:9] == list("012345678"[: len(cells)])  # from pandas
-            if _mostly_numbers(cells, 3) and not numbered_columns:
+            if _mostly_numbers(cells) and not numbered_columns:
                 start = starts.setdefault(separator, line)
                 if fits(cells):
                     return cls(path, separator, start)
@@ -117,13 +112,10 @@ class Table:
     def _holds_data(self, cells: list[str]) -> bool:
         if not any(map(str.strip, cells)) or (len(cells) > 2 and all(map(_UNIT.fullmatch, cells))):
             return False
-        if cells[0].startswith("#") and len(cells) != len(self.header) and not _mostly_numbers(cells, 3):
+        if cells[0].startswith("#") and len(cells) != len(self.header) and not _mostly_numbers(cells):
             return False
-        return not (
-            self.header
-            and column_key(cells[0]) == self.header[0]
-            and tuple(map(column_key, trimmed(cells))) == self.header
-        )
+        begins_alike = self.header[:1] == (column_key(cells[0]),)  # spares most rows the whole comparison
+        return not (begins_alike and tuple(map(column_key, trimmed(cells))) == self.header)
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -164,9 +156,9 @@ def _number(cell: str, mark: str) -> float:
     return float(cell.replace(",", "."))
 
 
-def _mostly_numbers(cells: list[str], least: int = 4) -> bool:
+def _mostly_numbers(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.strip()][:200]
-    return len(filled) >= least and 2 * sum(map(_is_number, filled)) > len(filled)
+    return len(filled) >= 3 and 2 * sum(map(_is_number, filled)) > len(filled)
 
 
 def _is_number(cell: str) -> bool:

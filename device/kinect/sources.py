@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from ..formats.reader import FileSource
 from ..skeleton import Frame, InputError
 from .child import messages
 from .framing import Framer, Tracked
@@ -21,18 +22,12 @@ def open_kinect(name: str | Path, sensor: str, settings: KinectSettings) -> Iter
     if recording is not None and not recording.is_file():
         raise InputError(f"{recording}: no such file")
     list(messages(settings, recording, track=False))
-    return LiveKinect(sensor, settings) if recording is None else _Recording(recording, sensor, settings)
+    if recording is None:
+        return LiveKinect(sensor, settings)
+    return FileSource("mkv", "azure32", partial(_tracked, recording, sensor, settings))
 
 
-@dataclass(frozen=True)
-class _Recording:
-    """Tracks every capture of its file, afresh each time that it is iterated."""
-
-    path: Path
-    sensor: str
-    settings: KinectSettings
-
-    def __iter__(self) -> Iterator[Frame]:
-        framer = Framer(self.sensor)
-        with closing(messages(self.settings, self.path)) as heard:
-            yield from (framer.frame(each, elapsed=1 / 30) for each in heard if isinstance(each, Tracked))
+def _tracked(recording: Path, sensor: str, settings: KinectSettings) -> Iterator[Frame]:
+    framer = Framer(sensor)
+    with closing(messages(settings, recording)) as heard:
+        yield from (framer.frame(each, elapsed=1 / 30) for each in heard if isinstance(each, Tracked))

@@ -166,6 +166,6 @@ def test_what_is_written_is_read_back(path, people, confident, seed):
 
 def test_a_table_may_hold_text_with_quotes_and_line_breaks(path):
     path.write_bytes('\ufeffMy papers\r\n\r\nTitle;TEXT\r\nOne;"a; ""b""\r\n\r\n# c"\r\n;\r\n#2;d\r\n'.encode())
-    table = Table.with_header(path, lambda keys: "text" in keys)
+    table = next(each for each in Table.possible(path) if "text" in each.header)
     assert table.header == ("title", "text")
     assert list(table.rows()) == [(4, ["One", 'a; "b"\n\n# c']), (8, ["#2", "d"])]
