@@ -19,12 +19,12 @@ SECTIONS = {
         "evaluate": "evaluating",
     },
     "Run a service": {
-        "serve": "serving", "send": "sending", "watch": "watching", "console": "console", "status": "health",
+        "serve": "serving", "send": "sending", "watch": "watching", "console": "console", "status": "watching",
         "keys": "keys",
     },
     "Ask a model or a service": {
         "clusters": "knowledge", "explain": "knowledge", "episodes": "searching", "suggest": "searching",
-        "export": "searching", "report": "reporting", "features": "knowledge",
+        "export": "searching", "report": "knowledge", "features": "knowledge",
     },
     "Teach a model or a service": {
         "teach": "labelled", "demonstrate": "editing", "name": "editing", "place": "editing", "unplace": "editing",

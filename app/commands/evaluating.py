@@ -10,6 +10,7 @@ import click
 
 from ... import models
 from ...device import InputError
+from ...device.files import replacing
 from ..options import common as options
 from ..output.formatting import count
 from ..output.terminal import note, say, say_json
@@ -58,9 +59,8 @@ def evaluate(
         from ..output.confusion import draw
 
         title = f"{found.clip:.0%} of {count(found.clips, 'clip')} right, with {result.held_out} held out"
-        drawn = draw(result.activities, found.confusion, title, picture.suffix[1:].lower())
-        with picture.open("wb" if overwrite else "xb") as file:
-            file.write(drawn)
+        with replacing(picture, overwrite) as draft:
+            draw(result.activities, found.confusion, title, draft)
         note(f"Drew the confusion matrix in {picture}.")
 
 

@@ -91,9 +91,9 @@ def merge(paths: tuple[Path, ...], out: Path, as_json: bool) -> None:
     """
     compile_first()
     for path, ids in zip(paths, models.merge(paths, out), strict=True):
-        for old, new in ids.items() if as_json else ():
-            say_json({"model": str(path), "cluster": old, "into": new})
-        if not as_json and (changes := [f"{old} is now {new}" for old, new in ids.items() if old != new]):
+        if as_json:
+            say_json(*({"model": str(path), "cluster": old, "into": new} for old, new in ids.items()))
+        elif changes := [f"{old} is now {new}" for old, new in ids.items() if old != new]:
             say(f"{path}: activity {', '.join(changes)}.")
     if not as_json:
         with models.Model(out) as model:

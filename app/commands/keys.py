@@ -66,11 +66,10 @@ def list_(as_json: bool, keys: Path) -> None:
     folder = Keys(keys)
     folder.service()
     allowed = folder.allowed()
-    for name, key in allowed.items():
-        if as_json:
-            say_json({"name": name, "key": key.decode()})
-        else:
-            say(f"{key.decode()}  {name}")
+    if as_json:
+        say_json(*({"name": name, "key": key.decode()} for name, key in allowed.items()))
+    elif allowed:
+        say(*(f"{key.decode()}  {name}" for name, key in allowed.items()))
     if not allowed:
         note("No client is allowed yet. `posewords keys add` makes one.")
 

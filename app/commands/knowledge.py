@@ -3,19 +3,19 @@
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from ... import models
 from ...device import InputError
+from ...device.files import replacing
+from ...device.names import folded
 from ...models.teaching.arguments import checked_name
 from ..options import common as options
 from ..options.target import Target, chosen, which
 from ..output.formatting import cluster_table, count, label
 from ..output.terminal import note, say, say_json
-
-if TYPE_CHECKING:
-    from ...models.explaining.results import Explanation
 
 _BAR = 20  # characters for a relevance of 1
 
@@ -28,11 +28,9 @@ def clusters(as_json: bool, target: Target) -> None:
     with target.open() as teacher:
         known = teacher.clusters()
     if as_json:
-        for cluster in known:
-            say_json(cluster)
+        say_json(*known)
     else:
-        for line in cluster_table(known):
-            say(line)
+        say(*cluster_table(known))
 
 
 @click.command()
@@ -105,37 +103,55 @@ def features(file: Path | None, path: Path | None, clear: bool, as_json: bool) -
         note(f"{path} now has {count(sum(len(group.features) for group in groups), 'feature')} of your own.")
 
 
-def _explained(path: Path | None, method: str, intersection: str, top: int) -> list[dict[str, Any]]:
-    from ...models import Model
-    from ...models.explaining.frames import explain_model
+@click.command()
+@click.argument("out", required=False, type=options.FILE)
+@options.model("The model file.", required=True)
+@options.overwrite
+def report(out: Path | None, path: Path, overwrite: bool) -> None:
+    """Write one web page about a model's activities.
 
+    It shows each one's words, rules and likeliest postures, the timeline, and the time spent on each. OUT is by default
+    the model's name with .html. The page needs no network, and the model may be in use by a service.
+    """
+    from ..report.page import page
+
+    with models.Model(path) as model:
+        out = out or path.with_suffix(".html")
+        if out.exists() and out.samefile(path):
+            raise InputError(f"{out}: that is the model; give another name for the report")
+        with replacing(out, overwrite) as draft:
+            draft.write_text(page(model, path.stem), encoding="utf-8", errors="replace")
+    note(f"Wrote {out}")
+
+
+def _explained(path: Path | None, method: str, intersection: str, top: int) -> list[dict[str, Any]]:
     if path is None:
         raise click.UsageError(f"--method {method} reads stored episodes: give --model, which may be a service's file.")
-    with Model(path) as model:
-        known, found = model.clusters(), explain_model(model, method, intersection=intersection, top=top)
+    with models.Model(path) as model:
+        known, found = model.clusters(), models.explain_model(model, method, intersection=intersection, top=top)
     return [asdict(cluster) | {"method": method} | _as_data(found.get(cluster.id)) for cluster in known]
 
 
-def _as_data(found: "Explanation | None") -> dict[str, Any]:
-    if found is None:
-        empty = dict.fromkeys(("text", "precision", "recall", "confused_with"))
-        return empty | {"alternatives": [], "warning": "has no stored episodes to explain"}
+def _as_data(found: "models.Explanation | None") -> dict[str, Any]:
     alternatives = [
         {"text": each.text, "share": each.share, "precision": each.precision, "terms": [
             {"feature": term.name, "relevance": term.relevance, "above": term.above, "cut": term.cut}
             for term in each.terms
-        ]} for each in found.alternatives
+        ]} for each in (found.alternatives if found else ())
     ]  # fmt: skip
-    scores = {key: getattr(found, key) for key in ("text", "precision", "recall", "confused_with", "warning")}
-    return scores | {"alternatives": alternatives}
+    scores = {key: getattr(found, key, None) for key in ("text", "precision", "recall", "confused_with")}
+    warning = found.warning if found else "has no stored episodes to explain"
+    return scores | {"warning": warning, "alternatives": alternatives}
 
 
 def _find(activity: str, known: list[dict[str, Any]]) -> dict[str, Any]:
+    """A file of format 1 may hold both "wave" and "wave.", so the closer spelling comes first."""
     wanted = which(activity)
-    wanted = checked_name(wanted).casefold() if isinstance(wanted, str) else wanted
-    for cluster in known:
-        if wanted in (cluster["id"], cluster["name"] and cluster["name"].casefold()):
-            return cluster
+    for fold in (str.casefold, folded):
+        key = fold(checked_name(wanted)) if isinstance(wanted, str) else wanted
+        for cluster in known:
+            if key in (cluster["id"], cluster["name"] and fold(cluster["name"])):
+                return cluster
     raise InputError(f"activity: expected an id or a name that `posewords clusters` lists, got {activity!r}")
 
 
@@ -160,11 +176,8 @@ def _show_alternatives(cluster: dict[str, Any]) -> None:
     for each in cluster["alternatives"]:
         if cluster["method"] == "tree":
             tests = (f"{t['feature']} {'>' if t['above'] else '<='} {t['cut']:.2f}" for t in each["terms"])
-            scores = (
-                ""
-                if each["precision"] is None
-                else f"  (precision {each['precision']:.2f}, recall {each['share']:.2f})"
-            )
+            tested = each["precision"] is not None
+            scores = f"  (precision {each['precision']:.2f}, recall {each['share']:.2f})" if tested else ""
             say(f"  if {' and '.join(tests)}{scores}")
         else:
             terms = (f"{term['feature']} {term['relevance']:.2f}" for term in each["terms"])

@@ -56,8 +56,7 @@ def episodes(
     if as_csv:
         _write_csv(cards)
     elif as_json:
-        for card in cards:
-            say_json(card)
+        say_json(*cards)
     elif not cards:
         say("No episode matches." if any(value is not None for value in filters.values()) else "No episode is stored.")
     else:

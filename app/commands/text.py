@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ... import models
 from ...device import InputError
 from ...device.formats.documents import Documents, read_concepts, read_documents
+from ...models.sorting.assisted import ClassifierLearner, HybridLearner, Learner, MetricLearner
 from ..options import common as options
 from ..output.formatting import count
 from ..output.terminal import note, say, say_json
 
-if TYPE_CHECKING:
-    from ...models.sorting.assisted import Learner
-
 MAX_GROUPS = 500
+_LEARNERS = {"hybrid": HybridLearner, "metric": MetricLearner, "classifier": ClassifierLearner}
 _TITLE = 100  # characters shown
 
 _table = click.argument("table", metavar="DOCUMENTS.csv", type=options.FILE)
@@ -82,7 +81,7 @@ def topics(
 )
 @click.option("--count", "most", type=options.Whole(1), help="How many in a list.  [default: 10 documents, 2 groups]")
 @click.option(
-    "--learner", type=options.choice("hybrid", "metric", "classifier"), default="hybrid",
+    "--learner", type=options.choice(*_LEARNERS), default="hybrid",
     help="Go by a learned distance, by a classifier, or by both.",
 )  # fmt: skip
 @options.as_json("list")
@@ -104,15 +103,14 @@ def suggest(
         return
     from ...models.text import text_items
 
-    kind = {"hybrid": models.HybridLearner, "metric": models.MetricLearner, "classifier": models.ClassifierLearner}
-    fitted = kind[learner]().fit(text_items(documents.fields), documents.groups)
+    fitted = _LEARNERS[learner]().fit(text_items(documents.fields), documents.groups)
     if by == "group":
         _by_group(documents, fitted, most or 10, as_json)
     else:
         _by_document(documents, fitted, unsorted, most or 2, as_json)
 
 
-def _by_group(documents: Documents, learner: "Learner", most: int, as_json: bool) -> None:
+def _by_group(documents: Documents, learner: Learner, most: int, as_json: bool) -> None:
     for group, members in documents.groups.items():
         rows = learner.suggest_items(group, most)
         if as_json:
@@ -123,7 +121,7 @@ def _by_group(documents: Documents, learner: "Learner", most: int, as_json: bool
             say(f"  {row + 1:>5}  {_title(documents, row)}")
 
 
-def _by_document(documents: Documents, learner: "Learner", rows: list[int], most: int, as_json: bool) -> None:
+def _by_document(documents: Documents, learner: Learner, rows: list[int], most: int, as_json: bool) -> None:
     for row in rows:
         groups = learner.suggest_groups(row, most)
         if as_json:

@@ -1,15 +1,17 @@
-"""Following a running service in the terminal."""
+"""Commands that follow a running service in the terminal: its events, and its health."""
 
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
 import click
 
-from ...stream import Client, ServiceTimeout
+from ...stream import Client, ServiceTimeout, Status
 from ...stream.protocol import TOPICS, event_fields
 from ..options import common as options
-from ..output.formatting import NOTABLE_TOPICS, tell
+from ..output.formatting import HEADINGS, NOTABLE_TOPICS, count, problems, sensor_cells, tell
 from ..output.terminal import note, say, say_json
 
 
@@ -37,6 +39,25 @@ def watch(topics: tuple[str, ...], until_end: bool, as_json: bool, address: dict
             _print_events(client, until_end, as_json)
 
 
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the whole status as one line of JSON.")
+@options.connecting
+def status(as_json: bool, address: dict[str, Any]) -> None:
+    """Show each sensor's rate, latency, drops and errors.
+
+    Latency runs from taking a frame to publishing its events: the mean and the worst of the last second. `behind` is
+    how long frames waited before that.
+    """
+    with Client(**address, topics=()) as client:
+        health = client.status()
+    if as_json:
+        say_json(event_fields(health) | {"instance": client.instance})
+        return
+    say(*_summary(health, f"{client.host}:{client.port}"), "", *_table(health))
+    if found := list(problems(health)):
+        say("", *found)
+
+
 def _print_events(client: Client, until_end: bool, as_json: bool) -> None:
     """Print events, and outlast a restart of the service unless there is an end to wait for."""
     gone = False
@@ -55,3 +76,23 @@ def _print_events(client: Client, until_end: bool, as_json: bool) -> None:
             if not gone:
                 note("The service is not answering. Waiting for it to come back.")
             gone = True
+
+
+def _summary(status: Status, address: str) -> Iterator[str]:
+    mode = "frozen" if status.frozen else "learning"
+    yield f"service    {address}, up {timedelta(seconds=round(status.uptime))}, {mode}, {status.load:.0%} busy"
+    yield f"model      {count(status.clusters, 'activity', 'activities')}, {count(status.episodes, 'stored episode')}"
+    yield f"frames     {status.frames:,} recognized, {status.dropped:,} dropped, {status.rejected:,} rejected"
+    yield f"events     {sum(status.published.values()):,} published, {count(status.stalls, 'stall')} of a subscriber"
+    if recording := status.recording:
+        yield f"recording  {recording['path']}: {recording['frames']:,} written, {recording['dropped']:,} dropped"
+
+
+def _table(status: Status) -> Iterator[str]:
+    if not status.sensors:
+        yield "No sensor has sent a frame."
+        return
+    rows = [HEADINGS, *(sensor_cells(name, sensor) for name, sensor in status.sensors.items())]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(f"{cell:{'<' if n < 2 else '>'}{widths[n]}}" for n, cell in enumerate(row))

@@ -6,16 +6,8 @@ from typing import Any
 
 import click
 
-_UNITS = {
-    "seconds": 1,
-    "secs": 1,
-    "minutes": 60,
-    "mins": 60,
-    "hours": 3600,
-    "hrs": 3600,
-    "days": 86400,
-    "weeks": 604800,
-}
+_UNITS = ("seconds", "minutes", "hours", "days", "weeks")  # any beginning of one will do
+_ABBREVIATIONS = {"secs": "seconds", "mins": "minutes", "hr": "hours", "hrs": "hours"}
 _AGO = re.compile(r"(\d+(?:[.,]\d+)?) ?([a-z]+)(?: ago)?")
 _DAY_AND_CLOCK = re.compile(r"(today|yesterday|\d{4}-\d\d-\d\d)? ?(?:(\d\d?)(?::(\d\d))?(?::(\d\d))? ?([ap]m)?)?")
 
@@ -25,8 +17,9 @@ def moment(text: str, now: datetime, *, end: bool = False) -> float:
     words = " ".join(text.lower().split())
     if words == "now":
         return now.timestamp()
-    if (ago := _AGO.fullmatch(words)) and (units := [n for unit, n in _UNITS.items() if unit.startswith(ago[2])]):
-        return now.timestamp() - float(ago[1].replace(",", ".")) * units[0]
+    ago = _AGO.fullmatch(words)
+    if ago and (units := [unit for unit in _UNITS if unit.startswith(_ABBREVIATIONS.get(ago[2], ago[2]))]):
+        return now.timestamp() - timedelta(**{units[0]: float(ago[1].replace(",", "."))}).total_seconds()
     if not (found := _DAY_AND_CLOCK.fullmatch(words)):
         return datetime.fromisoformat(words.upper()).timestamp()
     named, hour, minute, second, half = found.groups()
@@ -50,6 +43,4 @@ class Moment(click.ParamType):
         try:
             return moment(value, datetime.now(), end=self.end)
         except (ValueError, OverflowError, OSError):
-            self.fail(
-                f"expected a time such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, got {value!r}.", param, ctx
-            )
+            self.fail(f"expected a time such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, got {value!r}.")

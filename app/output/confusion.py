@@ -1,7 +1,7 @@
 """A confusion matrix as a picture."""
 
-import io
 import warnings
+from pathlib import Path
 
 import numpy as np
 from matplotlib import rc_context
@@ -13,7 +13,7 @@ _LONGEST = 45  # characters of a name
 _CELL, _SMALLEST, _LARGEST = 0.4, 3.0, 24.0  # inches: a cell, and the whole matrix
 
 
-def draw(activities: list[str], confusion: list[list[int]], title: str, format: str) -> bytes:
+def draw(activities: list[str], confusion: list[list[int]], title: str, path: Path) -> None:
     """Rows are numbered as in the report, which tells names apart when they are cut or the font lacks their letters."""
     counts = np.array(confusion)
     names = [plain(name if len(name) <= _LONGEST else name[: _LONGEST - 1] + "…") for name in activities]
@@ -39,6 +39,4 @@ def draw(activities: list[str], confusion: list[list[int]], title: str, format: 
             axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, size=0.9 * points)
         bar = figure.add_axes((1 + 0.15 / side, 0, 0.15 / side, 1))
         figure.colorbar(image, bar, label="% of the row's clips")
-        picture = io.BytesIO()
-        figure.savefig(picture, format=format, dpi=130, bbox_inches="tight", pad_inches=0.2)
-    return picture.getvalue()
+        figure.savefig(path, dpi=130, bbox_inches="tight", pad_inches=0.2)

@@ -62,9 +62,8 @@ class Dashboard:
         head += [_text(problem, "yellow") for problem in problems(status)]
         sensors, people = self._sensors(), self._people()
         free = max(1, height - len(head) - sensors.row_count - people.row_count - 8)
-        notable = [
-            _text(tell(event, sensor=True), _STYLES.get(type(event), "")) for event in list(self._latest)[-free:]
-        ]
+        latest = list(self._latest)[-free:]
+        notable = [_text(tell(event, sensor=True), _STYLES.get(type(event), "")) for event in latest]
         return Group(*head, "", people, "", sensors, "", _text("Latest (Ctrl-C leaves)", "bold"), *notable)
 
     def _take_in(self, event: Event) -> None:
@@ -79,10 +78,8 @@ class Dashboard:
         table = _table("Sensor", "Body", "Doing", "Novelty", "Description", empty="Nobody is in view.")
         for body in self._bodies:
             novelty = _text(f"{body.novelty:.2f}", "green" if body.familiar else "yellow")
-            doing = _text(label(body.cluster, body.name), "bold")
-            table.add_row(
-                _text(body.sensor), _text(body.body), doing, novelty, _text(self._descriptions.get(body.cluster, ""))
-            )
+            doing, words = _text(label(body.cluster, body.name), "bold"), self._descriptions.get(body.cluster, "")
+            table.add_row(_text(body.sensor), _text(body.body), doing, novelty, _text(words))
             table.caption = None
         return table
 

@@ -71,9 +71,8 @@ def _of_service(event: Event) -> str:
         case ClusterChange():
             return f"{label(event.cluster, event.name)} is {event.change}"
         case End():
-            return f"{event.sensor} ends after {count(event.frames, 'frame')}" + (
-                f": {event.error}" if event.error else ""
-            )
+            cause = f": {event.error}" if event.error else ""
+            return f"{event.sensor} ends after {count(event.frames, 'frame')}{cause}"
         case Status():
             mode = "frozen" if event.frozen else "learning"
             return f"{mode}, {count(event.frames, 'frame')}, {event.dropped:,} dropped, {event.rejected:,} rejected"

@@ -30,14 +30,15 @@ def say(*lines: str) -> None:
     print(*map(plain, lines), sep="\n", flush=True)
 
 
-def say_json(row: dict[str, Any]) -> None:
-    """Write one line of JSON in ASCII, with null for the NaN and infinities that JSON lacks."""
-    try:
-        data = _to_json(row)
-    except UnicodeEncodeError:  # a file's name need not be valid Unicode
-        data = _to_json(json.loads(json.dumps(row, ensure_ascii=False).encode(errors="replace")))
-    line = msgspec.json.format(data, indent=0).decode()
-    print(_BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], line), flush=True)
+def say_json(*rows: dict[str, Any]) -> None:
+    """Write a line of JSON for each row, in ASCII, with null for the NaN and infinities that JSON lacks."""
+    for row in rows:
+        try:
+            data = _to_json(row)
+        except UnicodeEncodeError:  # a file's name need not be valid Unicode
+            data = _to_json(json.loads(json.dumps(row, ensure_ascii=False).encode(errors="replace")))
+        line = msgspec.json.format(data, indent=0).decode()
+        print(_BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], line), flush=True)
 
 
 def note(line: str) -> None:

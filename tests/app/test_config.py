@@ -6,9 +6,9 @@ import click
 import pytest
 
 from posewords.app.cli import posewords
-from posewords.app.commands.health import status
 from posewords.app.commands.searching import episodes
 from posewords.app.commands.serving import serve
+from posewords.app.commands.watching import status
 from posewords.device import InputError
 
 ROOT = Path(__file__).parents[2]
