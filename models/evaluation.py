@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..device.names import folded
 from ..device.skeleton import Floats, InputError
 from .episodes import Clip
 from .model import Model, state_of
@@ -89,7 +90,7 @@ def evaluate(
     within("folds", folds, 2, 100)
     spelling: dict[str, str] = {}
     named = [(checked_name(each.activity), each) for each in clips]
-    data = [each._replace(activity=spelling.setdefault(name.casefold(), name)) for name, each in named]
+    data = [each._replace(activity=spelling.setdefault(folded(name), name)) for name, each in named]
     if not data:
         raise InputError("expected at least one labelled clip, got none")
     trials = _Trials(list(spelling.values()), threshold, progress)
@@ -159,9 +160,8 @@ class _Trials:
             self.notes.append(f"Some clips went untested, since holding them out left too little to teach: {names}.")
         if (clips := int(confusion.sum())) < _FEW:
             self.notes.append(f"With only {clips} tested, one clip moves a share by {100 / clips:.0f} points or more.")
-        return Recognition(
-            int(confusion.trace()) / clips, float(np.concatenate(live).mean()), clips, confusion.tolist()
-        )
+        whole, frames = int(confusion.trace()) / clips, float(np.concatenate(live).mean())
+        return Recognition(whole, frames, clips, confusion.tolist())
 
     def novelty(self, parts: list[list[LabelledClip]]) -> Novelty | None:
         from sklearn.metrics import roc_auc_score

@@ -79,10 +79,8 @@ def stored_frames(model: Model) -> StoredFrames:
         if episode.cluster is not None:
             members[episode.cluster].append(episode)
     vocabulary, no_ids = state.featurizer.vocabulary, np.empty(0, np.int64)
-    no_values, no_joints = (
-        np.empty((0, len(vocabulary.features)), np.float32),
-        np.empty((0, len(JOINTS), 3), np.float32),
-    )
+    no_values = np.empty((0, len(vocabulary.features)), np.float32)
+    no_joints = np.empty((0, len(JOINTS), 3), np.float32)
     parts: list[tuple] = [(no_values, no_joints, no_ids, no_ids, np.empty(0))]
     for cluster, episodes in members.items():
         budget = max(MOST_FRAMES // len(members), 10)

@@ -38,9 +38,8 @@ def by_trees(
             holds = rule.holds(items)
             picked |= holds
             precision, recall = _scores(holds, own, testing)
-            rules.append(
-                replace(rule, share=recall or 0.0, precision=precision, descriptor=items.mean(weights * holds))
-            )
+            descriptor = items.mean(weights * holds)
+            rules.append(replace(rule, share=recall or 0.0, precision=precision, descriptor=descriptor))
         precision, recall = _scores(picked, own, testing)
         rates = np.bincount(codes, testing * picked) / np.maximum(tested, 1e-300)
         gaps = {other: np.nansum(np.abs(means[other] - means[code])) for other in labels if other != code}

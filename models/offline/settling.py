@@ -37,11 +37,8 @@ def settle(
 
     assignments = moved(assignments)
     clusters, described = descriptors(features, assignments, weights)
-    family, anchored, apart = (
-        families(described, within),
-        np.isin(clusters, list(kept)),
-        distances(described, described),
-    )
+    family, apart = families(described, within), distances(described, described)
+    anchored = np.isin(clusters, list(kept))
     heirs = clusters.copy()
     for row in np.flatnonzero(~anchored):
         kin = np.flatnonzero(family == family[row])

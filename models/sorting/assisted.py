@@ -74,7 +74,7 @@ class Items:
         if width <= AXES:
             axes = np.eye(width)
         elif len(self) <= 2 * AXES:
-            rows = _dense(sample)
+            rows = sample if isinstance(sample, np.ndarray) else sample.toarray()
             axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)[2][:AXES].T
         else:
             from sklearn.decomposition import TruncatedSVD
@@ -251,10 +251,6 @@ def _completed(block: Matrix, moments: tuple[Floats, Floats] | None) -> tuple[Ma
     unknown, block = np.isnan(block), block - moments[0]
     block[unknown] = 0
     return block, np.einsum("ij,ij->i", block, block) + unknown @ moments[1]
-
-
-def _dense(matrix: Matrix) -> Floats:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def _evenly(rows: NDArray, most: int) -> NDArray:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from ...device.names import folded, tidy
 from ...device.skeleton import Floats, InputError
 from ..postures.vocabulary import Vocabulary
 
@@ -31,9 +32,9 @@ def match(
     vocabulary: Vocabulary, words: str, shares: Floats, named: Mapping[str, NDArray[np.bool_]]
 ) -> NDArray[np.float32]:
     """How well each row of mean `shares` fits all the phrases, from 0 to 1. `named` has each group's rows."""
-    text, scores = " ".join(words.casefold().split()), []
+    text, scores = folded(tidy(words)), []
     for name in sorted(named, key=len, reverse=True):
-        phrase = rf"(^|[,;]| and | while ) ?{re.escape(' '.join(name.casefold().split()))} ?(?=$|[,;]| and | while )"
+        phrase = rf"(^|[,;]| and | while ) ?{re.escape(folded(tidy(name)) or name)}\.* ?(?=$|[,;]| and | while )"
         text, found = re.subn(phrase, ",", text)
         if found:  # a group may be named like a feature, and then either will do
             features = _fit(vocabulary, _words(name), shares)
@@ -58,7 +59,7 @@ def match(
 
 
 def _words(text: str) -> list[str]:
-    found: list[str] = re.findall(r"\w+", text.casefold())
+    found: list[str] = re.findall(r"\w+", folded(text))
     return [_SYNONYMS.get(word, word) for word in found if word not in _FILLERS]
 
 

@@ -28,8 +28,6 @@ class Sorter:
         self._summaries: dict[int, bytes] = {}
         self._descriptions: dict[int, str] = {}
         self._names: dict[int, str] = {}
-        self._ids: list[int] = []  # of the pile's rows
-        self._rows: dict[int, int] = {}
         self._pile: Pile | None = None
         self._ranking: Ranking | None = None
         self._pile_due = self._ranking_due = True
@@ -61,9 +59,8 @@ class Sorter:
             if ranking and cluster in ranking.groups:
                 column = ranking.groups.index(cluster)
                 distances = ranking.distances[self._unsorted, column]
-                best = (
-                    np.argpartition(distances, count)[:count] if count < len(distances) else np.arange(len(distances))
-                )
+                every = np.arange(len(distances))
+                best = np.argpartition(distances, count)[:count] if count < len(every) else every
                 best = best[np.isfinite(distances[best])]
                 rows = self._unsorted[best[np.argsort(distances[best], kind="stable")]]
                 sure = ranking.confidence(rows)[:, column].tolist()
@@ -85,7 +82,7 @@ class Sorter:
         rows = self._unsorted[np.isfinite(ranking.distances[self._unsorted]).any(axis=1)]
         sure = np.where(np.isfinite(ranking.distances[rows]), ranking.confidence(rows), -1)
         return {
-            self._ids[row]: ranking.groups[column]
+            self._piled().ids[row]: ranking.groups[column]
             for row, column, best in zip(rows, sure.argmax(axis=1), sure.max(axis=1), strict=True)
             if best >= confidence and group in (None, ranking.groups[column])
         }
@@ -93,7 +90,7 @@ class Sorter:
     def search(self, query: Mapping[str, Any], offset: int, count: int) -> dict[str, Any]:
         """The episodes that pass every filter: the best match first with `words` or `like`, or else the newest."""
         ranking, pile = self._ranked(), self._piled()
-        episodes = [self._episodes[id] for id in self._ids]
+        episodes = [self._episodes[id] for id in pile.ids]
         wanted, order = _passing(episodes, query), [-np.arange(pile.size), [-episode.utc for episode in episodes]]
         if words := (query.get("words") or "").strip():
             clusters = np.array([episode.cluster or 0 for episode in episodes])
@@ -102,9 +99,9 @@ class Sorter:
             wanted &= fit >= MATCH
             order.append(-fit)
         if (like := query.get("like")) is not None:
-            if like not in self._rows:
+            if like not in pile.rows:
                 raise InputError(f"episode {like}: no such episode is stored")
-            order.append(pile.distances_to(self._rows[like]))
+            order.append(pile.distances_to(pile.rows[like]))
         rows = np.lexsort(order)
         page = rows[wanted[rows]][offset : offset + count]
         cards = [self._card(row) | {"likely": []} for row in page]
@@ -120,7 +117,7 @@ class Sorter:
     def smaller_half(self, cluster: int) -> list[int]:
         """The smaller part of the best two-way split of a cluster's episodes, by 2-means."""
         pile = self._piled()
-        rows = np.array([row for row, id in enumerate(self._ids) if self._episodes[id].cluster == cluster], int)
+        rows = np.array([row for row, id in enumerate(pile.ids) if self._episodes[id].cluster == cluster], int)
         if len(rows) < 2:
             raise InputError(f"cluster {cluster}: a split takes two stored episodes, and it has {len(rows)}")
         points = pile.sides(rows)[0]
@@ -129,12 +126,11 @@ class Sorter:
         from sklearn.cluster import KMeans
 
         second = KMeans(2, n_init=5, random_state=0).fit_predict(points) == 1  # pyright: ignore[reportArgumentType]
-        return [self._ids[row] for row in min(rows[second], rows[~second], key=lambda half: (len(half), -half[0]))]
+        return [pile.ids[row] for row in min(rows[second], rows[~second], key=lambda half: (len(half), -half[0]))]
 
     def _piled(self) -> Pile:
         if self._pile is None or self._pile_due:
             self._pile, self._pile_due = Pile(self._vocabulary, self._summaries, self._pile), False
-            self._ids, self._rows = self._pile.ids, self._pile.rows
         return self._pile
 
     def _ranked(self) -> Ranking | None:
@@ -143,10 +139,10 @@ class Sorter:
             unsorted = np.ones(pile.size, bool)
             for id, episode in self._episodes.items():
                 if episode.placed:
-                    placed[episode.cluster].append(self._rows[id])
-                    unsorted[self._rows[id]] = False
+                    placed[episode.cluster].append(pile.rows[id])
+                    unsorted[pile.rows[id]] = False
                 for group in episode.rejected:
-                    rejected[group].append(self._rows[id])
+                    rejected[group].append(pile.rows[id])
             self._unsorted = np.flatnonzero(unsorted)
             self._examples = {group: placed[group] for group in sorted(self._names) if group in placed}
             self._ranking = Ranking(pile, self._examples, rejected, placed[None]) if self._examples else None
@@ -154,7 +150,7 @@ class Sorter:
         return self._ranking
 
     def _card(self, row: int) -> Card:
-        episode = self._episodes[self._ids[row]]
+        episode = self._episodes[self._piled().ids[row]]
         if episode.id not in self._descriptions:
             self._descriptions[episode.id] = describe(self._vocabulary, self._piled().shares[row])
         return {

@@ -32,6 +32,7 @@ _SERVICE = {
     "episodes": (Gauge, "episodes", "Stored episodes."),
 }
 _SENSOR = {
+    "live": (Gauge, "live", "1 while its frames are coming."),
     "age": (Gauge, "age_seconds", "Time since the last frame."),
     "frames": (Counter, "frames_total", "Frames recognized in this stream."),
     "dropped": (Counter, "dropped_frames_total", "Frames shed in this stream."),
@@ -89,13 +90,10 @@ def _metrics(status: Status) -> Iterator[Metric]:
     if recording := status.recording:
         yield Gauge("posewords_recording_failing", "1 once the recording has failed.", recording["error"] is not None)
         yield Counter("posewords_recording_dropped_frames_total", "Frames not recorded.", recording["dropped"])
-    live = Gauge("posewords_sensor_live", "1 while its frames are coming.", labels=["sensor"])
-    for sensor, health in status.sensors.items():
-        live.add_metric([sensor], health["state"] == "live")
-    yield live
+    sensors = {sensor: health | {"live": health["state"] == "live"} for sensor, health in status.sensors.items()}
     for field, (kind, name, meaning) in _SENSOR.items():
         metric = kind(f"posewords_sensor_{name}", meaning, labels=["sensor"])
-        for sensor, health in status.sensors.items():
+        for sensor, health in sensors.items():
             if field in health:
                 metric.add_metric([sensor], health[field])
         yield metric
