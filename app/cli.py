@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import keyword
 import signal
 import sys
 from typing import NoReturn
@@ -16,7 +17,7 @@ from .output.terminal import INTERRUPTED, note
 SECTIONS = {
     "Recognize": {
         "demo": "demo", "recognize": "recordings", "classify": "labelled", "featurize": "recordings",
-        "evaluate": "evaluating",
+        "evaluate": "evaluating", "try": "trying",
     },
     "Run a service": {
         "serve": "serving", "send": "sending", "watch": "watching", "console": "console", "status": "watching",
@@ -27,7 +28,8 @@ SECTIONS = {
         "export": "searching", "report": "knowledge", "features": "knowledge",
     },
     "Teach a model or a service": {
-        "teach": "labelled", "demonstrate": "editing", "name": "editing", "place": "editing", "unplace": "editing",
+        "teach": "labelled", "demonstrate": "names", "cancel": "names", "configure": "names", "examples": "names",
+        "wrong": "names", "nothing": "names", "name": "editing", "place": "editing", "unplace": "editing",
         "reject": "editing", "accept": "editing", "combine": "editing", "split": "editing", "forget": "editing",
         "undo": "editing", "redo": "editing", "steps": "editing", "erase": "editing",
     },
@@ -45,7 +47,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return getattr(importlib.import_module(f".commands.{COMMANDS[cmd_name]}", __package__), cmd_name)
+        module = importlib.import_module(f".commands.{COMMANDS[cmd_name]}", __package__)
+        return getattr(module, f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))

@@ -78,6 +78,14 @@ def read_labels(path: str | Path) -> list[Label]:
     return list(labels.values())
 
 
+def is_label_table(path: Path) -> bool:
+    """Whether a file has the header of a label table, whatever its rows hold."""
+    try:
+        return path.is_file() and _find(path) is not None
+    except InputError:
+        return False
+
+
 def labelled_frames(labels: Iterable[Label], **reading: Any) -> Iterator[tuple[Label, list[Frame]]]:
     """Each label with the frames of its one body, file by file. A file is read once; `reading` is for `open_source`."""
     by_file: dict[Path, list[Label]] = defaultdict(list)

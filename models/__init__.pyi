@@ -12,11 +12,13 @@ from .online.warming import warm_up
 from .postures.clips import clips_of
 from .sorting.assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
 from .storage.database import SaveError
+from .teaching.interface import Take
 from .teaching.teacher import Teacher
+from .trying import Trial, try_names
 
 __all__ = [
     "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
     "Explanation", "Fit", "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Posture",
-    "Presence", "Recognizer", "SaveError", "Teacher", "Unusual", "clips_of", "evaluate", "explain", "explain_model",
-    "features_of", "fit", "merge", "warm_up",
+    "Presence", "Recognizer", "SaveError", "Take", "Teacher", "Trial", "Unusual", "clips_of", "evaluate", "explain",
+    "explain_model", "features_of", "fit", "merge", "try_names", "warm_up",
 ]  # fmt: skip

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..device.skeleton import Floats
 
 MOST_FRAMES = 600  # in a stored episode: 20 seconds at 30 frames a second
+BREAK_SECONDS = 2.0  # without a frame, after which a recording counts as broken off
 _PACKED = np.dtype([("time", "<f4"), ("origin", "<f4", (3,)), ("joints", "<f2", (15, 3))])
 
 
@@ -30,6 +31,13 @@ def pieces(clip: Clip) -> Iterator[Clip]:
     parts = max(math.ceil(len(times) / MOST_FRAMES), 1)
     for own, points in zip(np.array_split(times, parts), np.array_split(joints, parts), strict=True):
         yield Clip(own - own[:1], points, clip.moving)
+
+
+def unbroken(clip: Clip) -> Iterator[Clip]:
+    """The stretches of a clip between the times when its body was out of view."""
+    breaks = np.flatnonzero(np.diff(clip.times) > BREAK_SECONDS) + 1
+    for times, joints in zip(np.split(clip.times, breaks), np.split(clip.joints, breaks), strict=True):
+        yield Clip(times, joints, clip.moving)
 
 
 def pack(clip: Clip) -> bytes:

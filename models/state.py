@@ -27,6 +27,7 @@ from .episodes import Clip
 from .events import ClusterChange
 from .postures.declared import Declared, read_declared, vocabulary_with
 from .postures.featurizer import GRANULARITY, Featurizer
+from .recent import Recent
 from .storage.checkpoints import EpisodeCheckpoints, Open
 from .storage.clip_store import ClipStore
 from .storage.database import SaveError
@@ -56,6 +57,13 @@ class Follower(Protocol):
     def interrupt(self, clusters: Collection[int]) -> None:
         """End and store these clusters' open episodes. They start again as what the clusters have become."""
 
+    def named_episodes(self) -> dict[int, int]:
+        """The cluster of each open episode that started under a name."""
+        ...
+
+    def dismiss(self, episode: int) -> None:
+        """End an open episode that a person says is wrong."""
+
     def forget(self, meant: Callable[[int | None, str, float], bool]) -> None:
         """Let go of what was seen of the bodies for whose episode, sensor and starting UTC this is true."""
 
@@ -76,6 +84,7 @@ class ModelState:
             Featurizer(granularity)  # refuses a wrong one before a file is made
         self.store = Store(path, write)
         self.followers: WeakSet[Follower] = WeakSet()
+        self.recent = Recent()
         self.closed = self.editing = False
         self.unsaved_examples = self._unsaved_clips = 0
         self._keep_days, self._expired, self._compacted = keep_days, 0, -math.inf
@@ -163,6 +172,7 @@ class ModelState:
             now, seconds, most = time.time(), self._keep_days * retention.DAY, None if thorough else _EXPIRED_AT_A_TIME
             self.delete_clips(expired := retention.expire(self.catalog, now, seconds, most))
             self._expired += len(expired) + self.log.expire(now - seconds, most)
+        self.recent.expire(self.catalog, time.time(), (self._keep_days or math.inf) * retention.DAY)
         if self.store.writable:
             self._checkpoints.stage(episode for follower in self.followers for episode in follower.open_episodes())
             for id in self.table.take_changed():

@@ -93,14 +93,20 @@ class Transaction:
             clip = clip or self._state.clips.read([episode])[episode]
             self.describe(group, self._state.table.fit_clip(self.rows(group), clip))
 
+    def store(self, episode: int, clip: Clip) -> None:
+        """Give an episode of the ledger its skeletons."""
+        self.mark(episode, has_clip=True)
+        self._clips[episode] = clip
+
     def add(
-        self, cluster: int, clip: Clip | None, start: float, seconds: float, sensor: str = "", body: BodyId = 0
+        self, cluster: int | None, clip: Clip | None, start: float, seconds: float, sensor: str = "", body: BodyId = 0
     ) -> int:
         """An episode that no recognizer has entered."""
         id, moving = self.catalog.new_id("episode"), bool(clip and clip.moving)
         where = storable(sensor), body, self._now, float(start), float(seconds)
         self.catalog.put(EpisodeRecord(id, self.catalog.uid(id), *where, moving, clip is not None, cluster))
-        self.catalog.see(cluster, self._now)
+        if cluster is not None:
+            self.catalog.see(cluster, self._now)
         if clip is not None:
             self._clips[id] = clip
         return id

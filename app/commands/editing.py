@@ -7,12 +7,11 @@ from typing import Any
 import click
 
 from ...models.teaching.interface import Reply, Which
-from ...stream import Client
 from ..options import common as options
 from ..options.moments import Moment
 from ..options.target import Target, chosen, cluster_option, contents, which
 from ..output.formatting import count, label
-from ..output.terminal import note, say, say_json
+from ..output.terminal import say, say_json
 
 _cluster = click.argument("cluster", type=which)
 _step = click.argument("step", type=options.Whole(1, 2**62), required=False)
@@ -48,28 +47,6 @@ def name(cluster: Which, words: tuple[str, ...], remove: bool, as_json: bool, ta
     with target.open("write") as teacher:
         reply = teacher.name(cluster, None if remove else " ".join(words))
     _report(reply, as_json, "Took the name from {cluster}." if remove else "It is now {cluster}.")
-
-
-@click.command()
-@click.argument("words", metavar="NAME", nargs=-1, required=True)
-@click.option("--seconds", type=options.Number(0.5, 15), default=5.0, help="How long to watch.")
-@click.option("--body", type=which, metavar="ID", help="Whom to watch, if several people are in view.")
-@click.option("--sensor", metavar="NAME", help="Through which sensor, if several see someone.")
-@options.as_json("change")
-@options.connecting
-def demonstrate(
-    words: tuple[str, ...],
-    seconds: float,
-    body: int | str | None,
-    sensor: str | None,
-    as_json: bool,
-    address: dict[str, Any],
-) -> None:
-    """Teach a running service what someone does for the next seconds."""
-    with Client(**address, topics=()) as client:
-        note(f"Watching for {seconds:g} s.")
-        reply = client.demonstrate(" ".join(words), seconds, body=body, sensor=sensor)
-    _report(reply, as_json, "Taught {cluster} from {episodes}.")
 
 
 @click.command()

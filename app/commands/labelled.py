@@ -1,5 +1,6 @@
 """Commands for whole clips: teaching labelled ones, and classifying others."""
 
+import math
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from ...models.episodes import pieces
 from ..options import common as options
 from ..options import playing
 from ..options.target import Target, chosen
-from ..output.formatting import count, label
+from ..output.formatting import count, label, reviewed
 from ..output.terminal import compile_first, say, say_json
 
 labels_argument = click.argument("table", metavar="LABELS.csv", type=options.FILE)
@@ -52,14 +53,20 @@ def teach(table: Path, as_json: bool, target: Target, mounting: dict[str, Any], 
     """
     clips = labelled_clips(table, mounting, reading)
     with target.open("create") as teacher:
-        teacher.teach_all((row.activity, clip) for row, clip in clips)
+        reviews = teacher.teach_all((row.activity, clip) for row, clip in clips)["reviews"]
         known = {folded(cluster["name"]): cluster for cluster in teacher.clusters() if cluster["name"]}
-    for name, added in Counter(folded(row.activity) for row, _ in clips).items():
-        id, name, examples = (known[name][key] for key in ("id", "name", "examples"))
+    rows = [row for row, clip in clips for _ in pieces(clip)]
+    for group, added in Counter(folded(row.activity) for row, _ in clips).items():
+        own = [(row, review) for row, review in zip(rows, reviews, strict=True) if folded(row.activity) == group]
+        id, name, examples = (known[group][key] for key in ("id", "name", "examples"))
         if as_json:
-            say_json({"cluster": id, "name": name, "clips": added, "examples": examples})
+            said = [{"file": str(row.file)} | review for row, review in own]
+            say_json({"cluster": id, "name": name, "clips": added, "examples": examples, "reviews": said})
         else:
             say(f"Taught {label(id, name)} from {count(added, 'clip')}; it has {count(examples, 'example')}.")
+            for row, review in own:
+                source = row.file.name + (f" from {row.start:g} s" if row.start > -math.inf else "")
+                say(*(f"  {line}" for line in reviewed(source, review)))
 
 
 @click.command()

@@ -52,7 +52,7 @@ def episodes(
         raise click.UsageError("--since is later than --until.")
     filters["words"] = " ".join(words) or None
     with target.open() as teacher:
-        cards, total = _search(teacher, filters, most or (None if as_csv or as_json else _SHOWN))
+        cards, total = search(teacher, filters, most or (None if as_csv or as_json else _SHOWN))
     if as_csv:
         _write_csv(cards)
     elif as_json:
@@ -60,7 +60,7 @@ def episodes(
     elif not cards:
         say("No episode matches." if any(value is not None for value in filters.values()) else "No episode is stored.")
     else:
-        say(*_table(cards, "activity", [_belonging(card) for card in cards]))
+        say(*episode_table(cards, "activity", [_belonging(card) for card in cards]))
         if total > len(cards):
             note(f"These are {len(cards):,} of {total:,}; --count shows more.")
 
@@ -83,7 +83,7 @@ def suggest(group: Which | None, most: int, as_json: bool, target: Target) -> No
     for each in reply["groups"]:
         cards, title = each["episodes"], f"{label(each['cluster'], each['name'])}, {count(each['examples'], 'example')}"
         if cards:
-            say(f"{title}:", *_table(cards, "confidence", [f"{card['confidence']:10.2f}" for card in cards]), "")
+            say(f"{title}:", *episode_table(cards, "confidence", [f"{card['confidence']:10.2f}" for card in cards]), "")
         else:
             say(f"{title}: nothing to suggest", "")
     if words := reply["sorted_by"]:
@@ -110,7 +110,7 @@ def export(episode: int, out: Path, overwrite: bool, target: Target) -> None:
         note("Its sensor was moving and gave no pose: replay it with --moving.")
 
 
-def _search(teacher: Teaching, filters: dict[str, Any], most: int | None) -> tuple[list[Reply], int]:
+def search(teacher: Teaching, filters: dict[str, Any], most: int | None) -> tuple[list[Reply], int]:
     """Each episode once, though a service may store more between two pages; and how many match."""
     cards: dict[int, Reply] = {}
     offset = 0
@@ -148,7 +148,7 @@ def _belonging(card: Reply) -> str:
     return label(card["cluster"], card["name"]) + hint
 
 
-def _table(cards: list[Reply], heading: str, column: list[str]) -> Iterator[str]:
+def episode_table(cards: list[Reply], heading: str, column: list[str]) -> Iterator[str]:
     column = [plain(cell) for cell in column]
     width = max(len(heading), *map(len, column))
     yield f"{'id':>6}  {'began':19}  seconds  {heading:{width}}  description"

@@ -9,7 +9,7 @@ from ...stream import Client, ServiceError, ServiceTimeout
 from .encoding import preview
 
 _TEACHING = {name for name in vars(Teaching) if not name.startswith("_")} - {"command", "teach_all"}
-OPS = sorted(_TEACHING | {"status", "state", "freeze"})
+OPS = sorted(_TEACHING | {"keep", "status", "state", "freeze"})
 AT_ONCE, MAX_WAITING = 16, 256
 PATIENCE = 2.0  # seconds of silence after which the service counts as gone
 _THINKING = 30.0  # seconds that a service which is there may take over a command

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...models.catalog.records import NameSettings
 from ...models.events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
 from ...stream.events import End, Gap, Restart, Skeleton, Status
 from .terminal import plain
@@ -116,5 +117,31 @@ def cluster_table(clusters: Sequence[dict[str, Any]]) -> Iterator[str]:
     width = max(len("name"), *map(len, names)) + 2 if any(names) else 0
     yield f"  id  {('name' if width else '').ljust(width)}  seconds  episodes  description"
     for cluster, name in zip(clusters, names, strict=True):
+        changed = cluster.get("settings") and settings_in_words(cluster["settings"], only_changed=True)
+        settings = f"  [{changed}]" if changed else ""
         figures = f"{cluster['seconds']:9.1f}{cluster['episodes']:10}"
-        yield f"{cluster['id']:4}  {name.ljust(width)}{figures}  {cluster['description']}"
+        yield f"{cluster['id']:4}  {name.ljust(width)}{figures}  {cluster['description']}{settings}"
+
+
+def settings_in_words(settings: dict[str, Any], only_changed: bool = False) -> str:
+    """A name's settings, as `posewords configure` takes them."""
+
+    def said(key: str, value: Any) -> str:
+        if value is None or isinstance(value, bool):
+            return {None: "auto", True: "yes", False: "no"}[value]
+        return value if isinstance(value, str) else f"{value:g}" + " s" * (key != "sensitivity")
+
+    shown = [key for key, usual in NameSettings()._asdict().items() if not only_changed or settings[key] != usual]
+    return ", ".join(f"{key.replace('_', ' ')} {said(key, settings[key])}" for key in shown)
+
+
+def reviewed(source: str, review: dict[str, Any]) -> Iterator[str]:
+    """Lines that say what was made of an example."""
+    yield f"{source}: {review['description']}"
+    kept = " and ".join(f"{start:.1f} to {end:.1f} s" for start, end in review.get("kept") or ())
+    kind = {"gesture": "a gesture", "lasting": "a lasting activity"}.get(review.get("kind", ""))
+    if kept or kind:
+        yield f"  Kept {kept or 'it'}" + (f", as {kind}." if kind else ".")
+    yield from (f"  Warning: {warning}" for warning in review.get("warnings") or ())
+    if conflicts := review.get("conflicts"):
+        yield f"  Conflicts with: {', '.join(conflicts)}"

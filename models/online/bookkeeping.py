@@ -70,8 +70,11 @@ class Bookkeeper:
             if track.capture:
                 track.capture.episodes.append(episode.id)
             kept = not self._settings["frozen"][0] or (reason == "taught" and self._state.editing)
-            clip = track.clip(episode.start, end) if kept else None
-            self._state.record(self._record(track, episode, end), clip if clip and len(clip.times) > 1 else None)
+            clip = track.clip(episode.start, end) if kept or episode.name else None
+            clip = clip if clip and len(clip.times) > 1 else None
+            self._state.record(self._record(track, episode, end), clip if kept else None)
+            if clip and episode.name:
+                self._state.recent.add_start(episode.id, clip)
 
     # Demonstrations
 
@@ -105,9 +108,10 @@ class Bookkeeper:
     def finish_capture(self, track: Track, shown: Capture, events: list) -> None:
         self._cut(track, events)
         track.capture = None
-        if track.last_seen < shown.end - 0.1:
-            shown.finish(InputError(f"body {track.body} was lost before the demonstration was over"))
-        shown.finish(shown.outcome or track.clip(shown.start, shown.end))
+        if shown.outcome is None:
+            shown.seen = track.clip(shown.start, shown.end)
+            lost = InputError(f"body {track.body} was lost before the demonstration was over")
+            shown.finish(lost if track.last_seen < shown.end - 0.1 else shown.seen)
 
     # As a Follower
 
@@ -124,6 +128,15 @@ class Bookkeeper:
         for track in self.tracks():
             if track.episode and track.episode.cluster in clusters:
                 self._cut(track, self._pending)
+
+    def named_episodes(self) -> dict[int, int]:
+        return {each.id: each.cluster for track in self.tracks() if (each := track.episode) and each.name}
+
+    def dismiss(self, episode: int) -> None:
+        """The arbiter is not told, so the body does not start it again until it has done something else."""
+        for track in self.tracks():
+            if track.episode and track.episode.id == episode:
+                self.close(track, "taught", self._pending)
 
     def forget(self, meant: Callable[[int | None, str, float], bool]) -> None:
         for shown in self._captures:

@@ -38,6 +38,8 @@ class Capture:
     outcome: Clip | InputError | None = None
     spawned: list[int] = field(default_factory=list)
     episodes: list[int] = field(default_factory=list)
+    take: str | None = None  # the id by which it can be cancelled
+    seen: Clip | None = None  # its skeletons, even if the body was lost before the end
 
     def finish(self, outcome: Clip | InputError) -> None:
         """An error replaces a clip that has not been taken yet."""

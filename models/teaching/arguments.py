@@ -24,17 +24,25 @@ def checked_name(name: object) -> str:
 
 
 def checked_example(name: str, times: list[float], joints: bytes, moving: bool = False) -> tuple[str, Clip]:
+    return checked_name(name), checked_clip(times, joints, moving)
+
+
+def checked_clip(times: list[float], joints: bytes, moving: bool = False) -> Clip:
     if not 2 <= len(times) <= MOST_FRAMES or len(joints) != 180 * len(times):
         raise InputError(f"example: expected 2 to {MOST_FRAMES} times, and 15 rows of 3 joints' numbers for each")
     clip = Clip(np.array(times, np.float64), np.frombuffer(joints, "<f4").reshape(-1, 15, 3), moving)
     if (np.diff(clip.times) < 0).any() or not 0 < times[-1] - times[0] < 3600:
         raise InputError("times: expected rising seconds, within one hour")
-    return checked_name(name), clip
+    return clip
+
+
+def is_seen(featurizer: Featurizer, clip: Clip) -> bool:
+    seen = ~np.isnan(featurizer.cumulative_relevances(clip))
+    return bool(np.count_nonzero(seen.mean(axis=1) >= FEWEST_SEEN) >= max(2, len(seen) / 3))
 
 
 def check_seen(featurizer: Featurizer, name: str, clip: Clip) -> None:
-    seen = ~np.isnan(featurizer.cumulative_relevances(clip))
-    if np.count_nonzero(seen.mean(axis=1) >= FEWEST_SEEN) < max(2, len(seen) / 3):
+    if not is_seen(featurizer, clip):
         raise InputError(f"{name}: too little of the body is seen to learn from; it takes both shoulders and an arm")
 
 

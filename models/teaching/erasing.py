@@ -47,6 +47,7 @@ def erase(
     erased = sorted(id for id in doomed if catalog.episode(id) and not (keep_taught and id in catalog.taught))
     forgotten = [id for id in touched if id in catalog.clusters and id not in described]
     _remove(runner, erased, forgotten, described, everything)
+    state.recent.expire(catalog, math.inf)  # all takes go, and the starts that were erased
     runner.learn()
     yield None  # for a service to publish what has happened so far, so that it too leaves the history
 

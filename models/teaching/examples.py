@@ -1,67 +1,110 @@
-"""The operations that add examples: `teach` and `demonstrate`."""
+"""The operations that add examples: `teach`, `demonstrate` and `keep`."""
 
-from ...device.skeleton import InputError
+import uuid
+
+from ...device.skeleton import BodyId, InputError, brief
 from ..episodes import Clip
+from ..recent import TAKE_SECONDS, Watched
 from ..transaction import Transaction
 from ..validation import checked, within
 from .arguments import check_seen, checked_example, checked_name
 from .edits import done
 from .interface import Reply
+from .review import review
 from .runner import OperationRunner, Steps
+from .watching import watch
 
-LONGEST_DEMONSTRATION = 15.0  # seconds; a body's buffer of skeletons holds a little more
-MOST_UPLOADED = 1_000_000  # frames that wait for the last part of their `teach`
+MOST_UPLOADED = 1_000_000  # frames that wait for the last part of their upload
+
+Example = tuple[str, Clip]
 
 
 def teach(
     runner: OperationRunner, examples: list[dict], upload: str | None = None, part: int = 1, parts: int = 1
 ) -> Steps[Reply]:
-    """Examples that do not fit in one message come in `parts`, in order, under one `upload` id."""
-    earlier, _ = runner.uploads.pop(upload, ([], 0))
-    if within("part", part, 1, parts) != len(earlier) + 1:
-        raise InputError(f"part: expected {len(earlier) + 1}, got {part}; send all the parts again")
     clips = [checked(checked_example, example, strict=True) for example in examples]
     if not clips:
         raise InputError("examples: expected at least one")
     for name, clip in clips:
         check_seen(runner.state.featurizer, name, clip)
-    if part < parts:
-        frames = sum(len(clip.times) for own in (*earlier, clips) for _, clip in own)
-        if frames + sum(size for _, size in runner.uploads.values()) > MOST_UPLOADED:
-            raise InputError(f"examples: at most {MOST_UPLOADED:,} frames can be taught at once")
-        runner.uploads[upload] = [*earlier, clips], frames
+    if (clips := gathered(runner, clips, f"teach {upload}", part, parts)) is None:
         return {}
-    clips = [example for own in (*earlier, clips) for example in own]
+    reviews = []
+    for name, clip in clips:
+        reviews.append(review(runner, name, clip))
+        yield None
     names = list(dict.fromkeys(name for name, _ in clips))
     with runner.editing(f"teaching {', '.join(names[:5])}") as edit:
         groups = {name: edit.group(name) for name in names}
-        added = [_add(edit, groups[name], clip) for name, clip in clips]
-    return (yield from done(runner, edit, groups[clips[-1][0]], added))
+        added = [add(edit, groups[name], clip) for name, clip in clips]
+    return (yield from done(runner, edit, groups[clips[-1][0]], added)) | reviews[-1] | {"reviews": reviews}
 
 
 def demonstrate(
-    runner: OperationRunner, name: str, seconds: float = 5.0, body: int | str | None = None, sensor: str | None = None
-) -> Steps[Reply]:
-    name, catalog = checked_name(name), runner.catalog
-    within("seconds", seconds, 0.5, LONGEST_DEMONSTRATION)
-    with runner.recognizer.bookkeeper.capture(seconds, body, sensor) as shown:
-        runner.warm_up()
-        yield shown.done
-        clip = shown.clip()
-    check_seen(runner.state.featurizer, name, clip)
+    runner: OperationRunner, name: str, seconds: float = 5.0, body: int | str | None = None, sensor: str | None = None,
+    keep: bool = True, take: str | None = None,
+) -> Steps[Reply]:  # fmt: skip
+    name, take = checked_name(name), take or uuid.uuid4().hex
+    watched = yield from watch(runner, seconds, body, sensor, take)
+    check_seen(runner.state.featurizer, name, watched.clip)
+    if keep:
+        return (yield from _teach_watched(runner, name, watched, take))
+    runner.state.recent.add_take(take, name, watched)
+    unchanged = {"cluster": runner.catalog.named(name), "name": name, "episodes": [], "step": None, "take": take}
+    return unchanged | _said_of(runner, name, watched)
+
+
+def keep(runner: OperationRunner, take: str) -> Steps[Reply]:
+    if take not in runner.state.recent.takes:
+        gone = f"it was kept, cancelled or erased, or is over {TAKE_SECONDS / 60:g} minutes old"
+        raise InputError(f"take: there is none with the id {brief(take)}; {gone}")
+    return (yield from _teach_watched(runner, *runner.state.recent.takes[take], take))
+
+
+def gathered(runner: OperationRunner, clips: list[Example], upload: str, part: int, parts: int) -> list[Example] | None:
+    """Clips that do not fit in one message come in `parts`, in order, under one id. The last part gives them all."""
+    earlier, _ = runner.uploads.pop(upload, ([], 0))
+    if within("part", part, 1, parts) != len(earlier) + 1:
+        raise InputError(f"part: expected {len(earlier) + 1}, got {part}; send all the parts again")
+    whole = [example for own in (*earlier, clips) for example in own]
+    if part == parts:
+        return whole
+    frames = sum(len(clip.times) for _, clip in whole)
+    if frames + sum(size for _, size in runner.uploads.values()) > MOST_UPLOADED:
+        raise InputError(f"examples: at most {MOST_UPLOADED:,} frames can be taught at once")
+    runner.uploads[upload] = [*earlier, clips], frames
+    return None
+
+
+def add(edit: Transaction, group: int | None, clip: Clip, sensor: str = "", body: BodyId = 0) -> int:
+    """An example of a group, or with None, one of the odds and ends."""
+    id = edit.add(group, clip, clip.times[0], clip.times[-1] - clip.times[0], sensor, body)
+    if group is None:
+        edit.mark(id, placed=True)
+    else:
+        edit.place(id, group, clip)
+    return id
+
+
+def add_watched(edit: Transaction, group: int | None, watched: Watched) -> int:
+    """It stands for its seconds, in place of the episodes that the recognizer made of them."""
+    for id in watched.episodes:
+        if id not in edit.catalog.taught:
+            edit.mark(id, withdrawn=True)
+    return add(edit, group, watched.clip, watched.sensor, watched.body)
+
+
+def _teach_watched(runner: OperationRunner, name: str, watched: Watched, take: str) -> Steps[Reply]:
+    catalog, said = runner.catalog, _said_of(runner, name, watched)
     with runner.editing(f"demonstrating {name}") as edit:
         group = edit.group(name)
-        episode = _add(edit, group, clip, shown.sensor, shown.body)
-        for id in shown.episodes:  # the example stands for these seconds
-            if id not in catalog.taught:
-                edit.mark(id, withdrawn=True)
-        for id in shown.spawned:  # the recognizer found the same thing new
+        episode = add_watched(edit, group, watched)
+        for id in watched.spawned:  # the recognizer found the same thing new
             if id in catalog.clusters and catalog.name_of(id) is None:
                 edit.merge(id, into=group)
-    return (yield from done(runner, edit, group, [episode]))
+    runner.state.recent.takes.pop(take, None)
+    return (yield from done(runner, edit, group, [episode])) | said
 
 
-def _add(edit: Transaction, group: int, clip: Clip, sensor: str = "", body: int | str = 0) -> int:
-    id = edit.add(group, clip, clip.times[0], clip.times[-1] - clip.times[0], sensor, body)
-    edit.place(id, group, clip)
-    return id
+def _said_of(runner: OperationRunner, name: str, watched: Watched) -> Reply:
+    return {"sensor": watched.sensor, "body": watched.body} | review(runner, name, watched.clip)

@@ -4,11 +4,12 @@ import math
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from ..episodes import Clip, pieces
+from ..episodes import Clip, pieces, unbroken
 
 Reply = dict[str, Any]
 Which = int | str  # a cluster's id, or its name in any letter case
@@ -52,21 +53,38 @@ class Teaching(ABC):
 
     def teach_all(self, examples: Iterable[tuple[str, Clip]]) -> Reply:
         """As `teach`, for many pairs of a name and a clip. All are taught, as one step, or none is."""
-        parts, size = [[]], 0
-        for name, (times, joints, moving) in ((name, piece) for name, clip in examples for piece in pieces(clip)):
-            if (size := size + len(times) + 3) > self._frames_in_a_part:
-                parts.append([])
-                size = len(times) + 3
-            packed = np.asarray(joints, "<f4").tobytes()
-            parts[-1].append({"name": name, "times": times.tolist(), "joints": packed, "moving": moving})
-        upload = {"upload": uuid.uuid4().hex, "parts": len(parts)}
-        return [self.command("teach", examples=own, part=n, **upload) for n, own in enumerate(parts, 1)][-1]
+        return self._upload("teach", "examples", (({"name": name}, clip) for name, clip in examples))
 
     def demonstrate(
-        self, name: str, seconds: float = 5.0, *, body: int | str | None = None, sensor: str | None = None
-    ) -> Reply:
-        """Teach what someone does for the next seconds, and return after them. With two in view, say which."""
-        return self.command("demonstrate", name=name, seconds=seconds, body=body, sensor=sensor)
+        self, name: str, seconds: float = 5.0, *, body: int | str | None = None, sensor: str | None = None,
+        keep: bool = True,
+    ) -> "Take":  # fmt: skip
+        """Teach what someone does for the next seconds, and return after them. An interrupt cancels it.
+
+        With two in view, give a body's id, or "moving" for whoever moves most. Without `keep`, nothing is taught until
+        the Take is kept.
+        """
+        reply = self._watching("demonstrate", name=name, seconds=seconds, body=body, sensor=sensor, keep=keep)
+        return Take(reply, None if keep else self)
+
+    def cancel(self, take: str | None = None) -> Reply:
+        """Stop every demonstration that is under way and drop every take that is not kept, or only the one given."""
+        return self.command("cancel", take=take)
+
+    def wrong(self, episode: int | None = None, *, group: Which | None = None) -> Reply:
+        """Say that a start was wrong: that with this id, or else the latest of any name or of one. It may be open."""
+        return self.command("wrong", episode=episode, group=group)
+
+    def nothing(
+        self, clips: Clip | Iterable[Clip] | None = None, *, seconds: float | None = None,
+        body: int | str | None = None, sensor: str | None = None,
+    ) -> Reply:  # fmt: skip
+        """Say that no name is in these clips of any length, or else in what someone does for the next five seconds."""
+        live = {"seconds": seconds, "body": body, "sensor": sensor}
+        if clips is None:
+            return self._watching("nothing", **live)
+        stretches = (part for clip in ([clips] if isinstance(clips, Clip) else clips) for part in unbroken(clip))
+        return self._upload("nothing", "clips", (({}, clip) for clip in stretches if len(set(clip.times)) > 1), **live)
 
     def place(self, episodes: Episodes, group: Which) -> Reply:
         """Put episodes in a group. A new name makes a new group."""
@@ -143,6 +161,57 @@ class Teaching(ABC):
         """The skeletons that were kept of an episode."""
         reply = self.command("clip", episode=episode)
         return Clip(np.array(reply["times"]), np.frombuffer(reply["joints"], "<f4").reshape(-1, 15, 3), reply["moving"])
+
+    def _upload(self, op: str, key: str, clips: Iterable[tuple[Reply, Clip]], **more: Any) -> Reply:
+        """Send clips, each with some keys of its own, in as many messages as they need."""
+        parts, size = [[]], 0
+        for own, (times, joints, moving) in ((own, piece) for own, clip in clips for piece in pieces(clip)):
+            if (size := size + len(times) + 3) > self._frames_in_a_part:
+                parts.append([])
+                size = len(times) + 3
+            packed = np.asarray(joints, "<f4").tobytes()
+            parts[-1].append(own | {"times": times.tolist(), "joints": packed, "moving": moving})
+        upload = {"upload": uuid.uuid4().hex, "parts": len(parts), **more}
+        return [self.command(op, **{key: own}, part=n, **upload) for n, own in enumerate(parts, 1)][-1]
+
+    def _watching(self, op: str, **arguments: Any) -> Reply:
+        take = uuid.uuid4().hex
+        try:
+            return self.command(op, take=take, **arguments)
+        except (KeyboardInterrupt, SystemExit):
+            with suppress(Exception):  # the interrupt matters more than a service that is gone
+                self.cancel(take)
+            raise
+
+
+class Take(dict[str, Any]):
+    """The reply to a demonstration."""
+
+    def __init__(self, reply: Reply, keeper: Teaching | None) -> None:
+        super().__init__(reply)
+        self._keeper = keeper
+
+    @property
+    def description(self) -> str:
+        """What was seen, in words."""
+        return self["description"]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Sentences that say why it may be a bad example."""
+        return self.get("warnings", [])
+
+    @property
+    def conflicts(self) -> list[str]:
+        """The other names that it resembles."""
+        return self.get("conflicts", [])
+
+    def keep(self) -> Self:
+        """Teach it, if that has not been done. It then has the keys of the change."""
+        if self._keeper:
+            self.update(self._keeper.command("keep", take=self["take"]))
+            self._keeper = None
+        return self
 
 
 def _listed(episodes: Episodes) -> list[int]:

@@ -11,11 +11,13 @@ from ..model import each_cluster
 from ..validation import checked, within
 from . import edits
 from .arguments import find, find_group, find_stored
+from .corrections import nothing, wrong
 from .erasing import erase
-from .examples import demonstrate, teach
+from .examples import demonstrate, keep, teach
 from .interface import Reply, Which
 from .reclustering import recluster
 from .runner import OperationRunner, Steps
+from .watching import cancel
 
 MOST_RESULTS = 500
 _AT_A_TIME = 4  # clusters that are described between two frames
@@ -63,8 +65,8 @@ def _clip(runner: OperationRunner, episode: int) -> Steps[Reply]:
 
 CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
     operation.__name__: operation for operation in (
-        edits.name, teach, demonstrate, edits.place, edits.unplace, edits.reject, edits.accept, edits.combine,
-        edits.split, edits.forget, recluster, edits.undo, edits.redo, erase, edits.configure,
+        edits.name, edits.configure, teach, demonstrate, keep, cancel, wrong, nothing, edits.place, edits.unplace,
+        edits.reject, edits.accept, edits.combine, edits.split, edits.forget, recluster, edits.undo, edits.redo, erase,
     )
 }  # fmt: skip
 OPERATIONS = CHANGES | {

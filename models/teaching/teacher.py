@@ -18,8 +18,8 @@ MOST_EVENTS = 10_000
 class Teacher(Teaching):
     """Teaches a model, or the model of a recognizer that is at work. The next frame is judged with what was taught.
 
-    `demonstrate` watches the `frames` that the recognizer has yet to take. `events` gathers what a service would have
-    published meanwhile, up to the latest 10,000.
+    `demonstrate` and `nothing` watch the `frames` that the recognizer has yet to take. `events` gathers what a service
+    would have published meanwhile, up to the latest 10,000.
 
     >>> from posewords.device import synthesize
     >>> from posewords.models import clips_of
@@ -43,12 +43,13 @@ class Teacher(Teaching):
 
     def command(self, op: str, **arguments: Any) -> Reply:
         runner = self._runner
+        live = op == "demonstrate" or (op == "nothing" and arguments.get("clips") is None)
         try:
-            if op == "demonstrate" and not runner.recognizer.bodies():
+            if live and not runner.recognizer.bodies():
                 self._watch()
             outcome = runner.start(operate(runner, op, arguments))
             while not outcome.done():
-                if op == "demonstrate" and runner.recognizer.bookkeeper.capturing():
+                if live and runner.recognizer.bookkeeper.capturing():
                     self._watch()
                 else:
                     wait([awaited for awaited, _ in runner.waiting.values()])

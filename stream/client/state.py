@@ -167,7 +167,7 @@ class Request:
             arguments = arguments | {"request_id": uuid.uuid4().hex}
         self._body = protocol.encode({"op": op, **arguments})
         self._tag, self._probe_tag = uuid.uuid4().bytes, uuid.uuid4().bytes
-        self._patient = op == "history" or (isinstance(op, str) and op in vars(Teaching))
+        self._patient = op in ("history", "keep") or (isinstance(op, str) and op in vars(Teaching))
         self._timeout, self._sent, self._probed = timeout, math.inf, now
         self.due, self.deadline, self._last_deadline = now, now + timeout, now + timeout + PATIENCE
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 from datetime import datetime
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,7 +14,7 @@ from click.testing import CliRunner
 from posewords.app.cli import posewords
 from posewords.app.commands import searching
 from posewords.app.options.moments import moment
-from posewords.app.output.formatting import tell
+from posewords.app.output.formatting import reviewed, tell
 from posewords.device import InputError, open_source, save, synthesize, together
 from posewords.models import ClusterChange, Model
 from posewords.models.model import state_of
@@ -186,3 +187,42 @@ def test_erasing_must_be_told_what_and_says_what_it_did():
     assert do("erase 1 --model m") == "Erased 1 episode and 0 events, and forgot 1 cluster.\n"
     assert ask("erase --since 1h --model m") == [{"episodes": [2], "forgotten": [2], "events": 0}]
     assert ask("clusters --model m") == []
+
+
+def test_a_name_is_configured_corrected_and_tried():
+    table(("aim", "point", ""), ("aim", "point", ""), ("rest", "sit", ""))
+    assert "  sit2.csv: sitting" in do("teach labels.csv --model m")
+    assert do("configure aim --hold 0.2 --other-hand no --model m") == (
+        "aim (activity 1): kind auto, sensitivity 1, hold 0.2 s, cooldown 0 s, other hand no\n"
+    )
+    assert "[hold 0.2 s, other hand no]" in do("clusters --model m")
+    assert ask("configure aim --other-hand auto --model m")[0]["settings"]["other_hand"] is None
+    assert [(row["name"], row["labelled"], row["found"]) for row in ask("try labels.csv --model m")] == [
+        ("aim", 2, 2), ("rest", 1, 1),
+    ]  # fmt: skip
+    assert "     1 in sit2.csv" in do("try sit2.csv point0.csv --model m")
+    with pytest.raises(InputError, match="episode 3: it is not among the examples of aim"):
+        do("examples aim --remove 3 --model m")
+    assert "aim has 1 left" in do("examples aim --remove 1 --model m")
+    assert [card["id"] for card in ask("examples aim --model m")] == [2]
+    assert do("wrong 2 --model m") == "Episode 2 was not aim (activity 1).\n"
+    assert do("nothing sit2.csv --model m") == "Set 2.9 s aside as nothing, in 1 episode.\n"
+
+
+def test_all_that_a_review_says_is_printed():
+    review = {"kept": [[1, 2.5], [3, 4]], "kind": "gesture", "warnings": ["It is short."], "conflicts": ["stop"]}
+    assert list(reviewed("Body 1", {"description": "standing"} | review)) == [
+        "Body 1: standing", "  Kept 1.0 to 2.5 s and 3.0 to 4.0 s, as a gesture.", "  Warning: It is short.",
+        "  Conflicts with: stop",
+    ]  # fmt: skip
+
+
+def test_ctrl_c_cancels_a_demonstration(serve, start, recording):
+    _, port = serve("--source", recording, "--speed", 0.5)
+    with Client(port, topics=["episode"]) as client:
+        next(iter(client))
+        command = start("demonstrate", "waving", "--seconds", 15, "--body", "moving", "--countdown", 1, "--port", port)
+        next(event for event in client if event.reason == "taught")  # watching begins with a cut
+        command.send_signal(signal.SIGINT)
+        assert command.communicate()[1].split("\n")[:3] == ["Get ready: 1", "Watching for 15 s.", "Cancelled."]
+        assert (command.returncode, client.cancel()["cancelled"], client.steps()) == (130, False, [])

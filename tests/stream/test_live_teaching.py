@@ -122,3 +122,29 @@ def test_many_messages_of_examples_are_one_step_or_none(service, path):
         with pytest.raises(ServiceError, match="keeptaught: no such argument"):
             client.command("erase", everything=True, keeptaught=True)
     assert names(path) == ["sitting", "resting"]
+
+
+def test_a_demonstration_is_cancelled_by_another_client_and_a_take_is_kept_later(service, path, wait_for):
+    with Client(service.port) as client, Client(service.port, topics=()) as other, ThreadPoolExecutor() as pool:
+        service.feed(synthesize([("wave", 200)]), speed=4)
+        wait_for(client, Activity)
+        asked = pool.submit(other.demonstrate, "waving", 15)
+        wait_for(client, Activity, lambda _: client.cancel()["cancelled"])
+        with pytest.raises(ServiceError, match="cancelled") as refusal:
+            asked.result()
+        take = client.demonstrate("waving", 2, body="moving", keep=False)
+        assert (refusal.value.code, names(path)) == ("cancelled", [])
+        assert take.keep()["name"] == "waving"
+        assert names(path) == ["waving"]
+
+
+def test_a_frozen_service_takes_corrections(service, wait_for):
+    with Client(service.port) as client:
+        client.freeze()
+        client.teach("sitting", clip("sit"))
+        assert len(client.nothing([clip("stand", 45), clip("clap", 45)])["episodes"]) == 6
+        service.feed(synthesize([("sit", 200)], seed=1), speed=8)
+        start = wait_for(client, Episode, lambda event: event.name == "sitting")
+        client.wrong(start.id)
+        assert wait_for(client, Episode, lambda event: event.id == start.id).reason == "taught"
+        assert client.episodes(ids=start.id)["episodes"][0]["rejected"] == [start.cluster]

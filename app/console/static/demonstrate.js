@@ -14,7 +14,7 @@ export function demonstrate() {
   const people = [...scene.people.values()].filter(present);
   const names = [...known.clusters.values()].filter(({ name }) => name).map(({ name }) => h("option", { value: name }));
   const name = h("input", { required: true, pattern: ".*\\S.*", placeholder: "such as waving", autocomplete: "off", list: "names" });
-  const person = h("select", {}, people.map((one) => h("option", {}, who(one))));
+  const person = h("select", {}, people.map((one) => h("option", {}, who(one))), h("option", {}, "Whoever moves most"));
   const length = h("select", {}, LENGTHS.map((value) => h("option", { value, selected: value === 5 }, `${value} seconds`)));
   const problem = h("p", { class: "problem", role: "alert" });
   const cancel = () => h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
@@ -34,8 +34,9 @@ export function demonstrate() {
     event.preventDefault();
     // With one person or none, whoever is in view after the countdown demonstrates.
     const chosen = people[person.selectedIndex];
-    const whom = people.length > 1 ? { sensor: chosen.sensor, body: chosen.body } : {};
-    const request = { name: name.value.trim(), seconds: Number(length.value), ...whom };
+    const whom = people.length < 2 ? {} : chosen ? { sensor: chosen.sensor, body: chosen.body } : { body: "moving" };
+    const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    const request = { name: name.value.trim(), seconds: Number(length.value), take: id, keep: false, ...whom };
     const [phase, number, stop] = [h("p", { role: "status" }, "Get ready"), h("strong"), cancel()];
     const take = h("div", { class: "take" }, chosen && mirror(chosen, 180), h("div", {}, phase, number, stop));
     form.replaceWith(take);
@@ -50,13 +51,17 @@ export function demonstrate() {
     take.classList.add("recording");
     say(phase, `Recording “${request.name}”`);
     say(number, `${left}`);
-    say(stop, "Hide"); // the service cannot be called off, but what it learned can be undone
+    const callOff = () => command("cancel", { take: id }).catch(() => {}); // a take that is not kept teaches nothing
+    dialog.addEventListener("close", callOff);
     try {
       await command("demonstrate", request);
+      if (!dialog.open) return;
+      dialog.removeEventListener("close", callOff);
       dialog.close();
-      toast(`Learned “${request.name}”`, { undo });
+      const { description, warnings = [] } = await command("keep", { take: id });
+      toast([`Learned “${request.name}”: ${description}.`, ...warnings].join(" "), { undo });
     } catch (error) {
-      if (!dialog.open) toast(sentence(error.message));
+      if (!dialog.open && error.code !== "cancelled") toast(sentence(error.message));
       take.replaceWith(form);
       say(problem, sentence(error.message));
       name.focus();
