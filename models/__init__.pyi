@@ -1,6 +1,6 @@
 from .episodes import Clip
 from .evaluation import Evaluation, LabelledClip, evaluate
-from .events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
+from .events import Activity, ClusterChange, Episode, Event, Novel, Pointing, Posture, Presence, Ray, Unusual
 from .explaining.descriptors import explain
 from .explaining.frames import explain_model, features_of
 from .explaining.results import Explanation
@@ -18,7 +18,7 @@ from .trying import Trial, try_names
 
 __all__ = [
     "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
-    "Explanation", "Fit", "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Posture",
-    "Presence", "Recognizer", "SaveError", "Take", "Teacher", "Trial", "Unusual", "clips_of", "evaluate", "explain",
-    "explain_model", "features_of", "fit", "merge", "try_names", "warm_up",
+    "Explanation", "Fit", "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Pointing",
+    "Posture", "Presence", "Ray", "Recognizer", "SaveError", "Take", "Teacher", "Trial", "Unusual", "clips_of",
+    "evaluate", "explain", "explain_model", "features_of", "fit", "merge", "try_names", "warm_up",
 ]  # fmt: skip

@@ -2,15 +2,39 @@
 
 `time` is seconds on the sensor's own clock, `utc` is seconds since 1970 on the host's. A `position` is the middle
 of the trunk in metres, in the sensor's axes, or None if the person's shoulders were not seen.
+
+The *world* is that of a `Pose`: level, right-handed, in metres, with z up and yaws anticlockwise from the x axis.
+A sensor without a pose stands at its origin and looks along x, so that y is to its left.
 """
 
+import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 from ..device.skeleton import BodyId
 
 Position = tuple[float, float, float]
-Reason = Literal["changed", "unfamiliar", "unseen", "lost", "end", "taught", "restart"]
+Reason = Literal["changed", "unfamiliar", "unseen", "lost", "end", "taught", "restart", "disconnected"]
+Side = Literal["left", "right", "both"]
+
+
+class Ray(NamedTuple):
+    """Where an arm points, in the world: from the wrist at `origin`, along the unit vector `direction`."""
+
+    origin: Position
+    direction: tuple[float, float, float]
+
+    @property
+    def yaw(self) -> float:
+        """The direction as seen from above, in radians, as for a `Pose`."""
+        return math.atan2(self.direction[1], self.direction[0])
+
+    def at_height(self, z: float) -> Position | None:
+        """Where it meets a level plane such as the floor, or None if it never does."""
+        (x, y, height), (dx, dy, dz) = self
+        if (z - height) * dz <= 0:
+            return None
+        return x + dx * (z - height) / dz, y + dy * (z - height) / dz, z
 
 
 @dataclass(slots=True)
@@ -37,7 +61,11 @@ class Activity(Event):
 
 @dataclass(slots=True)
 class Episode(Event):
-    """One unbroken stretch of one activity by one body has started, or has ended for a `reason`."""
+    """One unbroken stretch of one activity by one body has started, or has ended for a `reason`.
+
+    `world_position` is the middle of the trunk, and `facing` the yaw in which the shoulders face. `side` is the arm
+    that is held out or raised, and `pointing` where it has settled. An end repeats the latest of those two.
+    """
 
     topic: ClassVar[str] = "episode"
     sensor: str
@@ -51,6 +79,31 @@ class Episode(Event):
     start: float
     utc: float
     reason: Reason | None
+    confidence: float | None = None
+    world_position: Position | None = None
+    facing: float | None = None
+    side: Side | None = None
+    pointing: Ray | None = None
+
+    @property
+    def released(self) -> bool:
+        """Whether the person was seen to stop. Any other end says nothing of what they are doing."""
+        return self.reason in ("changed", "unfamiliar")
+
+
+@dataclass(slots=True)
+class Pointing(Event):
+    """During the named episode `id`, an arm that is held out has settled, or has settled somewhere else."""
+
+    topic: ClassVar[str] = "pointing"
+    sensor: str
+    time: float
+    body: BodyId
+    id: int
+    cluster: int
+    name: str | None
+    side: Side
+    pointing: Ray
 
 
 @dataclass(slots=True)
@@ -82,7 +135,7 @@ class Unusual(Event):
 
 @dataclass(slots=True)
 class Presence(Event):
-    """Someone appeared, or was lost."""
+    """Someone appeared, or was lost. `previous` is the id under which they were just lost, if only that changed."""
 
     topic: ClassVar[str] = "body"
     sensor: str
@@ -91,6 +144,7 @@ class Presence(Event):
     state: Literal["appeared", "lost"]
     description: str
     position: Position | None
+    previous: BodyId | None = None
 
 
 @dataclass(slots=True)

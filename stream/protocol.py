@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from ..device.layouts import Layout, find_layout
 from ..device.skeleton import Body, Frame, InputError, Pose, brief
-from ..models.events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
+from ..models.events import Activity, ClusterChange, Episode, Event, Novel, Pointing, Posture, Presence, Ray, Unusual
 from ..models.validation import converted, unexpected
 from .events import End, Skeleton, Status
 
@@ -35,7 +35,7 @@ MAX_BACKLOG = 10_000  # events that wait for one subscriber, on each side of its
 
 TOPICS: dict[str, type[Event]] = {
     kind.topic: kind
-    for kind in (Activity, Episode, Novel, Unusual, Presence, ClusterChange, Posture, Skeleton, Status, End)
+    for kind in (Activity, Episode, Pointing, Novel, Unusual, Presence, ClusterChange, Posture, Skeleton, Status, End)
 }
 ON_DEMAND = (Posture.topic, Skeleton.topic)
 
@@ -258,6 +258,9 @@ def encode_event(event: Event, seq: int, instance: str, pack: Callable[[Message]
 def build_event(kind: type[E], message: Message) -> E:
     """The event that a decoded message stands for. Unknown keys are ignored."""
     values: Message = {name: message.get(name) for name in kind.__match_args__}
-    if values.get("position") is not None:
-        values["position"] = tuple(values["position"])
+    for name in ("position", "world_position"):
+        if values.get(name) is not None:
+            values[name] = tuple(values[name])
+    if values.get("pointing") is not None:
+        values["pointing"] = Ray(*map(tuple, values["pointing"]))
     return kind(**values)

@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
     "device": ["device"],
-    "models": ["models", "device.skeleton", "device.names", "device.files", "device.process"],
+    "models": ["models", "device.skeleton", "device.names", "device.files", "device.process", "device.relinking"],
     "stream": ["stream", "models", "device"],
     "app": ["app", "stream", "models", "device"],
 }

@@ -1,15 +1,16 @@
 """Events and clusters in words."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...models.catalog.records import NameSettings
-from ...models.events import Activity, ClusterChange, Episode, Event, Novel, Posture, Presence, Unusual
+from ...models.events import Activity, ClusterChange, Episode, Event, Novel, Pointing, Posture, Presence, Unusual
 from ...stream.events import End, Gap, Restart, Skeleton, Status
 from .terminal import plain
 
 # The topics that tell what happened, without those that come for every frame or second.
-NOTABLE_TOPICS = tuple(kind.topic for kind in (Episode, Novel, Unusual, Presence, ClusterChange, End))
+NOTABLE_TOPICS = tuple(kind.topic for kind in (Episode, Pointing, Novel, Unusual, Presence, ClusterChange, End))
 HEADINGS = ("sensor", "state", "frames/s", "latency", "worst", "behind", "last frame", "frames", "dropped", "rejected")
 
 
@@ -34,7 +35,7 @@ def is_notable(event: Event) -> bool:
 
 def tell(event: Event, *, sensor: bool = False) -> str:
     """An event as one line, with its sensor's name if asked for."""
-    if isinstance(event, Activity | Episode | Novel | Unusual | Presence | Posture | Skeleton):
+    if isinstance(event, Activity | Episode | Pointing | Novel | Unusual | Presence | Posture | Skeleton):
         where = f"{event.sensor}  " if sensor else ""
         return f"{where}{event.time:7.1f} s  body {event.body}  {_of_body(event)}"
     return ("" if sensor else " " * 11) + _of_service(event)
@@ -48,14 +49,20 @@ def _of_body(event: Event) -> str:
             return f"starts {label(event.cluster, event.name)}: {event.description}"
         case Episode():
             return f"ends {label(event.cluster, event.name)} after {event.time - event.start:.1f} s ({event.reason})"
+        case Pointing(pointing=ray):
+            yaw, pitch = math.degrees(ray.yaw), math.degrees(math.asin(ray.direction[2]))
+            arm = "both arms" if event.side == "both" else f"the {event.side} arm"
+            return f"points with {arm} in {label(event.cluster, event.name)}: yaw {yaw:.0f}, pitch {pitch:.0f} degrees"
         case Novel(difference=None):
             return f"NEW {label(event.cluster)}: {event.description}"
         case Novel():
             return f"NEW {label(event.cluster)}, unlike {label(event.nearest)}: {event.difference}"
         case Unusual():
             return f"UNUSUAL {event.kind}: {event.description}"
-        case Presence():
+        case Presence(previous=None):
             return "appears" if event.state == "appeared" else f"is lost; last seen {event.description}"
+        case Presence():
+            return f"is body {event.previous} with a new id"
         case Posture():
             return event.description
     return event.topic

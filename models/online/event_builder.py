@@ -1,18 +1,22 @@
 """Puts what happened to a body into events, with words."""
 
+import math
 import time as host
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from ...device.skeleton import Floats
+from ...device.skeleton import BodyId, Floats
 from ..detectors.cluster_table import ClusterTable
-from ..events import Episode, Novel, Posture, Presence, Reason, Unusual
+from ..events import Episode, Event, Novel, Pointing, Posture, Presence, Reason, Unusual
 from ..postures.describe import contrast, describe
 from ..postures.featurizer import words
+from . import geometry
 from .track import OpenEpisode, Track
 
 _SAME = 0.05  # how far any feature may move before a cluster is described anew
+ARMS_TICK = 0.06  # seconds between looks at whether an arm has settled
 
 
 def _latest(track: Track) -> Floats:
@@ -24,15 +28,35 @@ class EventBuilder:
         self._table, self._vocabulary = table, table.featurizer.vocabulary
         self._said: dict[int, tuple[Floats, str]] = {}  # for each slot
 
-    def presence(self, track: Track, time: float, state: Literal["appeared", "lost"]) -> Presence:
-        return Presence(track.sensor, time, track.body, state, self._describe(track), track.last_position)
+    def presence(
+        self, track: Track, time: float, state: Literal["appeared", "lost"], previous: BodyId | None = None
+    ) -> Presence:
+        return Presence(track.sensor, time, track.body, state, self._describe(track), track.last_position, previous)
 
     def episode(self, track: Track, episode: OpenEpisode, time: float, reason: Reason | None) -> Episode:
         """It has started, or with a reason, ended."""
-        cluster, state = episode.cluster, "ended" if reason else "started"
-        description = self._describe_cluster(cluster)
-        return Episode(track.sensor, time, track.body, episode.id, state, cluster, episode.name, description,
-                       episode.start, host.time(), reason)  # fmt: skip
+        started = episode.started = episode.started or self._started(track, episode, time)
+        if reason is None:
+            return started
+        position, facing = geometry.placement(track)
+        ended = replace(started, state="ended", reason=reason, time=time, utc=host.time(), cluster=episode.cluster,
+                        confidence=episode.confidence, world_position=position, facing=facing)  # fmt: skip
+        if ended.released and ended.name and ended.side and geometry.hidden(track, ended.side):
+            ended.reason = "unseen"
+        return ended
+
+    def pointings(self, track: Track, time: float) -> list[Event]:
+        """One for each open, named episode that has not been told where the body's arm has now settled."""
+        named, events = [episode for episode in track.episodes if episode.name], []
+        track.arms_due = time + ARMS_TICK if named else math.inf
+        if named and (found := geometry.settled_pointing(track)):
+            side, ray = found
+            for episode in named:
+                if (started := episode.started) and geometry.elsewhere(ray, episode.pointed):
+                    episode.started, episode.pointed = replace(started, side=side, pointing=ray), ray
+                    which = started.body, episode.id, episode.cluster, episode.name
+                    events.append(Pointing(track.sensor, time, *which, side, ray))
+        return events
 
     def novel(self, track: Track, time: float, cluster: int) -> Novel:
         table, vocabulary = self._table, self._vocabulary
@@ -52,6 +76,18 @@ class EventBuilder:
         seen = {name: value for name, value in zip(vocabulary.features, values, strict=True) if value == value}
         found = words(track.pool.bodies.states["info"]["cells"][track.row])
         return Posture(track.sensor, time, track.body, found, seen, describe(vocabulary, features))
+
+    def _started(self, track: Track, episode: OpenEpisode, time: float) -> Episode:
+        """A name covers both hands and many people's ways, so a named start is described by what this body does."""
+        if episode.name:
+            description, found = self._describe(track), geometry.settled_pointing(track)
+            track.arms_due = time  # so that a Pointing follows in this frame
+        else:
+            description, found = self._describe_cluster(episode.cluster), None
+        arm = found or (geometry.active_side(track), None)
+        return Episode(track.sensor, time, track.body, episode.id, "started", episode.cluster, episode.name,
+                       description, episode.start, host.time(), None, episode.confidence, *geometry.placement(track),
+                       *arm)  # fmt: skip
 
     def _describe_cluster(self, cluster: int) -> str:
         """Words cost more than the rest of a frame, and a settled cluster's hardly change."""

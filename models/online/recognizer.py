@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ...device.relinking import successors
 from ...device.skeleton import JOINTS, Body, BodyId, Floats, Frame, InputError
-from ..events import Activity, Event, Reason
+from ..events import Activity, Episode, Event, Reason
 from ..model import Model, state_of
-from ..postures.featurizer import checked_recording, view_of
+from ..postures.featurizer import checked_recording, in_world, view_of
 from ..postures.kernels import GAP_SECONDS
 from .bookkeeping import Bookkeeper
 from .event_builder import EventBuilder
@@ -90,7 +92,8 @@ class Recognizer:
         sensor, time, bodies = frame.sensor, float(frame.time), frame.bodies
         if not abs(time) < 1e15:
             raise InputError(f"time: expected finite seconds, got {time}")
-        if len(bodies) > 1 and len({body.id for body in bodies}) < len(bodies):
+        present = {body.id for body in bodies}
+        if len(present) < len(bodies):
             raise InputError(f"bodies: two have the same id at time {time}")
         moving = self._set_view(frame)
         if len(bodies) > MAX_BODIES:
@@ -99,9 +102,9 @@ class Recognizer:
             self._classifier.train()
         events = self.bookkeeper.take_pending()
         activities = []
-        tracks = self._sensors.get(sensor)
-        if tracks is None:
-            tracks = self._sensors[sensor] = {}
+        tracks = self._sensors.setdefault(sensor, {})
+        if not tracks.keys() >= present:
+            self._relink(tracks, bodies, time, events)
         for body in bodies:
             track = tracks.get(body.id)
             if arrived := track is None or not abs(time - track.last_seen) <= GAP_SECONDS:
@@ -109,12 +112,12 @@ class Recognizer:
                     self._drop(track, "lost", events)
                 track = tracks[body.id] = self._admit(sensor, body.id, time, events)
             assert track is not None
-            track.moving = moving
+            track.moving, track.pose = moving, frame.pose
             if time > track.last_seen:  # so a clock that runs backwards soon counts as set back
                 track.last_seen = time
             activities.append(self._follow(track, body, time, arrived, events))
         if len(tracks) > len(bodies):
-            self._miss(tracks, bodies, time, events)
+            self._miss(tracks, present, time, events)
         events += activities
         return events
 
@@ -142,6 +145,11 @@ class Recognizer:
     def bodies(self) -> list[Activity]:
         """The latest Activity of everyone who has not been lost."""
         return [track.latest for track in self.bookkeeper.tracks() if track.latest]
+
+    def open_episodes(self) -> list[Episode]:
+        """The start of each episode that has not ended, with its latest `side` and `pointing`."""
+        episodes = (episode for track in self.bookkeeper.tracks() for episode in track.episodes)
+        return [replace(episode.started, cluster=episode.cluster) for episode in episodes if episode.started]
 
     def label(self, times: ArrayLike, joints: ArrayLike) -> Labels:
         """One body's whole recording in one call, with the answers that `update` would give frame by frame.
@@ -182,6 +190,22 @@ class Recognizer:
             self._drop(min(crowd.values(), key=lambda track: track.last_seen), "lost", events)
         return Track(sensor, body, time, self._moving, self._pool)
 
+    def _relink(self, tracks: dict, bodies: Iterable[Body], time: float, events: list[Event]) -> None:
+        """Go on following those to whom the tracker has only given a new id."""
+        view, present = self._batch_view, {body.id for body in bodies}
+        absent = {
+            id: (time - track.last_seen, joints)
+            for id, track in tracks.items()
+            if id not in present
+            for joints in track.latest_joints(0)
+        }
+        new = {body.id: in_world(body.joints, view) for body in bodies if absent and body.id not in tracks}
+        for id, previous in successors(new, absent).items():
+            track = tracks[id] = tracks.pop(previous)
+            events.append(self._builder.presence(track, track.last_seen, "lost"))
+            track.body = id
+            events.append(self._builder.presence(track, time, "appeared", previous))
+
     def _set_view(self, frame: Frame) -> bool:
         """Give the batch a frame's view. Returns whether the sensor moves in an unknown way."""
         view = self._view
@@ -207,6 +231,8 @@ class Recognizer:
         if raised:
             self.bookkeeper.apply(track, self._raw_events[:raised], time, events)
             slot = track.state["label"]
+        if time >= track.arms_due:
+            events += self._builder.pointings(track, time)
         if self.postures:
             events.append(self._builder.posture(track, time))
         if track.capture and time >= track.capture.end:
@@ -219,9 +245,8 @@ class Recognizer:
         track.latest = activity
         return activity
 
-    def _miss(self, tracks: dict, bodies: Iterable[Body], time: float, events: list[Event]) -> None:
+    def _miss(self, tracks: dict, present: set[BodyId], time: float, events: list[Event]) -> None:
         """A body that a frame lacks is followed as one of which nothing is seen, until it counts as lost."""
-        present = {body.id for body in bodies}
         for track in [track for id, track in tracks.items() if id not in present]:
             if not abs(time - track.last_seen) <= GAP_SECONDS:
                 self._drop(track, "lost", events)

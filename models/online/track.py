@@ -1,28 +1,32 @@
 """The bodies that a recognizer follows: their pooled arrays, and what Python knows of each."""
 
+import math
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ...device.skeleton import BodyId, Floats, InputError
+from ...device.skeleton import BodyId, Floats, InputError, Pose
 from ..detectors.taught.detector import BLOCKS
 from ..episodes import MOST_FRAMES, Clip
-from ..events import Activity, Position
+from ..events import Activity, Episode, Position, Ray
 from .arbiter import DUE, HISTORY
 from .pipeline import Bodies, BodyState, Buffered
 
 
 @dataclass(slots=True)
 class OpenEpisode:
-    """It ends under the name with which it started."""
+    """It ends under the name with which it started. `started` is its event, with the latest side and pointing."""
 
     id: int
     cluster: int
     name: str | None
     start: float
     utc: float
+    confidence: float | None = None
+    started: Episode | None = None
+    pointed: Ray | None = None  # as its latest Pointing said
 
 
 @dataclass(eq=False)
@@ -79,11 +83,13 @@ class BodyPool:
 
 
 class Track:
-    """One body. `moving` says whether its sensor was last driving in an unknown way."""
+    """One body. `moving` says whether its sensor was last driving in an unknown way, and `pose` where it stood."""
 
     def __init__(self, sensor: str, body: BodyId, time: float, moving: bool, pool: BodyPool) -> None:
         self.sensor, self.body, self.moving = sensor, body, moving
-        self.last_seen = self.episode_floor = time
+        self.appeared = self.last_seen = self.episode_floor = time
+        self.arms_due = math.inf  # when to look next at where it points: never, without a named episode
+        self.pose: Pose | None = None
         self.pool, self.row = pool, pool.take(time)
         self.capture: Capture | None = None
         self.latest: Activity | None = None
@@ -94,6 +100,20 @@ class Track:
     def state(self) -> Any:
         """The arbiter's."""
         return self.pool.bodies.states["arbiter"][self.row]
+
+    @property
+    def episodes(self) -> list[OpenEpisode]:
+        """All that are open."""
+        return [self.episode] if self.episode else []
+
+    def latest_joints(self, seconds: float) -> Floats:
+        """The buffer's last skeletons, from the one that was newest so many seconds before its end."""
+        ring, count = self.pool.bodies.skeleton_buffer[self.row], int(self.pool.bodies.states["buffered"][self.row])
+        if not (seconds and count):
+            return ring["joints"][(count - 1) % MOST_FRAMES :][: min(count, 1)]
+        rows = np.arange(max(count - MOST_FRAMES, 0), count) % MOST_FRAMES
+        times = ring["time"][rows]
+        return ring["joints"][rows[max(times.searchsorted(times[-1] - seconds, "right") - 1, 0) :]]
 
     def recent_features(self, oddest: bool = False) -> Floats:
         """The quick average of the body's features when enough of it was last seen, or when it was oddest."""

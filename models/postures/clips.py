@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ...device.skeleton import BodyId, Frame, InputError
 from ..episodes import Clip
-from .featurizer import view_of
-from .kernels import FARTHEST, GAP_SECONDS
+from .featurizer import in_world, view_of
+from .kernels import GAP_SECONDS
 
 
 def clips_of(frames: Iterable[Frame], *, tilt: float = 0.0, moving: bool = False) -> dict[tuple[str, BodyId], Clip]:
@@ -26,8 +26,7 @@ def clips_of(frames: Iterable[Frame], *, tilt: float = 0.0, moving: bool = False
         for body in frame.bodies:
             key = frame.sensor, body.id
             times[key].append(frame.time)
-            seen = np.where(abs(body.joints) < FARTHEST, body.joints, np.nan)
-            joints[key].append((seen @ np.transpose(view.rotation) + view.origin).astype(np.float32))
+            joints[key].append(in_world(body.joints, view))
             if view.moving:
                 driven.add(key)
     return {key: Clip(_onward(times[key]), np.array(joints[key]), key in driven) for key in times}

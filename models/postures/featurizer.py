@@ -111,6 +111,12 @@ def view_of(
     return View(rotation, origin, moving and pose is None)
 
 
+def in_world(joints: Floats, view: View) -> Floats:
+    """A skeleton in the level world, as the kernels place it. Absurd coordinates count as unseen."""
+    seen = np.where(abs(joints) < kernels.FARTHEST, joints, np.nan)
+    return (seen @ np.transpose(view.rotation) + view.origin).astype(np.float32)
+
+
 def _cut(measure: Measure, cut: float) -> tuple[int, float, float]:
     if measure.kind == Kind.BEND:
         cut = -math.cos(math.radians(cut))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -11,14 +11,17 @@ import zmq
 
 from ...device.skeleton import Pose
 from ...models.episodes import MOST_FRAMES
-from ...models.events import Activity, Event
+from ...models.events import Activity, Episode, Event
 from ...models.teaching.interface import Teaching
+from ...models.validation import converted
 from .. import protocol
 from ..connection import Closeable, connect
 from ..events import End, Status
 from ..protocol import HEARTBEAT, HOST, PORT, Message, ServiceTimeout
 from ..server import history
 from .state import Request, Subscriber
+
+SILENCE = 3 * HEARTBEAT  # seconds without a message, after which the link counts as lost
 
 
 class Client(Subscriber, Closeable, Teaching):
@@ -81,11 +84,34 @@ class Client(Subscriber, Closeable, Teaching):
         for _ in self.events(until_end=until_end):
             pass
 
+    def held(self, name: str) -> bool | None:
+        """Whether anyone is doing a named activity now, however many events are still unread. It calls no callbacks.
+
+        None means unknown: the link is lost, or someone was hidden or lost while doing it. That lasts until they are
+        seen to start something else with that arm down, or until anyone starts the activity again.
+        """
+        key = str(self._looked_up(converted("name", name, str)))
+        unheard = monotonic() - self._heard > SILENCE
+        while self._read(0):
+            pass
+        if unheard and self._linked:  # what waited in the socket may be old, so ask afresh
+            self._current, deadline = False, monotonic() + HEARTBEAT
+            self._ask_for_welcome()
+            while not self._current and self._read(deadline):
+                pass
+            if not self._current:
+                self._lose_link(self._episodes.ends("disconnected"))
+        return self._episodes.held(key) if self._current else None
+
     # Commands
 
     def state(self) -> list[Activity]:
         """What everyone in view is doing now, however many events are still unread."""
         return [protocol.build_event(Activity, body) for body in self.command("state")["bodies"]]
+
+    def open_episodes(self) -> list[Episode]:
+        """The start of each episode that has not ended, with its latest `side` and `pointing`."""
+        return [protocol.build_event(Episode, episode) for episode in self.command("state")["episodes"]]
 
     def status(self) -> Status:
         """The service's health now."""
@@ -139,15 +165,39 @@ class Client(Subscriber, Closeable, Teaching):
     def _next(self, deadline: float) -> Event | None:
         while not self._ready:
             overdue = self._heard + HEARTBEAT + self.timeout
-            if _poll(self._events, min(deadline, overdue)):
-                self._heard = monotonic()
-                self._take(*self._events.recv_multipart())
-            elif overdue <= deadline:
-                self._heard = monotonic()
-                raise ServiceTimeout(self.host, self.port, self.timeout)
-            else:
+            wake = min(overdue, self._heard + SILENCE) if self._linked else overdue
+            if self._read(min(deadline, wake)):
+                continue
+            if wake > deadline:
                 return None
+            if self._linked:
+                self._lose_link(self._episodes.ends("disconnected"))
+            else:
+                self._heard = monotonic()
+                if not self._link_callbacks:
+                    raise ServiceTimeout(self.host, self.port, self.timeout)
         return self._pop()
+
+    def _read(self, deadline: float) -> bool:
+        """Take one message, if it comes by the deadline."""
+        if not _poll(self._events, deadline):
+            return False
+        self._heard = monotonic()
+        self._take(*self._events.recv_multipart())
+        if self._welcome_due:
+            self._ask_for_welcome()
+        return True
+
+    def _ask_for_welcome(self) -> None:
+        """The service answers each new subscription to it, in order with the events."""
+        self._events.unsubscribe(self._welcome)
+        self._events.subscribe(self._welcome)
+        self._welcome_due = False
+
+    def _names(self) -> list[str] | None:
+        with suppress(ServiceTimeout):
+            return self.command("state").get("names") if self._linked else None
+        return None
 
 
 def _past_event(message: Message) -> Event:

@@ -1,26 +1,28 @@
-"""What a client knows and decides, without any socket: its gaps, callbacks, open episodes and commands under way.
+"""What a client knows and decides, without any socket: its gaps, callbacks, link and commands under way.
 
 A transport passes on the messages that arrive, and sends those that it is given.
 """
 
+import difflib
 import math
-import time
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
-from ...models.events import Activity, ClusterChange, Episode, Event
+from ...models.events import ClusterChange, Episode, Event, Pointing
 from ...models.teaching.interface import Teaching
 from ...models.validation import unexpected
 from .. import protocol
 from ..events import End, Gap, Restart, Status
-from ..protocol import ON_DEMAND, TOPICS, WELCOME, Message, ServiceError
+from ..protocol import MAX_BACKLOG, ON_DEMAND, TOPICS, WELCOME, Message, ServiceError
 from ..server import history
+from .episodes import OpenEpisodes, name_key
 
 # Always received, though handed on only if asked for: they drive the heartbeat, the callbacks and `until_end`.
-_NEEDED = {Status.topic, Episode.topic, ClusterChange.topic, End.topic}
+_NEEDED = {Status.topic, Episode.topic, Pointing.topic, ClusterChange.topic, End.topic}
 
 PATIENCE = 120.0  # seconds for which teaching may go on beyond the timeout, while the service shows that it is there
 _MOST_MISSED = 1_000  # ranges that wait for `missed`
@@ -53,9 +55,18 @@ class MissedRange(NamedTuple):
 
 
 class _Callback(NamedTuple):
-    state: str
+    when: str  # an Episode's state, or the topic of Pointing
     activities: list[str | int]  # the one that was given, then each cluster that the one before it was merged into
-    call: Callable[[Episode], object]
+    call: Callable[[Any], object]
+
+
+@dataclass(slots=True)
+class _Notice(Event):
+    """For callbacks alone: the link was "lost" or "restored", or episodes can no longer be followed."""
+
+    topic: ClassVar[str] = "notice"
+    link: str | None
+    ends: list[Episode]
 
 
 class Subscriber:
@@ -73,72 +84,143 @@ class Subscriber:
         self._ready: deque[Event] = deque()
         self._missed: deque[MissedRange] = deque(maxlen=_MOST_MISSED)
         self._callbacks: list[_Callback] = []
-        self._open: dict[int, Episode] = {}  # by id
-        self._times: dict[str, float] = {}  # the latest that was heard of each stream
+        self._link_callbacks: list[tuple[str, Callable[[], object]]] = []
+        self._episodes = OpenEpisodes()
+        self._linked = True
+        self._current = False  # whether `_episodes` is up to date, which a welcome makes it
+        self._welcome_due = False  # whether the transport should ask for another
+        self._disconnected: set[int] = set()  # episodes whose callbacks have had that end
+        self._checked: set[str] = set()  # names that were looked up
 
     def on_start(self, activity: str | int, callback: Callable[[Episode], object]) -> None:
         """Call back once for each episode of an activity, given by name or cluster id, when it starts.
 
-        Callbacks run while events are read. A cluster id follows its cluster through merges, and back if one is undone.
+        Callbacks run while events are read, whatever the client's `topics`. A cluster id follows its cluster through
+        merges, and back if one is undone. A name that the service does not know gives a warning. An episode that had
+        started before the client connected calls nothing: ask `held` or `open_episodes`.
         """
-        self._callbacks.append(_Callback("started", [activity], callback))
+        self._callbacks.append(_Callback("started", [self._looked_up(activity)], callback))
 
     def on_end(self, activity: str | int, callback: Callable[[Episode], object]) -> None:
-        """As `on_start`, when the episode ends."""
-        self._callbacks.append(_Callback("ended", [activity], callback))
+        """As `on_start`, when the episode ends. Its `released` tells whether the person was seen to stop.
+
+        A lost link ends it as `disconnected`. If it then proves to have gone on, its real end calls back too.
+        """
+        self._callbacks.append(_Callback("ended", [self._looked_up(activity)], callback))
+
+    def on_point(self, activity: str | int, callback: Callable[[Pointing], object]) -> None:
+        """As `on_start`, when an arm that is held out settles during a named episode, and if it settles elsewhere."""
+        self._callbacks.append(_Callback(Pointing.topic, [self._looked_up(activity)], callback))
+
+    def on_link(
+        self, *, lost: Callable[[], object] | None = None, restored: Callable[[], object] | None = None
+    ) -> None:
+        """Call back when the service has been silent for three seconds or has restarted, and when it is heard again.
+
+        From then on, reading events waits through silence, and does not raise ServiceTimeout.
+        """
+        self._link_callbacks += [(link, call) for link, call in (("lost", lost), ("restored", restored)) if call]
+
+    def _names(self) -> list[str] | None:
+        """Those that the service knows, if the transport can find out."""
+        raise NotImplementedError
+
+    def _looked_up(self, activity: str | int) -> str | int:
+        """What events are matched by. An unknown name may yet be taught, so it is only warned of, once."""
+        if not isinstance(activity, str):
+            return activity
+        if (key := name_key(activity)) not in self._checked:
+            self._checked.add(key)
+            names = self._names()
+            if names is not None and key not in (known := {name_key(name): name for name in names}):
+                like = "".join(f" Did you mean {known[near]!r}?" for near in difflib.get_close_matches(key, known, 1))
+                message = f"No activity is named {activity!r}, so it cannot start until it is taught.{like}"
+                warnings.warn(message, stacklevel=3)
+        return key
 
     def _take(self, name: bytes, body: bytes) -> None:
-        """Take one message, and queue its event after any restart or gap that it reveals."""
+        """Take one message, and queue its event after any restart or gap that it reveals.
+
+        If the queue is full, since only `held` is reading, the event is followed but not kept, and so becomes a Gap.
+        """
         topic, message = name.decode(), protocol.decode_answer(body)
         if self.instance is None:
-            if name == self._welcome:
-                self.instance = message["instance"]
-                self._seen = {topic: message["published"].get(topic, 0) for topic in self._seen}
-            return
+            if name != self._welcome:
+                return
+            self.instance = message["instance"]
+            self._seen = {topic: message["published"].get(topic, 0) for topic in self._seen}
         if message["instance"] != self.instance:
             self._restart(message["instance"])
-        for other, seq in message.get("published", {}).items():
+        room = len(self._ready) < MAX_BACKLOG
+        for other, seq in message.get("published", {}).items() if room else ():
             self._catch_up(other, seq)
-        if topic in self._seen:  # ZeroMQ matches by prefix, so other topics may arrive too
-            self._catch_up(topic, message["seq"] - 1)
-            self._seen[topic] = message["seq"]
-            self._ready.append(event := protocol.build_event(TOPICS[topic], message))
-            self._follow_episodes(event)
+        if name == self._welcome:
+            self._take_welcome(message)
+        elif topic in self._seen:  # ZeroMQ matches by prefix, so other topics may arrive too
+            event = protocol.build_event(TOPICS[topic], message)
+            if room:
+                self._catch_up(topic, message["seq"] - 1)
+                self._seen[topic] = message["seq"]
+                self._ready.append(event)
+            self._episodes.take(event)
+            self._welcome_due |= topic == Status.topic and not self._current
+
+    def _take_welcome(self, message: Message) -> None:
+        starts = [protocol.build_event(Episode, each) for each in message.get("episodes", ())]
+        ends = self._episodes.replace_all(starts)
+        if ends or not self._linked:
+            self._ready.append(_Notice(None if self._linked else "restored", ends))
+        self._linked, self._current, self._welcome_due = True, True, False
+
+    def _lose_link(self, ends: list[Episode]) -> None:
+        if self._linked:
+            self._ready.append(_Notice("lost", ends))
+        self._linked = self._current = False
 
     def _pop(self) -> Event:
         """The next queued event, once its callbacks have run."""
         event = self._ready.popleft()
-        if isinstance(event, Episode):
-            for state, activities, call in self._callbacks:
-                if state == event.state and (event.cluster in activities or event.name in activities):
-                    call(event)
+        if isinstance(event, Episode | Pointing):
+            self._call_back(event)
+        elif isinstance(event, _Notice):
+            for link, call in self._link_callbacks:
+                if link == event.link:
+                    call()
+            for end in event.ends:
+                self._call_back(end)
+        elif isinstance(event, Restart):
+            self._disconnected.clear()
         elif isinstance(event, ClusterChange) and event.change in ("merged", "restored"):
-            for _, activities, _ in self._callbacks:
-                if event.cluster in activities:
-                    activities[activities.index(event.cluster) + 1 :] = [] if event.into is None else [event.into]
+            self._follow_merge(event)
         return event
+
+    def _call_back(self, event: Episode | Pointing) -> None:
+        if isinstance(event, Episode) and event.state == "ended":
+            if event.id in self._disconnected and event.reason in ("disconnected", "restart"):
+                return
+            (self._disconnected.add if event.reason == "disconnected" else self._disconnected.discard)(event.id)
+        now, name = event.state if isinstance(event, Episode) else event.topic, event.name and name_key(event.name)
+        for when, activities, call in self._callbacks:
+            if when == now and (event.cluster in activities or name in activities):
+                call(event)
+
+    def _follow_merge(self, change: ClusterChange) -> None:
+        for _, activities, _ in self._callbacks:
+            if change.cluster in activities:
+                activities[activities.index(change.cluster) + 1 :] = [] if change.into is None else [change.into]
 
     def _asked_for(self, event: Event) -> bool:
         return event.topic in self.topics or isinstance(event, Gap | Restart)
 
-    def _follow_episodes(self, event: Event) -> None:
-        if isinstance(event, Activity | Episode):
-            self._times[event.sensor] = event.time
-        elif isinstance(event, End):
-            self._times.pop(event.sensor, None)
-        if isinstance(event, Episode) and event.state == "started":
-            self._open[event.id] = event
-        elif isinstance(event, Episode):
-            self._open.pop(event.id, None)
-
     def _restart(self, instance: str) -> None:
         for topic in self._seen:
             self._note_missed(topic, instance, 0)
-        for start in self._open.values():
-            last = self._times.get(start.sensor, start.time)
-            self._ready.append(replace(start, state="ended", reason="restart", time=last, utc=time.time()))
+        self._lose_link([])
+        for end in self._episodes.ends("restart"):
+            self._episodes.take(end)
+            self._ready.append(end)
         self._ready.append(Restart(instance))
-        self.instance, self._seen, self._open, self._times = instance, dict.fromkeys(self._seen, 0), {}, {}
+        self.instance, self._seen = instance, dict.fromkeys(self._seen, 0)
 
     def _catch_up(self, topic: str, seq: int) -> None:
         """Everything up to `seq` should have arrived by now."""
@@ -147,6 +229,8 @@ class Subscriber:
                 self._ready.append(Gap(topic, seq - self._seen[topic]))
             self._note_missed(topic, self.instance, seq)
             self._seen[topic] = seq
+            if topic == Episode.topic:
+                self._current, self._welcome_due = False, True
 
     def _wanted(self, topic: str) -> bool:
         return topic in self.topics or (topic == Episode.topic and bool(self._callbacks))

@@ -35,7 +35,7 @@ class Commands:
         self._instance, self._runner, self._intake, self._history = instance, runner, intake, history
         self._immediate: dict[str, Callable[..., Message]] = {
             "status": lambda: protocol.event_fields(status()),
-            "state": lambda: {"bodies": [protocol.event_fields(each) for each in runner.recognizer.bodies()]},
+            "state": self._state,
             "freeze": self._freeze,
             "pose": self._pose,
         }
@@ -80,6 +80,14 @@ class Commands:
 
     def _page(self, arguments: Message) -> Steps[Message]:
         return (yield checked(self._history.page, arguments))
+
+    def _state(self) -> Message:
+        recognizer, clusters = self._runner.recognizer, self._runner.catalog.clusters
+        return {
+            "bodies": [protocol.event_fields(each) for each in recognizer.bodies()],
+            "episodes": [protocol.event_fields(each) for each in recognizer.open_episodes()],
+            "names": [cluster.name for cluster in clusters.values() if cluster.name],
+        }
 
     def _freeze(self, frozen: bool = True) -> Message:
         self._runner.recognizer.frozen = frozen

@@ -10,7 +10,7 @@ from ...models.events import ClusterChange, Episode, Event, Novel, Unusual
 from ...models.storage.event_log import EventLog
 from ...models.validation import unexpected, within
 from ..events import Restart
-from ..protocol import Message, event_fields
+from ..protocol import Message, build_event, event_fields
 
 KINDS: dict[str, type[Event]] = {kind.topic: kind for kind in (Episode, Novel, Unusual, ClusterChange, Restart)}
 TOPICS = frozenset(KINDS)
@@ -27,7 +27,7 @@ class History:
         """Note that a run begins. Returns, to be published, the ends of the episodes that a crash left open."""
         self.add(Restart(instance), 1, instance)
         ending = {"state": "ended", "reason": "restart", "utc": time.time()}
-        return [Episode(**{key: (each | ending)[key] for key in Episode.__slots__}) for each in self._log.unended()]
+        return [build_event(Episode, each | ending) for each in self._log.unended()]
 
     def add(self, event: Event, seq: int, instance: str) -> None:
         """Note an event of one of the TOPICS."""

@@ -6,8 +6,8 @@ from time import monotonic, sleep
 
 import zmq
 
-from ...models.events import Event
-from ..protocol import TOPICS, WELCOME, encode, encode_event, packer
+from ...models.events import Episode, Event
+from ..protocol import TOPICS, WELCOME, encode, encode_event, event_fields, packer
 from . import history
 
 _FIRST = int(zmq.SNDMORE | zmq.NOBLOCK)  # pyzmq's enum flags are slow for the per-frame path
@@ -31,6 +31,7 @@ class Publisher:
         self._socket, self._lossless, self._past = socket, lossless, past
         self._pack = packer()
         self._prefixes: set[bytes] = set()
+        self._open: dict[int, Episode] = {}  # by id, as far as events have been sent
         socket.set(zmq.XPUB_NODROP, True)
 
     def publish(self, *events: Event | bytes) -> None:
@@ -61,14 +62,23 @@ class Publisher:
 
     def _send(self, event: Event | bytes) -> bool:
         if isinstance(event, bytes):
-            return self._offer(event, encode({"seq": 1, "instance": self.instance, "published": self.published}))
+            known = {"published": self.published, "episodes": [event_fields(each) for each in self._open.values()]}
+            return self._offer(event, encode({"seq": 1, "instance": self.instance, **known}))
         topic = event.topic
         seq = self.published[topic] + 1
         if sent := self._offer(topic.encode(), encode_event(event, seq, self.instance, self._pack)):
             self.published[topic] = seq
-            if topic in history.TOPICS and self._past is not None:
-                self._past.add(event, seq, self.instance)
+            if topic in history.TOPICS:
+                self._remember(event, seq)
         return sent
+
+    def _remember(self, event: Event, seq: int) -> None:
+        if self._past is not None:
+            self._past.add(event, seq, self.instance)
+        if isinstance(event, Episode) and event.state == "started":
+            self._open[event.id] = event
+        elif isinstance(event, Episode):
+            self._open.pop(event.id, None)
 
     def _offer(self, topic: bytes, body: bytes) -> bool:
         try:

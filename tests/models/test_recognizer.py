@@ -76,7 +76,7 @@ def test_another_body_is_allowed_to_differ_more_than_the_one_that_spawned_the_cl
         for frame in synthesize([("stand", 10)], body=1):
             live.update(frame)
         live.frozen = True
-        later = [Frame(f.sensor, f.time + 10, f.bodies) for f in synthesize([("clap", 8)], body=body)]
+        later = [Frame(f.sensor, f.time + 10, f.bodies) for f in synthesize([("clap", 8)], body=body, at=(body - 1, 3))]
         return [live.update(frame) for frame in later][-1][-1].novelty
 
     assert novelty(2) < 0.85 * novelty(1)
