@@ -62,7 +62,7 @@ class Line:
     """A sender and a subscriber to `activity`, without our client's own costs."""
 
     def __init__(self, port: int, pid: int) -> None:
-        self.port, self._process, self._context = port, psutil.Process(pid), zmq.Context()
+        self.port, self.process, self._context = port, psutil.Process(pid), zmq.Context()
         self.push, self.sub = self.sender(), self._context.socket(zmq.SUB)
         self.sub.rcvtimeo, self.sub.rcvhwm = 30_000, 0
         self.sub.connect(f"tcp://127.0.0.1:{port + 2}")
@@ -92,11 +92,11 @@ class Line:
 
     def cpu_seconds(self) -> float:
         """Of all the threads of the process at the other end."""
-        return sum(self._process.cpu_times()[:2])
+        return sum(self.process.cpu_times()[:2])
 
     def megabytes(self) -> tuple[float, float]:
         """Its resident memory, and that of it and its children together."""
-        sizes = [each.memory_info().rss / 1e6 for each in (self._process, *self._process.children(recursive=True))]
+        sizes = [each.memory_info().rss / 1e6 for each in (self.process, *self.process.children(recursive=True))]
         return sizes[0], sum(sizes)
 
     def close(self) -> None:

@@ -21,6 +21,7 @@ class ClassifierCache:
         self._classifier: TaughtClassifier | None = None
         self._sets: dict[int, tuple[int, TrainingSet]] = {}  # for each effort, with the catalog's edition
         self.learned, self.due = _NOTHING, False
+        self.delegated = False  # to a worker, so that it is never due
         self.erasures = 0  # of examples. What was being learned before one is thrown away.
 
     def restore(self, stored: Mapping[str, bytes]) -> None:
@@ -49,7 +50,7 @@ class ClassifierCache:
             now.discard(None)
             groups.append(now.pop() if len(now) == 1 else None)
         self._table.set_classifier(self._classifier, groups, self._catalog.names())
-        self.due = not self.current
+        self.due = not (self.delegated or self.current)
 
     def material(self, wanted: TrainingSet) -> Callable[[], tuple]:
         """Gives the arguments of `Trainer.train`, in any thread."""

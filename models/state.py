@@ -194,11 +194,21 @@ class ModelState:
     def close(self) -> None:
         try:
             if self.store.writable:
-                self.classifier.train()
+                self._learn_before_closing()
                 self.save(running=False).result()
         finally:
             self.closed = True
             self.store.close()
+
+    def _learn_before_closing(self) -> None:
+        """The classifier is only a cache, so the rest is saved first, in case learning gets the process killed."""
+        if self.classifier.due:
+            with suppress(SaveError):  # the last save tries again, and tells
+                self.save().result()
+            try:
+                self.classifier.train()
+            except Exception as error:
+                log.error("the taught names could not be learned, and will be when they are next needed: %r", error)
 
     def _open(self, granularity: int | None, features: Declared | None) -> None:
         self._file = file = ModelFile(self.store)

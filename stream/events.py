@@ -43,6 +43,7 @@ class Status(Event):
     load: float = 0.0
     clusters: int = 0
     episodes: int = 0
+    learn_error: str | None = None
 
 
 @dataclass(slots=True)

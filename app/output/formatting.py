@@ -103,6 +103,8 @@ def problems(status: Status) -> Iterator[str]:
     """A line for each thing that is wrong, or last went wrong."""
     if status.save_error:
         yield f"The model is not being saved: {status.save_error}"
+    if status.learn_error:
+        yield f"The taught names could not be learned: {status.learn_error}"
     if status.recording and status.recording["error"]:
         yield f"The recording has stopped: {status.recording['error']}"
     for name, sensor in status.sensors.items():

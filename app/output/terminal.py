@@ -13,6 +13,7 @@ import msgspec
 from ... import models
 
 INTERRUPTED = 130  # the exit status of a job that was cut short
+_COMPILING = "Compiling the recognizer for this machine. This takes a moment, and is done once."
 
 # Control characters, line separators, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -48,7 +49,13 @@ def note(line: str) -> None:
 
 def compile_first() -> None:
     """Have the recognizer's kernels ready, and explain the wait if there is one."""
-    models.warm_up(lambda: note("Compiling the recognizer for this machine. This takes a moment, and is done once."))
+    # With its first kernel Numba loads SciPy's BLAS if it can, which ours never call. That takes 16 MB and 0.2 s.
+    sys.modules.setdefault("scipy.linalg", None)  # pyright: ignore[reportArgumentType]
+    try:
+        models.warm_up(lambda: note(_COMPILING))
+    finally:
+        if sys.modules["scipy.linalg"] is None:
+            del sys.modules["scipy.linalg"]
 
 
 @contextmanager

@@ -54,7 +54,7 @@ class Trainer:
     def warm_up(self) -> None:
         """Load the compiled kernels."""
         times = np.arange(30) / 30
-        self.train(TrainingSet({1: [1]}, QUICK), {1: Clip(times, np.zeros((30, 15, 3), np.float32))}, 1.0)
+        self.train(TrainingSet({1: [1]}, effort=50), {1: Clip(times, np.zeros((30, 15, 3), np.float32))}, 1.0)
 
     def train(
         self, training_set: TrainingSet, clips: Mapping[int, Clip], radius: float

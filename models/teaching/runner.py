@@ -5,7 +5,6 @@ the result. Anything may have changed by then, so it looks things up again, and 
 It yields None to let frames through in the middle of a long job.
 """
 
-import logging
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -15,7 +14,6 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from ..detectors.cluster_table import Rows
-from ..detectors.taught.classifier import QUICK, THOROUGH
 from ..detectors.training import Trainer
 from ..events import Event
 from ..model import state_of
@@ -23,9 +21,8 @@ from ..online.recognizer import Recognizer
 from ..sorting.sorter import Sorter
 from ..storage.store import finished
 from ..transaction import Transaction
+from .learner import Learner
 from .worker import Inline, Worker, WorkerError
-
-log = logging.getLogger(__name__)
 
 _UPLOAD_PATIENCE = 60.0  # seconds
 
@@ -43,14 +40,14 @@ class OperationRunner:
         self.uploads: dict[str | None, tuple[list, int]] = {}  # the parts so far of each `teach`, and their frames
         self._events: list[Event] = []
         self._wake, host = wake, Worker if wake else Inline
-        make_trainer = partial(Trainer, state.featurizer)
-        self._quick, self._thorough = host(make_trainer, 10), host(make_trainer, 19)
+        self._trainer = host(partial(Trainer, state.featurizer), 10, without=["scipy"])
         self._sorter = host(partial(Sorter, state.featurizer.vocabulary), 3)
         self._settler = host(partial(import_module, "..offline.settling", __package__), 10)  # SciPy loads only there
-        self._training: dict[int, Future] = {}
         self._last_started = 0.0
-        if wake:
-            state.classifier.train()
+        self.learner: Learner | None = None
+        if wake and isinstance(self._trainer, Worker):
+            self.learner, state.classifier.delegated = Learner(state.classifier, self._trainer, wake), True
+        self.learn()
 
     def start(self, steps: Steps[Result]) -> Future[Result]:
         outcome: Future[Result] = Future()
@@ -60,6 +57,7 @@ class OperationRunner:
 
     def advance(self) -> None:
         """Go on with every operation whose wait is over."""
+        self.learn()
         for steps, (awaited, outcome) in list(self.waiting.items()):
             if awaited.done():
                 del self.waiting[steps]
@@ -77,12 +75,13 @@ class OperationRunner:
 
     def warm_up(self) -> None:
         """Start a worker now, so that the first training does not wait for it."""
-        if self._wake and not self._quick.running:
-            self._quick.call("warm_up", tuple)
+        if self.learner:
+            self.learner.warm_up()
 
     def rest(self) -> None:
-        """Let idle workers and abandoned uploads go, with all their memory."""
-        for worker in (self._quick, self._thorough, self._settler):
+        """Let idle workers and abandoned uploads go, with all their memory, and retry learning that failed."""
+        self.learn()
+        for worker in (self._trainer, self._settler):
             worker.rest()
         if self._sorter.rest():
             self._forget_sorter()
@@ -90,9 +89,11 @@ class OperationRunner:
             self.uploads.clear()
 
     def close(self) -> None:
-        for worker in (self._quick, self._thorough, self._sorter, self._settler):
+        for worker in (self._trainer, self._sorter, self._settler):
             worker.close()
         self._forget_sorter()
+        if self.learner:
+            self.state.classifier.delegated = False
 
     @contextmanager
     def editing(self, description: str | None) -> Iterator[Transaction]:
@@ -102,14 +103,16 @@ class OperationRunner:
 
     def learn(self) -> None:
         """With workers, have them train the classifier, so that no frame waits for it."""
-        if self._wake:
+        if self.learner:
             self.state.classifier.due = False
-            self._train(QUICK)
+            self.learner.advance()
 
     def settle(self) -> Steps[None]:
-        """After a change: begin to learn it, and wait until it is on disk."""
+        """After a change: begin to learn it, and wait until it is on disk and the worker that learns has started."""
         self.learn()
         yield self.state.save(thorough=False)
+        if self.learner:
+            yield self.learner.started
 
     def ask(self, method: str, *arguments: object) -> Steps[Any]:
         """Bring the sorter up to date, and put a question to it."""
@@ -133,8 +136,9 @@ class OperationRunner:
     def descriptors(self, clusters: list[list[int]]) -> Steps[list[Rows]]:
         """For each list of episodes, the descriptors of a cluster that had seen only those."""
         radius, clips = self.state.table.radius(), self.state.clips.read
+        self.warm_up()
         return (
-            yield self._quick.call("descriptors", lambda: ([list(clips(ids).values()) for ids in clusters], radius))
+            yield self._trainer.call("descriptors", lambda: ([list(clips(ids).values()) for ids in clusters], radius))
         )
 
     def settled(self, ids: list[int]) -> Steps[dict[int, int]]:
@@ -150,32 +154,6 @@ class OperationRunner:
 
     def _forget_sorter(self) -> None:
         self.catalog.watchers.pop(self, None)
-
-    def _train(self, effort: int) -> None:
-        if effort not in self._training or self._training[effort].done():
-            self._training[effort] = self.start(self._learn(effort))
-
-    def _learn(self, effort: int) -> Steps[None]:
-        """Learn until the examples stop changing: first quickly, so that a change shows at once, and then well."""
-        cache, worker, learned = self.state.classifier, self._quick if effort == QUICK else self._thorough, None
-        try:
-            while (cache.training_set(effort), cache.erasures) != learned and not cache.current:
-                wanted, whole, erasures = cache.training_set(effort), cache.training_set(), cache.erasures
-                learned = wanted, erasures
-                try:
-                    trained = (yield worker.call("train", cache.material(wanted))) if wanted.examples else None
-                except KeyError:  # an example went before its skeletons were read
-                    if whole == cache.training_set():
-                        raise
-                    continue
-                useful = erasures == cache.erasures and (effort == QUICK or whole == cache.training_set())
-                if useful and not cache.current:
-                    cache.install(wanted, trained)
-        except Exception:
-            log.exception("the taught names could not be learned")
-        else:
-            if effort == QUICK:
-                self._train(THOROUGH)
 
     def _resume(self, steps: Steps, awaited: Future | None, outcome: Future) -> None:
         try:

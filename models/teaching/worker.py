@@ -1,8 +1,15 @@
 """Keeps an object in another process, where its work cannot hold up frames as a thread's would."""
 
+import _thread
+import gc
 import os
-from collections.abc import Callable
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
 from time import monotonic
 from typing import Any
 
@@ -19,12 +26,15 @@ class WorkerError(RuntimeError):
     """The process ended. The next call starts another, with a new object."""
 
 
+class Interrupted(Exception):
+    """A call gave way to another."""
+
+
 class Inline:
     """The same interface without a process, for callers who can wait."""
 
-    def __init__(self, make: Callable[[], Any], niceness: int = 0) -> None:
+    def __init__(self, make: Callable[[], Any], niceness: int = 0, without: Collection[str] = ()) -> None:
         self._make, self._object = make, None
-        self.running = False
 
     def call(self, method: str, gather: Gather) -> Future:
         self._object = self._object or self._make()
@@ -40,31 +50,59 @@ class Inline:
 
 
 class Worker:
-    """Calls the methods of `make()` one at a time. The process starts with the first call, and ends with ours."""
+    """Calls the methods of `make()` one at a time. The process starts with the first call, and ends with ours.
 
-    def __init__(self, make: Callable[[], Any], niceness: int = 0) -> None:
-        self._make, self._niceness = make, niceness
+    It cannot import the packages that it is to do `without`, which others would load just because they are there.
+    """
+
+    def __init__(self, make: Callable[[], Any], niceness: int = 0, without: Collection[str] = ()) -> None:
+        self._make, self._niceness, self._without = make, niceness, without
         self._pump = ThreadPoolExecutor(1, "posewords-worker")
         self._process: Child | None = None
         self._closed = self.running = False
         self._last: Future | None = None
         self._used = 0.0
+        self._calls = self._interrupted = 0  # calls are numbered from 1
+        self._interruptible = 0  # the number of the call that the process is at, if that may be interrupted
+        self._lock = threading.Lock()  # for interrupting
 
-    def call(self, method: str, gather: Gather) -> Future:
-        """`gather` gives the arguments. It runs in a thread, so it may read from the disk."""
-        self.running, self._used = True, monotonic()
-        self._last = self._pump.submit(lambda: self._exchange((method, gather())))
+    def call(self, method: str, gather: Gather, interruptible: bool = False) -> Future:
+        """`gather` gives the arguments. It runs in a thread, so it may read from the disk.
+
+        An `interruptible` call raises Interrupted if another is made before it is over.
+        """
+        self.interrupt()
+        self.running, self._used, self._calls = True, monotonic(), (number := self._calls + 1)
+        self._last = self._pump.submit(lambda: self._exchange(number, interruptible, method, gather()))
         return self._last
+
+    def interrupt(self) -> None:
+        """Stop the interruptible calls that have been made."""
+        with self._lock:
+            self._interrupted = self._calls
+            if self._interruptible and (process := self._process):
+                process.send(self._interruptible)
+            self._interruptible = 0
 
     def rest(self) -> bool:
         """End the process if it has been idle for long enough, and say so. The next call starts another."""
         if self._last and not self._last.done():
             self._used = monotonic()
         elif self.running and monotonic() - self._used >= IDLE:
-            self.running, self._last = False, None
-            self._pump.submit(self._reap)
+            self.release()
             return True
         return False
+
+    @property
+    def died(self) -> bool:
+        """Whether the process has ended since it answered the last call, or instead of answering."""
+        process, idle = self._process, self._last and self._last.done()
+        return bool(idle and (process is None or process.poll() is not None))
+
+    def release(self) -> None:
+        """End the process after the calls that have been made. The next call starts another."""
+        self.running, self._last = False, None
+        self._pump.submit(self._reap)
 
     def close(self) -> None:
         self._closed = True
@@ -73,17 +111,30 @@ class Worker:
         self._pump.shutdown(cancel_futures=True)
         self._reap()
 
-    def _exchange(self, request: tuple[str, tuple]) -> Any:
+    def _exchange(self, number: int, interruptible: bool, method: str, arguments: tuple) -> Any:
         if self._process is None:
-            self._process = Child(_host, self._make, env=os.environ | _ONE_THREAD, niceness=self._niceness)
+            recipe = pickle.dumps(self._make), self._without
+            self._process = Child(_host, *recipe, env=os.environ | _ONE_THREAD, niceness=self._niceness)
+        process = self._process
         try:
             if self._closed:
                 raise EOFError
-            self._process.send(request)
-            return self._process.receive()
+            process.send((number, method, arguments))
+            with self._lock:
+                if interruptible and number <= self._interrupted:
+                    process.send(number)
+                elif interruptible:
+                    self._interruptible = number
+            return process.receive()
         except EOFError:
             self._reap()
             raise WorkerError("the process that does the teaching's arithmetic ended") from None
+        except MemoryError:  # its libraries may be left in any state, and the memory is better given back
+            self._reap()
+            raise
+        finally:
+            with self._lock:
+                self._interruptible = 0
 
     def _reap(self) -> None:
         process, self._process = self._process, None
@@ -91,12 +142,47 @@ class Worker:
             process.close()
 
 
-def _host(parent: Parent, make: Callable[[], Any]) -> None:
-    hosted = make()
-    while True:
-        method, arguments = parent.receive()
+class _Requests:
+    """The child's side. A request is a call, or the number of one to interrupt, which raises in the main thread."""
+
+    def __init__(self, parent: Parent) -> None:
+        self.calls: SimpleQueue[tuple[int, str, tuple]] = SimpleQueue()
+        self._running, self._unwanted = -1, 0
+        signal.signal(signal.SIGINT, self._check)  # so a real Ctrl-C still does nothing
+        threading.Thread(target=self._listen, args=(parent,), daemon=True).start()
+
+    def run(self, number: int, method: Callable[..., Any], arguments: tuple) -> Any:
+        """What the method returns or raises."""
         try:
-            reply = getattr(hosted, method)(*arguments)
+            try:
+                self._running = number
+                self._check()
+                return method(*arguments)
+            finally:
+                self._running = -1
         except Exception as error:
-            reply = error
-        parent.send(reply)
+            return Interrupted() if number == self._unwanted else error  # compiled code may have wrapped it
+
+    def _check(self, *_: object) -> None:
+        if self._running == self._unwanted:
+            self._running = -1
+            raise Interrupted
+
+    def _listen(self, parent: Parent) -> None:
+        while True:
+            if isinstance(request := parent.receive(), int):
+                self._unwanted = request
+                _thread.interrupt_main()
+            else:
+                self.calls.put(request)
+
+
+def _host(parent: Parent, make: bytes, without: Collection[str]) -> None:
+    sys.modules.update(dict.fromkeys(without))  # pyright: ignore[reportCallIssue, reportArgumentType]
+    gc.disable()  # collecting finds nothing while libraries load, and takes a fifth of the time
+    hosted, requests = pickle.loads(make)(), _Requests(parent)
+    gc.freeze()
+    gc.enable()
+    while True:
+        number, method, arguments = requests.calls.get()
+        parent.send(requests.run(number, getattr(hosted, method), arguments))

@@ -22,10 +22,11 @@ class Feeder:
     """A queue whose `waker` can be polled beside ZeroMQ's sockets.
 
     A recording waits for room, so nothing is lost. A live source is asked for a frame only when its last has been
-    dealt with, so nothing is stale.
+    dealt with, so nothing is stale. No recording begins before `ready` is set.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, ready: threading.Event) -> None:
+        self._ready = ready
         self._items: deque[tuple[Item, threading.Semaphore]] = deque()
         self.waker = Waker()  # woken once for each item
         self._closed = threading.Event()
@@ -65,6 +66,8 @@ class Feeder:
         sensors: dict[str, None] = {} if live is None else {live.health()["sensor"]: None}
         room = threading.Semaphore(_AHEAD if live is None else 0)
         problem = None
+        while live is None and not (self._ready.wait(0.1) or self._closed.is_set()):
+            pass
         try:
             for frame in frames:
                 sensors[frame.sensor] = None

@@ -87,6 +87,7 @@ def _metrics(status: Status) -> Iterator[Metric]:
     for field, (kind, name, meaning) in _SERVICE.items():
         yield kind(f"posewords_{name}", meaning, getattr(status, field))
     yield Gauge("posewords_save_failing", "1 while the model cannot be saved.", status.save_error is not None)
+    yield Gauge("posewords_learn_failing", "1 while taught names cannot be learned.", status.learn_error is not None)
     if recording := status.recording:
         yield Gauge("posewords_recording_failing", "1 once the recording has failed.", recording["error"] is not None)
         yield Counter("posewords_recording_dropped_frames_total", "Frames not recorded.", recording["dropped"])

@@ -49,7 +49,7 @@ class Service:
     second and on stopping, and is left for its owner to close.
 
     Under overload it drops stale frames. A `lossless` service drops nothing, and takes no frames while a subscriber
-    or the disk is too far behind.
+    or the disk is too far behind, or while it first learns names that were taught before it started.
     A `host` beyond loopback needs `keys`, the folder that `posewords keys` made, or else `insecure`.
     A `recorder` gets every frame that was recognized, and is closed on stopping.
     """
@@ -66,9 +66,11 @@ class Service:
             resources.callback(context.destroy)
             self._sockets = resources.enter_context(closing(listen(context, host, port, keys, insecure)))
             self._recording = recorder and resources.enter_context(closing(Recording(recorder)))
-            self._feeder = resources.enter_context(closing(Feeder()))
             self._waker = resources.enter_context(closing(Waker()))
             self.runner = resources.enter_context(closing(OperationRunner(self.recognizer, wake=self._waker.wake)))
+            assert self.runner.learner
+            self._learner = self.runner.learner
+            self._feeder = resources.enter_context(closing(Feeder(self._learner.ready)))
             self._resources = resources.pop_all()
         self.history = History(self.runner.log)
         self._publisher = Publisher(self._sockets.events, lossless, self.history)
@@ -88,6 +90,7 @@ class Service:
     def feed(self, source: Source, speed: float = 1.0) -> None:
         """Take frames from a local source too: a recording at a multiple of its speed (math.inf: flat out).
 
+        A recording begins once the names that were taught before the start are learned, or that has failed.
         A live source sets its own pace, shows its health in the status, and is closed on stopping.
         """
         self._feeder.start(source, speed)
@@ -151,6 +154,7 @@ class Service:
             load=round(self._load, 3),
             clusters=len(self.runner.catalog.clusters),
             episodes=len(self.runner.catalog.stored),
+            learn_error=self._learner.error,
         )
 
     def _run_in_background(self) -> None:
@@ -206,7 +210,8 @@ class Service:
     def _must_wait(self) -> bool:
         """Whether one more frame could make us lose something. Sensors that we keep waiting are not silent."""
         self._publisher.release()
-        if waiting := bool(self._publisher.held or (self._recording and self._recording.behind)):
+        behind = self._publisher.held or (self._recording and self._recording.behind)
+        if waiting := bool(behind or not self._learner.ready.is_set()):
             self._waited = monotonic()
         return waiting
 

@@ -13,6 +13,7 @@ from ...postures.featurizer import Featurizer
 from ...postures.kernels import GAP_SECONDS
 from ...postures.summaries import summarize
 from .detector import histories
+from .fitting import Samples, squared_distances
 
 RATE = 15  # frames a second in a varied stream
 LONGEST_TURN = 6.0  # seconds of one example at a time
@@ -20,8 +21,10 @@ BLEND = 0.3  # seconds from one example to the next
 PACE = 0.42  # the logarithm of the greatest change of speed
 NOISE = 0.02  # metres, at most
 # How often a turn is so varied.
-MIRRORED, NOISY, LEGLESS, DRIVEN, FROM_IDLE = 0.25, 0.06, 0.14, 0.1, 0.1
+MIRRORED, NOISY, LEGLESS, DRIVEN, FROM_IDLE = 0.25, 0.06, 0.14, 0.1, 0.05
 NO_GROUP = -1
+_STRETCH = 1000  # frames of a varied stream that are made at a time
+_SAMPLED = 0.5  # the share of its frames that are learned from, at most
 
 
 class Example(NamedTuple):
@@ -31,18 +34,10 @@ class Example(NamedTuple):
     clip: Clip
 
 
-class Samples(NamedTuple):
-    """Inputs to learn from, with the group of each and the index of the example that it came from."""
-
-    inputs: Floats
-    groups: NDArray[np.int64]
-    sources: NDArray[np.int64]
-
-
 class Augmenter:
-    """The same examples always give the same samples."""
+    """The same examples always give the same samples. A `hasty` one varies whole examples only by mirroring."""
 
-    def __init__(self, featurizer: Featurizer, examples: Sequence[Example]) -> None:
+    def __init__(self, featurizer: Featurizer, examples: Sequence[Example], hasty: bool = False) -> None:
         self._featurizer, self._examples = featurizer, examples
         self._random = np.random.default_rng(0)
         vocabulary = featurizer.vocabulary
@@ -50,30 +45,31 @@ class Augmenter:
         self._travel = vocabulary.per_cut(group.measure.of_whole_body for group in vocabulary.groups)
         self._idle = vocabulary.idle()
         self.groups = np.array([example.group for example in examples])
-        self._cumulative = [self._featurize(example, example.clip.joints) for example in examples]
-        self._mirrored = [self._featurize(example, mirrored(example.clip.joints)) for example in examples]
-        self.summaries = self._summarize(self._cumulative)
-        self._one_sided = self._taught_apart(self._summarize(self._mirrored))
+        self._wholes = [self._summarize(index, hasty) for index in range(len(examples))]
+        self.summaries = np.array([own[0] for own, _ in self._wholes])
+        self._one_sided = self._taught_apart(np.array([other[0] for _, other in self._wholes]))
 
-    def wholes(self) -> Samples:
+    def wholes(self) -> Iterator[Samples]:
         """Summaries of each example: whole, begun late and ended early, on both sides, and under harder conditions."""
-        found = []
-        for index, example in enumerate(self._examples):
-            times, cut = example.clip.times, len(example.clip.times) // 5
-            sides = [self._cumulative[index], *([] if self._one_sided[index] else [self._mirrored[index]])]
-            for side in sides:
-                found += [(summarize(times[part], side[part]), index) for part in np.s_[:, cut:, : len(times) - cut]]
-            noisy = self._featurize(example, self._noisy(example.clip.joints, NOISE))
-            hidden = np.where(self._legs | self._travel if index % 2 else self._legs, np.nan, sides[0])
-            found += [(summarize(times, cumulative), index) for cumulative in (noisy, hidden)]
-        inputs, sources = map(np.array, zip(*found, strict=True))
-        return Samples(inputs, self.groups[sources], sources)
+        for index, (own, other) in enumerate(self._wholes):
+            inputs = np.array(own if self._one_sided[index] else own + other)
+            yield Samples(inputs, np.full(len(inputs), self.groups[index]), np.full(len(inputs), index))
 
-    def histories(self, count: int) -> Samples:
-        """About `count` histories from a stream in which the examples keep following one another."""
+    def histories(self, count: int) -> Iterator[Samples]:
+        """About `count` histories from streams in which the examples keep following one another."""
+        order, turns = self._order(), 2 * self.groups.max() + 5  # so many give each group two
+        lengths = [min(example.clip.times[-1], LONGEST_TURN) * RATE + 1 for example in self._examples]
+        share = min(count / (turns * float(np.mean(lengths))), _SAMPLED)
+        while count > 0 or turns > 0:
+            samples, taken = self._stretch(order, share, min(_STRETCH, max(count / share, 100)))
+            count, turns = count - len(samples.groups), turns - taken
+            yield samples
+
+    def _stretch(self, order: Iterator[int], share: float, least: float) -> tuple[Samples, int]:
+        """A `share` of the histories of a stream of at least so many frames, and the number of turns in it."""
         times, joints, turns, frames, clock = [], [], [], 0, 0.0
-        for index in self._order():
-            turn = self._varied(index)
+        while frames < least:
+            turn = self._varied(index := next(order))
             afresh = not joints or self._random.random() < FROM_IDLE
             if afresh:
                 lead, clock = turn[:1].repeat(round(BLEND * RATE), axis=0), clock + 2 * GAP_SECONDS
@@ -84,26 +80,33 @@ class Augmenter:
             times.append(clock + np.arange(1, len(joints[-1]) + 1) / RATE)
             turns.append((index, afresh, frames, frames + len(lead), frames + len(joints[-1])))
             frames, clock = frames + len(joints[-1]), times[-1][-1]
-            if frames > 2.2 * count and len(turns) > 2 * self.groups.max() + 4:
-                break
         stream, sources = np.concatenate(times), np.full(frames, -1)
         cumulative = self._featurizer(stream, np.concatenate(joints)).cumulative_relevances
+        wanted = self._random.random(frames) < share
         for index, afresh, first, begun, last in turns:
             sources[begun:last] = index
+            wanted[self._random.integers(begun, last)] |= not wanted[begun:last].any()
             if afresh and self._random.random() < 0.7:
                 cumulative[first] += self._idle - np.nan_to_num(cumulative[first])
             if self._random.random() < LEGLESS:
                 cumulative[first:last, self._legs] = np.nan
             if self._random.random() < DRIVEN or self._examples[index].clip.moving:
                 cumulative[first:last, self._travel] = np.nan
-        wanted = (sources >= 0) & (self._random.random(frames) < count / np.count_nonzero(sources >= 0))
-        return Samples(histories(stream, cumulative, wanted), self.groups[sources[wanted]], sources[wanted])
+        wanted &= sources >= 0
+        return Samples(histories(stream, cumulative, wanted), self.groups[sources[wanted]], sources[wanted]), len(turns)
 
-    def _featurize(self, example: Example, joints: Floats) -> Floats:
-        return self._featurizer.cumulative_relevances(example.clip._replace(joints=joints))
-
-    def _summarize(self, cumulative: list[Floats]) -> Floats:
-        return np.array([summarize(e.clip.times, own) for e, own in zip(self._examples, cumulative, strict=True)])
+    def _summarize(self, index: int, hasty: bool) -> tuple[list[Floats], list[Floats]]:
+        """Summaries of an example, and of its mirror image. The first of each is of the whole, unchanged."""
+        clip, featurize = self._examples[index].clip, self._featurizer.cumulative_relevances
+        times, cut = clip.times, len(clip.times) // 5
+        sides = featurize(clip), featurize(clip._replace(joints=mirrored(clip.joints)))
+        parts = [np.s_[:]] if hasty else np.s_[:, cut:, : len(times) - cut]
+        own, other = ([summarize(times[part], side[part]) for part in parts] for side in sides)
+        if not hasty:
+            noisy = featurize(clip._replace(joints=self._noisy(clip.joints, NOISE)))
+            hidden = np.where(self._legs | self._travel if index % 2 else self._legs, np.nan, sides[0])
+            own += [summarize(times, noisy), summarize(times, hidden)]
+        return own, other
 
     def _taught_apart(self, mirrors: Floats) -> NDArray[np.bool_]:
         """For each example, whether its group's mirror images mostly look like another group, as left does right."""
@@ -131,8 +134,3 @@ class Augmenter:
 
     def _noisy(self, joints: NDArray, metres: float) -> NDArray:
         return joints + np.float32(metres) * self._random.standard_normal(joints.shape, np.float32)
-
-
-def squared_distances(a: NDArray, b: NDArray) -> NDArray:
-    """From each row of `a` to each row of `b`."""
-    return np.maximum((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T, 0)

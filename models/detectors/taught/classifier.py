@@ -15,28 +15,15 @@ from ....device.skeleton import Floats
 from ...postures.featurizer import Featurizer
 from ...postures.summaries import components
 from ...sorting.assisted import Items, MetricLearner
-from .augmenter import RATE, Augmenter, Example, Samples, squared_distances
-from .detector import BLOCKS, HIDDEN, RbfClassifier
+from .augmenter import RATE, Augmenter, Example
+from .detector import BLOCKS, RbfClassifier
+from .fitting import Recipe, fit
 
-METHOD = 1  # raise this when the same examples would give another classifier
+METHOD = 2  # raise this when the same examples would give another classifier
 QUICK, THOROUGH = 3_000, 24_000  # the most histories to learn from
 _MOTION = 1.8  # the gain of motion in a history, which tells what is beginning before the pose does
 _SAY = 0.3  # that the metric learner has in the gains
 _ARRAYS = RbfClassifier._fields.index("width")  # the fields after them are stored as one more
-
-
-class Recipe(NamedTuple):
-    """How to learn an RbfClassifier. Variances and squared distances are in cumulative relevances."""
-
-    directions: int
-    descriptors: int
-    noise: float  # the variance within a group below which a direction is not stressed further
-    width: float  # of a descriptor's influence, as a share of the mean squared distance between inputs
-    ridge: float
-    radius: float
-    doubt: float
-    balance: float = 1.0  # 1 makes all groups weigh the same; live, an activity that lasts longer is likelier
-    least: float = 1.0  # the share of the radius that is left where the examples of each group are much alike
 
 
 _LIVE = Recipe(
@@ -99,7 +86,7 @@ def effort_for(examples: Sequence[Example]) -> int:
 
 def learn(featurizer: Featurizer, examples: Sequence[Example], effort: int = THOROUGH) -> TaughtClassifier:
     """Groups count from 0, and each has an example."""
-    varied, effort = Augmenter(featurizer, examples), min(effort, effort_for(examples))
+    varied, effort = Augmenter(featurizer, examples, hasty=effort <= QUICK), min(effort, effort_for(examples))
     live = _LIVE._replace(descriptors=min(effort // 12, _LIVE.descriptors))
     whole = _WHOLE._replace(descriptors=min(effort // 6, _WHOLE.descriptors))
     vocabulary = featurizer.vocabulary
@@ -107,7 +94,7 @@ def learn(featurizer: Featurizer, examples: Sequence[Example], effort: int = THO
     of_history = gains.reshape(4, -1)[[0, 0, 0, 1]].ravel()  # its averages count as a mean does, and then a spread
     of_history *= np.tile(vocabulary.per_cut(_MOTION if g.measure.motion else 1 for g in vocabulary.groups), BLOCKS)
     with threadpool_limits(1):  # on a busy machine, threads that wait for each other are many times slower
-        return TaughtClassifier(_fit(varied.histories(effort), of_history, live), _fit(varied.wholes(), gains, whole))
+        return TaughtClassifier(fit(varied.histories(effort), of_history, live), fit(varied.wholes(), gains, whole))
 
 
 def _gains(varied: Augmenter, columns: dict[str, NDArray[np.bool_]]) -> Floats:
@@ -116,69 +103,3 @@ def _gains(varied: Augmenter, columns: dict[str, NDArray[np.bool_]]) -> Floats:
     groups = {group: np.flatnonzero(varied.groups == group) for group in range(varied.groups.max() + 1)}
     alphas = MetricLearner().fit(items, groups, aside=np.flatnonzero(varied.groups < 0)).alphas
     return np.sqrt(1 - _SAY + _SAY * alphas @ np.array(list(columns.values()))).astype(np.float32)
-
-
-def _fit(samples: Samples, gains: Floats, recipe: Recipe) -> RbfClassifier:
-    centre, inputs = _centred(samples.inputs, gains)
-    basis = _principal(inputs, recipe.directions + 32)
-    inside = inputs @ basis.T
-    member = (samples.groups[:, None] == np.unique(samples.groups)).astype(np.float32)
-    metric = _metric(inside, member, recipe)
-    placed = inside @ metric.T
-    chosen = _spread_over_groups(samples.groups, recipe.descriptors)
-    squared = squared_distances(placed, placed[chosen])
-    width = recipe.width * (float(squared.mean()) + 1)
-    nearness = np.exp(-squared / np.float32(width))
-    stiffness = recipe.ridge * nearness[chosen] + 1e-9 * np.eye(len(chosen))
-    weights = member @ member.sum(axis=0, dtype=np.float64) ** -recipe.balance
-    balance = np.sqrt(weights / weights.sum())[:, None]
-    weighed, wanted = nearness * balance, samples.groups[:, None] == np.arange(samples.groups.max() + 1)
-    coefficients = np.linalg.solve(weighed.T @ weighed + stiffness, weighed.T @ (wanted * balance)).T
-    # The radius follows how far a sample usually is from the other examples of its group.
-    kin = (samples.groups[:, None] == samples.groups[chosen]) & (samples.sources[:, None] != samples.sources[chosen])
-    outside = (inputs**2).sum(axis=1) - (inside**2).sum(axis=1)
-    usual = np.sqrt(np.quantile(np.where(kin, squared, recipe.radius**2).min(axis=1) + outside, 0.75))
-    radius = float(np.clip(1.9 * usual, recipe.least * recipe.radius, recipe.radius))
-    plain = [np.ascontiguousarray(a, np.float32) for a in (centre, gains, basis, metric, placed[chosen], coefficients)]
-    owners = samples.groups[chosen].astype(np.int64)
-    return RbfClassifier._make([*plain[:-1], owners, plain[-1], width, radius, recipe.doubt])
-
-
-def _centred(given: Floats, gains: Floats) -> tuple[Floats, Floats]:
-    """As `predict` does it. An input that no example showed has no centre, so it counts for nothing."""
-    unseen = np.isnan(given)
-    inputs = np.column_stack([np.where(unseen, 0, given), HIDDEN * unseen.mean(axis=1, dtype=np.float32)])
-    with np.errstate(invalid="ignore"):
-        centre = inputs.sum(axis=0) / (len(given) - np.append(unseen.sum(axis=0), 0)).astype(np.float32)
-    inputs -= centre
-    inputs[:, :-1] *= gains
-    inputs[:, :-1][unseen] = 0
-    return centre, inputs
-
-
-def _principal(inputs: Floats, count: int) -> Floats:
-    """The directions in which the inputs vary most, as orthonormal rows."""
-    variances, directions = np.linalg.eigh(inputs.T @ inputs / len(inputs))
-    return directions[:, -min(count, max(np.count_nonzero(variances > 1e-4), 1)) :].T
-
-
-def _metric(inside: NDArray, member: NDArray, recipe: Recipe) -> NDArray:
-    """Whiten what varies within groups, and favour the directions that tell groups apart."""
-    means = member.T @ inside / member.sum(axis=0)[:, None]
-    offsets, apart = inside - member @ means, means - means.mean(axis=0)
-    within, between = offsets.T @ offsets / len(inside), apart.T @ apart / len(means)
-    variances, directions = np.linalg.eigh(within)
-    whiten = directions / np.sqrt(1 + variances.clip(0) / recipe.noise)
-    worth, directions = np.linalg.eigh(whiten.T @ (between + 0.5 * within) @ whiten / recipe.noise)
-    worth = worth.clip(0)
-    return (whiten @ directions * np.sqrt(worth / (worth + 0.3)))[:, -recipe.directions :].T
-
-
-def _spread_over_groups(groups: NDArray[np.int64], count: int) -> NDArray[np.intp]:
-    """A random choice of samples, with as many of each group as it allows."""
-    order = np.random.default_rng(0).permutation(len(groups))
-    rank = np.empty(len(groups))
-    for group in np.unique(groups):
-        own = groups[order] == group
-        rank[own] = np.arange(np.count_nonzero(own))
-    return order[np.argsort(rank, kind="stable")[: max(count, 4 * (groups.max() + 2))]]
