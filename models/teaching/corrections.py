@@ -31,7 +31,7 @@ def wrong(runner: OperationRunner, episode: int | None = None, group: Which | No
     if id is None:
         raise InputError(f"there has been no start of {what} lately; for a stored one, give its episode's id")
     if (cluster := group_of(id)) is None:
-        raise InputError(f"episode {id}: expected a start of {what}, but there is no such one")
+        raise InputError(f"episode {id}: there is no start of {what} with this id")
     for follower in list(state.followers):
         follower.dismiss(id)
     clip = None if id in catalog.stored else state.recent.starts.get(id)

@@ -63,6 +63,23 @@ def test_a_novel_activity_appears_and_its_name_comes_back_on_the_page_and_to_a_s
     assert (heard.cluster, heard.name) == (1, "waving")
 
 
+def test_a_demonstration_is_cancelled_by_its_button_and_else_described(service, console, visit):
+    page = connected(visit(console.address))
+    with Client(service.port, topics=["episode"]) as client, someone(service.port, "point"):
+        next(iter(client))
+        for name, length in (("dropped", "15 seconds"), ("aim", "3 seconds")):
+            page.get_by_role("button", name="Record a demonstration").click()
+            dialog = page.get_by_role("dialog")
+            dialog.get_by_label("Name").fill(name)
+            dialog.get_by_role("combobox", name="For").select_option(label=length)
+            dialog.get_by_role("button", name="Start countdown").click()
+            if name == "dropped":
+                next(event for event in client if event.reason == "taught")  # watching begins with a cut
+                dialog.get_by_role("button", name="Cancel").click()
+        expect(page.get_by_text(re.compile("Learned “aim”: standing"))).to_be_visible(timeout=30_000)
+        assert [step["description"] for step in client.steps()] == ["demonstrating aim"]
+
+
 def test_an_accepted_suggestion_survives_a_restart(start, visit, play, tmp_path):
     path = tmp_path / "home.db"
     with Model(path, write=True) as model, Service(Recognizer(model), port=0) as service:

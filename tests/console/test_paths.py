@@ -17,9 +17,9 @@ from posewords.models.teaching.operations import OPERATIONS
 from posewords.stream import Client, Service, ServiceError, protocol
 from posewords.stream.server.commands import OPS
 
-FIELDS = {field for op in OPERATIONS.values() for field in inspect.signature(op).parameters} - {"desk"}
+FIELDS = {field for op in OPERATIONS.values() for field in inspect.signature(op).parameters} - {"runner"}
 FIELDS |= {"path", "file", "folder", "out", "model", "source", "record", "keys", "config", "features", "request_id"}
-NEVER_TEXT = {"like", "since", "until", "state", "ids", "offset", "count", "confidence", "seconds"}
+NEVER_TEXT = {"like", "since", "until", "state", "ids", "offset", "count", "confidence", "seconds", "step"}
 SECRET = "nobody asked for this"
 
 
@@ -76,7 +76,8 @@ def test_a_path_is_only_ever_text(tmp_path, monkeypatch, play, touched):
             usable = dict.fromkeys(FIELDS - NEVER_TEXT, path) | {"cluster": 1, "episodes": [1], "episode": 1}
             for op in OPS:
                 ask(op, **everywhere)
-                ask(op, **usable)
+                own = inspect.signature(OPERATIONS[op]).parameters if op in OPERATIONS else usable
+                ask(op, **{key: value for key, value in usable.items() if key in own})  # a change refuses others
         assert {"name", "place", "reject", "suggest", "clip", "undo", "status"} <= done
         assert touched == []
         whole = str(tmp_path / "chosen.toml")

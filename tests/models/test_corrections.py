@@ -48,7 +48,7 @@ def test_a_frozen_recognizer_holds_only_its_latest_starts(monkeypatch):
     assert len(stored(recognizer.model)) == 2
     with pytest.raises(InputError, match="skeletons were not stored"):
         teacher.wrong(first.id)
-    with pytest.raises(InputError, match="expected a start of point"):
+    with pytest.raises(InputError, match="no start of point with this id"):
         teacher.wrong(last.id, group="point")
     assert teacher.wrong(group="Point")["episodes"] == [pointing.id]
     assert teacher.wrong(last.id)["name"] == "sit"
