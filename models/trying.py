@@ -14,7 +14,7 @@ from .events import Episode
 from .model import Model, state_of
 from .online.recognizer import Recognizer
 
-LATE = 1.0  # seconds after a labelled stretch in which a start of its name still belongs to it
+MARGIN = 1.0  # seconds before and after a labelled stretch in which a start still belongs to it
 
 
 @dataclass
@@ -42,9 +42,10 @@ class _Stretch(NamedTuple):
     body: str | None = None
     sensor: str | None = None
 
-    def holds(self, start: Episode, late: float) -> bool:
+    def holds(self, start: Episode, margin: float) -> bool:
         body = self.body is None or str(start.body) in (self.body, self.body.removesuffix(".0"))
-        return body and self.sensor in (None, start.sensor) and self.start <= start.time <= self.end + late
+        during = self.start - margin <= start.time <= self.end + margin
+        return body and during and self.sensor in (None, start.sensor)
 
 
 _Run = tuple[str, Recognizer, Iterable[Frame], Sequence[_Stretch]]
@@ -100,7 +101,7 @@ def _play(
         if isinstance(event, Episode) and event.state == "started" and event.name:
             trial = trials[name := folded(event.name)]
             trial.starts += 1
-            near = [each for late in (0, LATE) for each in stretches if each.holds(event, late)]
+            near = [each for margin in (0, MARGIN) for each in stretches if each.holds(event, margin)]
             if right := [each for each in near if folded(each.activity) == name]:
                 found.add(right[0])
             elif near:

@@ -19,8 +19,8 @@ def path(tmp_path_factory):
 def test_starts_are_found_confused_or_unlabelled_and_nothing_changes(path):
     before, day = path.read_bytes(), Path("day.csv")
     frames = synthesize([("point", 5), ("sit", 5)] * 3, seed=2)
-    labels = [Label(day, "Point", 0, 5), Label(day, "reach", 10, 15), Label(day, "point", 20, 25, body="9")]
-    point, sit = try_names(path, {"day.csv": frames}, [*labels, Label(day, "sit", 5, 10), Label(day, "sit", 15, 20)])
+    labels = [Label(day, "Point", 1, 5), Label(day, "reach", 10, 14), Label(day, "point", 20, 25, body="9")]
+    point, sit = try_names(path, {"day.csv": frames}, [*labels, Label(day, "sit", 5, 10), Label(day, "sit", 16, 18)])
     assert (point.starts, point.labelled, point.found) == (3, 2, 1)
     assert (point.confused_with, point.unlabelled) == ({"reach": 1}, {"day.csv": 1})
     assert (point.seconds, point.per_hour) == pytest.approx((30, 360), rel=0.01)
