@@ -49,7 +49,8 @@ class EventBuilder:
         """One for each open, named episode that has not been told where the body's arm has now settled."""
         named, events = [episode for episode in track.episodes if episode.name], []
         track.arms_due = time + ARMS_TICK if named else math.inf
-        if named and (found := geometry.settled_pointing(track)):
+        told = {episode.pointed for episode in named}
+        if named and (found := geometry.settled_pointing(track, told.pop() if len(told) == 1 else None)):
             side, ray = found
             for episode in named:
                 if (started := episode.started) and geometry.elsewhere(ray, episode.pointed):

@@ -5,6 +5,8 @@ The buffer's axes are the level world's (y, z, x), wrapped round every WORLD met
 """
 
 import math
+import operator
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +28,7 @@ _SHOULDERS, _ELBOWS, _WRISTS, _HIPS = (
     [JOINTS.index(f"{side}_{joint}") for side in ("left", "right")] for joint in ("shoulder", "elbow", "wrist", "hip")
 )
 _ARMS = np.array([_SHOULDERS, _ELBOWS, _WRISTS])
+_ARM_JOINTS = _ARMS.T.tolist()
 _SIDES: dict[tuple[int, ...], Side] = {(0,): "left", (1,): "right", (0, 1): "both"}
 _DOWN = (0.0, -1.0, 0.0)
 
@@ -60,12 +63,20 @@ def hidden(track: Track, side: Side) -> bool:
     return any(unseen[:, :, arm].any() for arm, name in enumerate(("left", "right")) if side in (name, "both"))
 
 
-def settled_pointing(track: Track) -> tuple[Side, Ray] | None:
-    """The line from shoulder to wrist of an arm that is held out and has come to rest, or of two that agree."""
-    latest = track.latest_joints(0)[:, _ARMS].transpose(0, 2, 1, 3).tolist()
-    reaches = [_reach(*arm) for arms in latest for arm in arms]
-    chosen = _leading(reaches, [_held_out(reach) for reach in reaches])
-    if not chosen or _unit(np.array(reaches[chosen[0]])) @ _unit(np.array(reaches[chosen[-1]])) < PARALLEL:
+def settled_pointing(track: Track, known: Ray | None = None) -> tuple[Side, Ray] | None:
+    """The line from shoulder to wrist of an arm that is held out and has come to rest, or of two that agree.
+
+    None also if it still points as is `known`. That and hanging arms are the usual cases, so they use no arrays.
+    """
+    latest = track.latest_joints(0).tolist()
+    reaches = [_reach(joints[a], joints[b], joints[c]) for joints in latest for a, b, c in _ARM_JOINTS]
+    held_out = [_held_out(reach) for reach in reaches]
+    if not any(held_out):
+        return None
+    chosen = _leading(reaches, held_out)
+    one, other = reaches[chosen[0]], reaches[chosen[-1]]
+    y, z, x = map(operator.add, one, other)
+    if _cosine(one, other) < PARALLEL or (known and _cosine((x, y, z), known.direction) >= ELSEWHERE):
         return None
     joints = track.latest_joints(SETTLING_SECONDS)
     shoulders, _, wrists = joints[:, _ARMS[:, chosen]].mean(axis=2).swapaxes(0, 1)
@@ -78,7 +89,7 @@ def settled_pointing(track: Track) -> tuple[Side, Ray] | None:
 
 
 def elsewhere(ray: Ray, before: Ray | None) -> bool:
-    return before is None or np.dot(ray.direction, before.direction) < ELSEWHERE
+    return before is None or _cosine(ray.direction, before.direction) < ELSEWHERE
 
 
 def _reach(shoulder: list[float], elbow: list[float], wrist: list[float]) -> list[float]:
@@ -96,6 +107,10 @@ def _leading(reaches: list[list[float]], eligible: list[bool]) -> tuple[int, ...
     """The eligible arms, less one that is lifted much less than the other."""
     lifts = {arm: math.dist(reach, _DOWN) for arm, reach in enumerate(reaches) if eligible[arm]}
     return tuple(arm for arm, lift in lifts.items() if lift > max(lifts.values()) - LEADING)
+
+
+def _cosine(one: Sequence[float], other: Sequence[float]) -> float:
+    return sum(map(operator.mul, one, other)) / (math.hypot(*one) * math.hypot(*other))
 
 
 def _unit(vectors: NDArray) -> NDArray:

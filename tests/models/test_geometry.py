@@ -95,6 +95,17 @@ def test_pointing_is_told_once_it_has_settled_and_again_only_if_it_settles_elsew
     assert math.remainder(second.pointing.yaw - first.pointing.yaw, math.tau) == pytest.approx(0.44, abs=0.07)
 
 
+def test_a_start_has_the_pointing_if_the_arm_has_settled_by_then_and_its_event_follows():
+    recognizer = Recognizer(Model(), frozen=True)
+    frames = frames_of(*clip("point", 6, 7)[:2])
+    for frame in frames[:60]:
+        recognizer.update(frame)
+    Teacher(recognizer.model).teach_all([(name, clip(name, 4)) for name in ("stand", "point")])
+    events = list(recognizer.run(frames[60:]))
+    start, [pointing] = episodes(events, "point")[0], pointings(events)
+    assert (start.time, start.side, start.pointing) == (pointing.time, "right", pointing.pointing)
+
+
 def test_an_unnamed_episode_is_placed_but_gives_no_pointing():
     events = list(Recognizer().run(frames_of(*acted("point")[:2])))
     assert all(event.world_position and event.pointing is None for event in about(events, "episode"))
