@@ -23,7 +23,7 @@ from posewords.models import Clip, Model, Recognizer, Teacher, warm_up
 from posewords.models.model import state_of
 from posewords.stream import Client, Service
 
-ROUNDS = 3
+ROUNDS = 5
 Examples = list[tuple[str, Clip]]
 
 

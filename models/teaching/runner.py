@@ -40,7 +40,7 @@ class OperationRunner:
         self.uploads: dict[str | None, tuple[list, int]] = {}  # the parts so far of each `teach`, and their frames
         self._events: list[Event] = []
         self._wake, host = wake, Worker if wake else Inline
-        self._trainer = host(partial(Trainer, state.featurizer), 10, without=["scipy"])
+        self._trainer = host(partial(Trainer, state.featurizer), 10, frugal=True)
         self._sorter = host(partial(Sorter, state.featurizer.vocabulary), 3)
         self._settler = host(partial(import_module, "..offline.settling", __package__), 10)  # SciPy loads only there
         self._last_started = 0.0

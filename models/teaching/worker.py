@@ -7,7 +7,7 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from time import monotonic
@@ -20,6 +20,7 @@ Gather = Callable[[], tuple]
 IDLE = 120.0  # seconds without a call after which a worker is let go
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_SMALL_HEAP = {"MALLOC_MMAP_THRESHOLD_": "131072", "MALLOC_ARENA_MAX": "1"}  # for glibc; others ignore it
 
 
 class WorkerError(RuntimeError):
@@ -33,7 +34,7 @@ class Interrupted(Exception):
 class Inline:
     """The same interface without a process, for callers who can wait."""
 
-    def __init__(self, make: Callable[[], Any], niceness: int = 0, without: Collection[str] = ()) -> None:
+    def __init__(self, make: Callable[[], Any], niceness: int = 0, frugal: bool = False) -> None:
         self._make, self._object = make, None
 
     def call(self, method: str, gather: Gather) -> Future:
@@ -52,11 +53,11 @@ class Inline:
 class Worker:
     """Calls the methods of `make()` one at a time. The process starts with the first call, and ends with ours.
 
-    It cannot import the packages that it is to do `without`, which others would load just because they are there.
+    A `frugal` one gives freed arrays back to the system and cannot import SciPy, which Numba would load unasked.
     """
 
-    def __init__(self, make: Callable[[], Any], niceness: int = 0, without: Collection[str] = ()) -> None:
-        self._make, self._niceness, self._without = make, niceness, without
+    def __init__(self, make: Callable[[], Any], niceness: int = 0, frugal: bool = False) -> None:
+        self._make, self._niceness, self._frugal = make, niceness, frugal
         self._pump = ThreadPoolExecutor(1, "posewords-worker")
         self._process: Child | None = None
         self._closed = self.running = False
@@ -113,8 +114,8 @@ class Worker:
 
     def _exchange(self, number: int, interruptible: bool, method: str, arguments: tuple) -> Any:
         if self._process is None:
-            recipe = pickle.dumps(self._make), self._without
-            self._process = Child(_host, *recipe, env=os.environ | _ONE_THREAD, niceness=self._niceness)
+            env = os.environ | _ONE_THREAD | (_SMALL_HEAP if self._frugal else {})
+            self._process = Child(_host, pickle.dumps(self._make), self._frugal, env=env, niceness=self._niceness)
         process = self._process
         try:
             if self._closed:
@@ -177,8 +178,9 @@ class _Requests:
                 self.calls.put(request)
 
 
-def _host(parent: Parent, make: bytes, without: Collection[str]) -> None:
-    sys.modules.update(dict.fromkeys(without))  # pyright: ignore[reportCallIssue, reportArgumentType]
+def _host(parent: Parent, make: bytes, frugal: bool) -> None:
+    if frugal:
+        sys.modules["scipy"] = None  # pyright: ignore[reportArgumentType]
     gc.disable()  # collecting finds nothing while libraries load, and takes a fifth of the time
     hosted, requests = pickle.loads(make)(), _Requests(parent)
     gc.freeze()
