@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -20,7 +20,8 @@ class Cluster:
     """One activity. `features` are those that most set it apart, with their relevance; `last_seen` is UTC.
 
     `difference` says how it differs from the cluster `nearest` to it. `examples` counts the episodes placed in it.
-    `settings` are those that `configure` sets, if it has a name.
+    `settings` are those that `configure` sets, if it has a name. Once that has been learned, `kind` is "gesture" or
+    "lasting", and `parts` are those of the body by which it is recognised.
     """
 
     id: int
@@ -34,6 +35,8 @@ class Cluster:
     difference: str | None
     examples: int
     settings: dict[str, Any] | None = None
+    kind: str | None = None
+    parts: list[str] = field(default_factory=list)
 
 
 class Answer(NamedTuple):
@@ -123,9 +126,11 @@ def each_cluster(state: ModelState) -> Iterator[Cluster]:
     for id in sorted(catalog.clusters):
         if id in catalog.clusters:
             mean, nearest, label = table.mean(id), table.nearest(id), catalog.clusters[id]
+            kind, parts = table.spotting(id)
             yield Cluster(
                 id, label.name, table.describe(id), round(totals[id].seconds, 3), totals[id].episodes,
                 catalog.records[id].last_seen, features=telling(vocabulary, mean, table.background()),
                 nearest=nearest, difference=contrast(vocabulary, mean, table.mean(nearest)) if nearest else None,
                 examples=examples[id], settings=label.settings._asdict() if label.name else None,
+                kind=kind, parts=parts,
             )  # fmt: skip

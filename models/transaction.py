@@ -12,6 +12,7 @@ from .catalog.catalog import Journal
 from .catalog.records import EpisodeRecord, Label, Marks, Step
 from .detectors.cluster_table import Rows
 from .detectors.clusters import MAX_CLUSTERS
+from .detectors.spotting.learning import demonstration_of
 from .episodes import Clip
 from .events import ClusterChange
 from .state import MAX_UNSAVED, ModelState
@@ -91,6 +92,8 @@ class Transaction:
         self.mark(episode, cluster=group, placed=True)
         if len(self.rows(group).masses) < 2:  # so that it has a description before the classifier is trained
             clip = clip or self._state.clips.read([episode])[episode]
+            if demonstration_of(self._state.featurizer, clip).gesture:
+                self._state.classifier.gestures.add(group)
             self.describe(group, self._state.table.fit_clip(self.rows(group), clip))
 
     def store(self, episode: int, clip: Clip) -> None:

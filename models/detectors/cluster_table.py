@@ -1,13 +1,14 @@
 """The clusters' descriptors and the classifier of taught names, as the kernels see them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...device.skeleton import Floats
+from ..catalog.records import NameSettings
 from ..compiling import plain
 from ..episodes import Clip
 from ..postures.describe import describe
@@ -16,9 +17,13 @@ from ..postures.smoothing import FORGET_UNSEEN, smoothed_features
 from ..postures.summaries import summarize
 from . import clusters
 from .clusters import FIRST_PHASE, MAX_CLUSTERS, MAX_PHASES, MEAN, NO_CLUSTER_YET
+from .spotting.matching import Templates
+from .spotting.templates import assemble, parts_in_use
 from .taught.classifier import TaughtClassifier
 from .taught.detector import TaughtNames, predict
 from .tuning import Tuning, weights
+
+_NO_TEMPLATES = assemble([])
 
 
 class Scene(NamedTuple):
@@ -55,7 +60,7 @@ class ClusterTable:
         self.slots: dict[int, int] = {}  # of each id
         self._saved_masses = np.zeros(MAX_CLUSTERS)  # NaN where descriptors have been replaced
         self._edition = 0
-        self.set_classifier(None, [], ())
+        self.set_taught(None, None, [], {})
 
     def add(self, id: int, slot: int | None = None) -> None:
         self.slots[id] = slot = int(self.masses[:, MEAN].argmin()) if slot is None else slot
@@ -89,18 +94,31 @@ class ClusterTable:
     def set_scene(self, scene: Scene) -> None:
         self.overall[:], self.scene_stats["spread"], self.scene_stats["watched"] = scene
 
-    def set_classifier(
-        self, classifier: TaughtClassifier | None, groups: list[int | None], named: Collection[int]
-    ) -> None:
-        """Replace the classifier whole. `groups` gives the named cluster, if any, for each of its classes."""
+    def set_taught(
+        self, classifier: TaughtClassifier | None, templates: Templates | None, groups: list[int | None],
+        named: Mapping[int, NameSettings], silent: Collection[int] = (),
+    ) -> None:  # fmt: skip
+        """Replace what was trained, whole. `groups` gives the named cluster, if any, for each of its classes."""
         self.classifier, self._groups = (classifier or TaughtClassifier.blank(self.size)).read_only(), groups
         slots = np.array([-1 if id is None else self.slots[id] for id in groups], np.int64)
         self.roles[:] = clusters.LEARNING
         self.roles[[self.slots[id] for id in named]] = clusters.FIXED
-        self.roles[slots[slots >= 0]] = clusters.TAUGHT
+        self.roles[[self.slots[id] for id in named if id in groups or id in silent]] = clusters.TAUGHT
         self._edition += 1
         names = TaughtNames(self.classifier.live, slots, self._edition)
-        self.knowledge = plain((self.featurizer.tables, self.arrays, names))
+        templates = templates or _NO_TEMPLATES
+        self.templates = templates = templates._replace(names=templates.names.copy())
+        templates.names["slot"] = slots
+        for field in ("sensitivity", "hold", "cooldown"):
+            templates.names[field] = [getattr(named.get(id or 0, NameSettings()), field) for id in groups]
+        self.knowledge = plain((self.featurizer.tables, self.arrays, names, templates))
+
+    def spotting(self, id: int) -> tuple[str | None, list[str]]:
+        """Whether a cluster is spotted as a gesture or as lasting, if it is, and the parts of the body that count."""
+        if id not in self._groups:
+            return None, []
+        name = self.templates.names[self._groups.index(id)]
+        return "gesture" if name["gesture"] else "lasting", parts_in_use(name["weights"])
 
     def mean(self, id: int) -> Floats:
         """The expected value of a cluster's cumulative relevances."""

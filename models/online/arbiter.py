@@ -7,6 +7,7 @@ distance is always the threshold.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..compiling import F32, F64, Record, inlined, kernel
 from ..detectors.clusters import (
@@ -21,22 +22,27 @@ from ..detectors.clusters import (
     nearest_phase,
 )  # fmt: skip
 from ..detectors.falls import FALL_LASTS, FALLEN, STEADY
+from ..detectors.spotting.detector import ON_THE_WAY, Guess, SpotterState
 from ..detectors.tuning import Settings, Tuning
 from ..postures.smoothing import FORGET_UNSEEN, TICK
 
 HISTORY = 64  # ticks for which a body's smoothed features are kept
 EPISODE_BEGINS, EPISODE_LAPSES = 0.25, 1.0  # seconds
+GRACE, MOST_GRACE = 0.15, 2.0  # a share of an episode's length, and seconds
 ODD_DISTANCE, ODD_SECONDS = 1.5, 0.15
+UNMATCHED = 2.0  # the least distance of a taught name that is only the classifier's best guess
 DUE = 1.01 * TICK  # a body that was last assigned this long ago is assigned in its next frame
 
-# The kinds of event, in the order in which one frame gives them. CHANGED, UNFAMILIAR and UNSEEN end an episode.
-KINDS = 7
-FELL, SPAWNED, ODD, CHANGED, UNFAMILIAR, UNSEEN, STARTED = range(KINDS)
+# The kinds of event, of which one frame gives at most one each. CHANGED, UNFAMILIAR and UNSEEN end an episode.
+# RELEASED and HIDDEN end a gesture's, which may lie over that of a lasting activity with a name.
+KINDS = 10
+FELL, RELEASED, HIDDEN, GESTURED, SPAWNED, ODD, CHANGED, UNFAMILIAR, UNSEEN, STARTED = range(KINDS)
 
 
 class RawEvent(Record):
     frame = kind = slot = 0  # the frame's place in its batch
     time = 0.0  # with hindsight, at which an episode started or ended
+    distance = 0.0  # with which it started
 
 
 class EventBuffer(Record):
@@ -51,12 +57,14 @@ class Candidates(Record):
     fall = STEADY
     distances, threshold = np.zeros(MAX_CLUSTERS), 0.0  # to the cluster in each slot
     taught_slot, taught_distance = -1, 0.0  # the leading taught activity; its distance is in thresholds
+    passing = False  # the body is in a gesture or on its way into a name, so what it does is nothing new
 
 
 class ArbiterState(Record):
-    clock = assigned_at = 0.0
+    clock = assigned_at = started_at = 0.0
     ticks = learned = oddest = 0  # the present tick, the first that no cluster has learned, and the oddest of late
     current = label = episode = settled = -1  # slots: the leader, the answer, the open episode's, the last that held
+    gesture, gestures = -1, 0  # the slot of the open gesture, and how many the spotter had found by then
     scores, new_score = np.full(MAX_CLUSTERS, np.inf), 0.0  # accumulated distance behind the leader
     entered, new_since = np.zeros(MAX_CLUSTERS, np.int64), 0  # the tick since which each has been gaining
     own = np.zeros(MAX_CLUSTERS, np.int8)  # whether this body spawned the cluster in each slot
@@ -68,9 +76,9 @@ class ArbiterState(Record):
 
 
 @inlined
-def _emit(kind: int, slot: int, time: float, buffer: EventBuffer) -> None:
+def _emit(kind: int, slot: int, time: float, buffer: EventBuffer, distance: float = 0.0) -> None:
     event = buffer.events[buffer.count]
-    event.frame, event.kind, event.slot, event.time = buffer.frame, kind, slot, time
+    event.frame, event.kind, event.slot, event.time, event.distance = buffer.frame, kind, slot, time, distance
     buffer.count += 1
 
 
@@ -189,15 +197,22 @@ def _watch_for_oddity(dt: float, state: ArbiterState, buffer: EventBuffer) -> No
 
 
 @inlined
-def _follow_episode(spawned: bool, settings: Settings, state: ArbiterState, buffer: EventBuffer) -> None:
-    """An episode starts once a label has held while familiar, and ends with the next one, or after a long misfit."""
-    before = state.episode
-    if state.current != state.episode and (state.held >= EPISODE_BEGINS or spawned):
+def _follow_episode(
+    spawned: bool, near: float, roles: NDArray[np.int8], settings: Settings, state: ArbiterState, buffer: EventBuffer
+) -> None:
+    """An episode starts once a label has held while familiar, and ends with the next one, or after a long misfit.
+
+    The longer a taught activity has lasted, the longer a break it outlives, unless another name takes over.
+    """
+    before, grace = state.episode, 0.0
+    if before >= 0 and roles[before] == TAUGHT and not (state.held > 0 and roles[state.current] == TAUGHT):
+        grace = min(GRACE * max(state.fitted - state.started_at, 0.0), MOST_GRACE)
+    if state.current != before and (state.held >= EPISODE_BEGINS + grace or (spawned and grace == 0)):
         if before >= 0:
             _emit(CHANGED, state.episode, state.since, buffer)
-        _emit(STARTED, state.current, state.since, buffer)
-        state.episode = state.current
-    elif before >= 0 and state.misfit > EPISODE_LAPSES:
+        _emit(STARTED, state.current, state.since, buffer, near)
+        state.episode, state.started_at = state.current, state.clock
+    elif before >= 0 and state.misfit > EPISODE_LAPSES + grace * (state.novelty > 0):
         _emit(UNFAMILIAR if state.novelty else UNSEEN, state.episode, state.fitted, buffer)
         state.episode = -1
     if state.episode < 0 and state.misfit > EPISODE_LAPSES:
@@ -213,11 +228,39 @@ def take_fall(found: Candidates, state: ArbiterState, buffer: EventBuffer) -> No
 
 
 @inlined
-def take_unseen(dt: float, settings: Settings, state: ArbiterState, buffer: EventBuffer) -> None:
+def take_names(guess: Guess, lasting: tuple[int, float], settings: Settings, found: Candidates) -> None:
+    """Only the spotter can make a name familiar. Where it finds none, the classifier's best guess stands."""
+    found.taught_slot, found.taught_distance = lasting
+    if found.taught_slot < 0:
+        found.taught_slot, found.taught_distance = guess.slot, max(guess.distance / settings.threshold, UNMATCHED)
+
+
+@inlined
+def take_gesture(
+    spotted: SpotterState, found: Candidates, clusters: ClusterArrays, state: ArbiterState, buffer: EventBuffer
+) -> None:
+    """A gesture ends an episode without a name, and goes on beside one that has a name."""
+    another, hidden = spotted.starts != state.gestures, state.clock - spotted.busy_at > EPISODE_LAPSES
+    if state.gesture >= 0 and (another or hidden or spotted.slot < 0):
+        _emit(HIDDEN if hidden else RELEASED, state.gesture, spotted.since if another else spotted.held_at, buffer)
+        state.gesture, state.label = -1, state.current
+    if another and spotted.slot >= 0:
+        if state.episode >= 0 and clusters.roles[state.episode] == LEARNING:
+            _emit(CHANGED, state.episode, spotted.since, buffer)
+            state.episode = -1
+        _emit(GESTURED, spotted.slot, spotted.since, buffer, spotted.distance)
+        state.gesture = spotted.slot
+    state.gestures, found.passing = spotted.starts, state.clock - spotted.busy_at < ON_THE_WAY
+
+
+@inlined
+def take_unseen(
+    dt: float, settings: Settings, clusters: ClusterArrays, state: ArbiterState, buffer: EventBuffer
+) -> None:
     """Too little of the body is seen in this frame."""
     state.label, state.novelty, state.assigned_at = -1, 0.0, state.clock - DUE
     state.held, state.misfit = 0.0, state.misfit + dt
-    _follow_episode(False, settings, state, buffer)
+    _follow_episode(False, 0.0, clusters.roles, settings, state, buffer)
 
 
 @inlined
@@ -242,7 +285,7 @@ def assign(
     smoothed, dt, state.thresholds[row] = recent[row], state.steps[row], found.threshold
     state.youth *= math.exp(-dt / tuning.youth_lasts)
     best = _compete(_weigh(smoothed, found, clusters, state), dt, tuning, state)
-    learning, spawned = not settings.frozen and state.clock - state.fell > FALL_LASTS, False
+    learning, spawned = not (settings.frozen or found.passing) and state.clock - state.fell > FALL_LASTS, False
     if learning and found.fall == STEADY and _is_new(smoothed, best, before, clusters, state):
         spawned = _spawn(clusters, state, buffer)
     elif best >= 0 and (state.current < 0 or state.scores[best] + tuning.switch_margin < state.scores[state.current]):
@@ -253,13 +296,20 @@ def assign(
         state.learned = state.new_since = state.ticks + 1
     if state.current != before:
         state.since, state.held = _time_of(state.entered[state.current], state), 0.0
+    taught = state.current >= 0 and clusters.roles[state.current] == TAUGHT
+    if taught and state.current != state.episode:  # only an activity that has started gets the benefit of the doubt
+        state.novelty = max(state.novelty, state.distance if found.taught_distance < 1 else found.taught_distance)
     state.label = state.current if settings.frozen or state.novelty <= 1 else -1
     if state.current >= 0 and state.novelty <= 1:
-        taught = clusters.roles[state.current] == TAUGHT
         sureness = min(max(2.5 * (1 - found.taught_distance), 0.1), 1.0) if taught else 1.0  # a doubtful name waits
-        state.held, state.misfit, state.fitted = state.held + sureness * dt, 0.0, state.clock
+        covered = not taught and (state.gesture >= 0 or (found.passing and state.episode >= 0))
+        state.held, state.misfit, state.fitted = 0.0 if covered else state.held + sureness * dt, 0.0, state.clock
     else:
-        state.held, state.misfit = 0.0, state.misfit + dt
+        state.held, state.misfit = 0.0, state.misfit + dt * (not found.passing)
+    if found.passing:
+        state.odd = 0.0
     _watch_for_oddity(dt, state, buffer)
-    _follow_episode(spawned, settings, state, buffer)
+    _follow_episode(
+        spawned, found.taught_distance if taught else state.novelty, clusters.roles, settings, state, buffer
+    )
     state.ticks, state.assigned_at = state.ticks + 1, state.clock

@@ -19,7 +19,12 @@ from . import arbiter
 from .event_builder import EventBuilder
 from .track import Capture, OpenEpisode, Track
 
-_REASONS: dict[int, Reason] = {arbiter.CHANGED: "changed", arbiter.UNFAMILIAR: "unfamiliar", arbiter.UNSEEN: "unseen"}
+_REASONS: dict[int, Reason] = {
+    arbiter.CHANGED: "changed", arbiter.UNFAMILIAR: "unfamiliar", arbiter.UNSEEN: "unseen",
+    arbiter.RELEASED: "changed", arbiter.HIDDEN: "unseen",
+}  # fmt: skip
+_SURE_BY = 1.2  # confidence is a half at the threshold, and rises by 1 over this distance
+_GESTURE_LEAD = 1.0  # seconds of skeletons that are kept from before a gesture, which may have been done slowly
 
 
 class Bookkeeper:
@@ -45,14 +50,17 @@ class Bookkeeper:
     def apply(self, track: Track, raw: NDArray, time: float, events: list | None, absent: bool = False) -> None:
         """`absent` says that the frame lacked this body."""
         grown = None
-        for _, kind, slot, at in raw.tolist():
+        for _, kind, slot, at, distance in raw.tolist():
             if kind == arbiter.SPAWNED:
                 self._spawn(track, slot, time, events)
-            elif kind == arbiter.STARTED:
-                self._start(track, slot, at, time, events)
+            elif kind in (arbiter.STARTED, arbiter.GESTURED):
+                episode = self._start(track, slot, at, distance, kind == arbiter.GESTURED)
+                if events is not None:
+                    events.append(self._builder.episode(track, episode, time, None))
             elif kind in _REASONS:
-                grown = track.episode and track.episode.cluster
-                self.close(track, "lost" if absent else _REASONS[kind], events, at)
+                if episode := track.gesture if kind in (arbiter.RELEASED, arbiter.HIDDEN) else track.episode:
+                    grown = episode.cluster
+                    self._close(track, episode, "lost" if absent else _REASONS[kind], events, at)
             elif events is not None:
                 events.append(self._builder.unusual(track, time, "fall" if kind == arbiter.FELL else "motion"))
         if not self._settings["frozen"][0]:
@@ -60,21 +68,9 @@ class Bookkeeper:
             if events is not None:
                 events += changes
 
-    def close(self, track: Track, reason: Reason, events: list | None, end: float | None = None) -> None:
-        """End and record a body's open episode. It lasted until `end`, or else for as long as it fitted."""
-        if episode := track.episode:
-            end = max(float(track.state["fitted"]) if end is None else end, episode.start)
-            if events is not None:
-                events.append(self._builder.episode(track, episode, end, reason))
-            track.episode, track.episode_floor = None, end
-            if track.capture:
-                track.capture.episodes.append(episode.id)
-            kept = not self._settings["frozen"][0] or (reason == "taught" and self._state.editing)
-            clip = track.clip(episode.start, end) if kept or episode.name else None
-            clip = clip if clip and len(clip.times) > 1 else None
-            self._state.record(self._record(track, episode, end), clip if kept else None)
-            if clip and episode.name:
-                self._state.recent.add_start(episode.id, clip)
+    def close_all(self, track: Track, reason: Reason, events: list) -> None:
+        for episode in track.episodes:
+            self._close(track, episode, reason, events)
 
     # Demonstrations
 
@@ -117,8 +113,8 @@ class Bookkeeper:
 
     def open_episodes(self) -> Iterator[Open]:
         for track in () if self._settings["frozen"][0] else self.tracks():
-            if episode := track.episode:
-                end = max(float(track.state["fitted"]), episode.start)
+            for episode in track.episodes:
+                end = track.fitted(episode)
                 yield self._record(track, episode, end), partial(track.clip, episode.start, end)
 
     def busy(self) -> set[int]:
@@ -126,25 +122,25 @@ class Bookkeeper:
 
     def interrupt(self, clusters: Collection[int]) -> None:
         for track in self.tracks():
-            if track.episode and track.episode.cluster in clusters:
-                self._cut(track, self._pending)
+            if episodes := [each for each in track.episodes if each.cluster in clusters]:
+                self._cut(track, self._pending, episodes)
 
     def named_episodes(self) -> dict[int, int]:
-        return {each.id: each.cluster for track in self.tracks() if (each := track.episode) and each.name}
+        return {each.id: each.cluster for track in self.tracks() for each in track.episodes if each.name}
 
     def dismiss(self, episode: int) -> None:
         """The arbiter is not told, so the body does not start it again until it has done something else."""
         for track in self.tracks():
-            if track.episode and track.episode.id == episode:
-                self.close(track, "taught", self._pending)
+            for each in [each for each in track.episodes if each.id == episode]:
+                self._close(track, each, "taught", self._pending)
 
     def forget(self, meant: Callable[[int | None, str, float], bool]) -> None:
         for shown in self._captures:
             if meant(None, shown.sensor, shown.utc):
                 shown.finish(InputError("what the demonstration saw has been erased"))
         for track in self.tracks():
-            id, utc = (track.episode.id, track.episode.utc) if track.episode else (None, host.time())
-            if meant(id, track.sensor, utc):
+            begun = [(each.id, each.utc) for each in track.episodes] or [(None, host.time())]
+            if any(meant(id, track.sensor, utc) for id, utc in begun):
                 self._cut(track, self._pending)
 
     def redirect(self, cluster: int, into: int | None) -> None:
@@ -153,10 +149,30 @@ class Bookkeeper:
             if track.episode and track.episode.cluster == cluster and into is not None:
                 track.episode.cluster = into
 
-    def _cut(self, track: Track, events: list) -> None:
-        """The body's next episode begins no earlier than now."""
-        self.close(track, "taught", events)
-        track.state["episode"], track.episode_floor = -1, track.last_seen
+    def _cut(self, track: Track, events: list, episodes: list[OpenEpisode] | None = None) -> None:
+        """An activity starts again, no earlier than now, and a gesture does not."""
+        for episode in track.episodes if episodes is None else episodes:
+            track.state["gesture" if episode is track.gesture else "episode"] = -1
+            self._close(track, episode, "taught", events)
+        track.episode_floor = track.clip_floor = track.last_seen
+
+    def _close(
+        self, track: Track, episode: OpenEpisode, reason: Reason, events: list | None, end: float | None = None
+    ) -> None:
+        """End and record an open episode. It lasted until `end`, or else for as long as it fitted."""
+        end = track.fitted(episode) if end is None else max(end, episode.start)
+        if events is not None:
+            events.append(self._builder.episode(track, episode, end, reason))
+        track.gesture, track.episode = (None, track.episode) if episode is track.gesture else (track.gesture, None)
+        track.episode_floor = max(end, track.episode_floor)
+        if track.capture:
+            track.capture.episodes.append(episode.id)
+        kept = not self._settings["frozen"][0] or (reason == "taught" and self._state.editing)
+        clip = track.clip(episode.start - episode.lead, end) if kept or episode.name else None
+        clip = clip if clip and len(clip.times) > 1 else None
+        self._state.record(self._record(track, episode, end), clip if kept else None)
+        if clip and episode.name:
+            self._state.recent.add_start(episode.id, clip)
 
     def _record(self, track: Track, episode: OpenEpisode, end: float) -> EpisodeRecord:
         where = storable(track.sensor), track.body, episode.utc, episode.start, end - episode.start, track.moving
@@ -169,12 +185,16 @@ class Bookkeeper:
         if events is not None:
             events.append(self._builder.novel(track, time, cluster))
 
-    def _start(self, track: Track, slot: int, since: float, time: float, events: list | None) -> None:
+    def _start(self, track: Track, slot: int, since: float, distance: float, gesture: bool) -> OpenEpisode:
         cluster, start = int(self._table.ids[slot]), max(since, track.episode_floor)
         id, name = self._catalog.new_id("episode"), self._catalog.name_of(cluster)
-        track.episode = OpenEpisode(id, cluster, name, start, host.time())
-        if events is not None:
-            events.append(self._builder.episode(track, track.episode, time, None))
+        confidence = round(min(max(0.5 + (1 - distance) / _SURE_BY, 0.5), 1.0), 3) if name else None
+        episode = OpenEpisode(id, cluster, name, start, host.time(), confidence)
+        if gesture:
+            track.gesture, episode.lead = episode, start - max(since - _GESTURE_LEAD, track.clip_floor)
+        else:
+            track.episode = episode
+        return episode
 
     def _merge(self, grown: int) -> list[Event]:
         """Merge a cluster with one that it has grown into."""

@@ -9,6 +9,8 @@ import numpy as np
 
 from ..compiling import F32, Record, Records, inlined, kernel
 from ..detectors import clusters, falls
+from ..detectors.spotting import detector as spotter
+from ..detectors.spotting.matching import Memory, Templates
 from ..detectors.taught import detector as taught
 from ..detectors.tuning import Settings
 from ..postures.kernels import POINTS, FeatureTables, FrameInfo, Motion, Scratch, Skeleton, featurize
@@ -21,7 +23,7 @@ BUFFER_TICK = 1 / 35  # the least seconds between two skeletons that are kept
 class BodyState(Record):
     motion, info = Motion.one(), FrameInfo.one()
     fall, taught, cluster = falls.FallState.one(), taught.TaughtState.one(), clusters.ClusterState.one()
-    arbiter = arbiter.ArbiterState.one()
+    spotter, arbiter = spotter.SpotterState.one(), arbiter.ArbiterState.one()
     plunging = False  # whether its latest frame may be the start of a fall
     buffered = 0  # how many skeletons have gone into its buffer
 
@@ -40,6 +42,9 @@ class Bodies(NamedTuple):
     recent: F32  # the smoothed features at each of the last ticks
     taught_memory: F32
     skeleton_buffer: Records
+    path_sums: F32  # these three are the spotter's Memory, whose size follows what was taught
+    recent_costs: F32
+    names: Records
 
 
 class Answer(Record):
@@ -71,11 +76,12 @@ def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: in
     """Take a batch's skeletons from `first` up to `end`. Returns where it stopped, and the number of events.
 
     It stops early if the event buffer is full, or after a frame on which the caller must add or merge clusters.
-    `pool` is the `plain` form of Bodies, and `knowledge` that of FeatureTables, ClusterArrays and TaughtNames.
+    `pool` is the `plain` form of Bodies, and `knowledge` that of FeatureTables, ClusterArrays, TaughtNames and
+    Templates.
     """
-    raw_tables, raw_arrays, (classifier, slots, edition) = knowledge
+    raw_tables, raw_arrays, (classifier, slots, edition), raw_templates = knowledge
     tables, arrays, bodies = FeatureTables(*raw_tables), clusters.ClusterArrays(*raw_arrays), Bodies(*pool)
-    names = taught.TaughtNames(taught.RbfClassifier(*classifier), slots, edition)
+    names, known = taught.TaughtNames(taught.RbfClassifier(*classifier), slots, edition), Templates(*raw_templates)
     batch = batches[0]
     buffer, found, settings = batch.buffer, batch.candidates, batch.settings
     buffer.count, buffer.clusters_changed = 0, False
@@ -93,9 +99,14 @@ def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: in
         arbiter.take_fall(found, state, buffer)
         if not body.info.glitch:
             taught.detect(given.time, cumulative, names, bodies.taught_memory[row], body.taught)
-            found.taught_slot, found.taught_distance = body.taught.slot, body.taught.distance / settings.threshold
-            if not smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row]):
-                arbiter.take_unseen(dt, settings, state, buffer)
+            guess = spotter.Guess(body.taught.slot, body.taught.distance)
+            seen = smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row])
+            if seen and len(known.names):
+                memory = Memory(bodies.path_sums[row], bodies.recent_costs[row], bodies.names[row])
+                spotter.detect(state.clock, batch.work, guess, settings.threshold, known, memory, body.spotter)
+            arbiter.take_gesture(body.spotter, found, arrays, state, buffer)
+            if not seen:
+                arbiter.take_unseen(dt, settings, arrays, state, buffer)
             else:
                 _keep_skeleton(body, bodies.skeleton_buffer[row])
 
@@ -104,11 +115,15 @@ def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: in
                 if step > 0:
                     clusters.adapt_threshold(smoothed, step, settings, arrays, body.cluster)
                     clusters.measure(smoothed, state.current, arrays, found.distances[: arrays.scene_stats[0].slots])
-                    found.threshold = body.cluster.threshold
+                    found.threshold, matches = body.cluster.threshold, (known.names, bodies.names[row])
+                    lasting = spotter.lasting(state.clock, guess, state.episode, settings.threshold, *matches)
+                    arbiter.take_names(guess, lasting, settings, found)
                     arbiter.assign(found, bodies.recent[row], settings, arrays, state, buffer)
 
         answer = batch.answers[n]
-        answer.slot, answer.novelty = state.label, state.novelty
+        if state.gesture >= 0:
+            state.label = state.gesture
+        answer.slot, answer.novelty = state.label, body.spotter.distance if state.gesture >= 0 else state.novelty
         answer.x, answer.y, answer.z = body.info.position
         if buffer.clusters_changed or buffer.count + arbiter.KINDS > len(buffer.events):
             return n + 1, buffer.count

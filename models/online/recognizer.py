@@ -69,7 +69,7 @@ class Recognizer:
         self._tilt, self._moving = tilt, moving
         self._view = self._batch_view = view_of(tilt=tilt, moving=moving)
         self._sensors: dict[str, dict[object, Track]] = {}
-        self._pool = BodyPool(self._table.size)
+        self._pool = BodyPool(self._table.size, self._table.templates)
         self._batch = batch = Batch.array()
         self._settings, self._raw_events = batch["settings"], batch["buffer"]["events"][0]
         self._settings["threshold"], self._settings["frozen"] = threshold, frozen
@@ -100,6 +100,8 @@ class Recognizer:
             raise InputError(f"bodies: expected at most {MAX_BODIES} in a frame, got {len(bodies)}")
         if self._classifier.due:
             self._classifier.train()
+        if self._table.templates is not self._pool.templates:
+            self._pool.fit(self._table.templates)
         events = self.bookkeeper.take_pending()
         activities = []
         tracks = self._sensors.setdefault(sensor, {})
@@ -158,6 +160,7 @@ class Recognizer:
         """
         times, joints = checked_recording(times, joints)
         self._classifier.train()
+        self._pool.fit(self._table.templates)
         labels = Labels(np.empty(len(times), np.int64), np.empty(len(times)))
         breaks = [*_arrivals(times), len(times)]
         self._views[0] = self._batch_view = self._view
@@ -264,7 +267,7 @@ class Recognizer:
         time = track.last_seen
         if self._pool.bodies.states["plunging"][track.row]:
             events.append(self._builder.unusual(track, time, "fall"))
-        self.bookkeeper.close(track, reason, events)
+        self.bookkeeper.close_all(track, reason, events)
         if track.capture:
             self.bookkeeper.finish_capture(track, track.capture, events)
         events.append(self._builder.presence(track, time, "lost"))

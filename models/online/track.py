@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...device.skeleton import BodyId, Floats, InputError, Pose
+from ..detectors.spotting.matching import Templates, fresh_memory
 from ..detectors.taught.detector import BLOCKS
 from ..episodes import MOST_FRAMES, Clip
 from ..events import Activity, Episode, Position, Ray
@@ -25,6 +26,7 @@ class OpenEpisode:
     start: float
     utc: float
     confidence: float | None = None
+    lead: float = 0.0  # seconds before its start that belong to its skeletons
     started: Episode | None = None
     pointed: Ray | None = None  # as its latest Pointing said
 
@@ -60,11 +62,21 @@ class Capture:
 class BodyPool:
     """Lends each body a row of `bodies`. Growing replaces the arrays, so nobody may keep a view of them."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, templates: Templates) -> None:
         shapes = (size,), (2 * size,), (size,), (HISTORY, 2 * size), (BLOCKS + 1, size)
         features = [np.zeros((1, *shape), np.float32) for shape in shapes]
-        self.bodies = Bodies._make([BodyState.array(), *features, Buffered.array(MOST_FRAMES)[None]])
-        self.plain, self.free = tuple(self.bodies), [0]
+        self.bodies = Bodies._make(
+            [BodyState.array(), *features, Buffered.array(MOST_FRAMES)[None], *fresh_memory(templates, 1)]
+        )
+        self.plain, self.free, self.templates = tuple(self.bodies), [0], templates
+
+    def fit(self, templates: Templates) -> None:
+        """Make room to match these. If they were trained anew, every body begins its matches afresh."""
+        if templates.frames is not self.templates.frames:
+            memory = fresh_memory(templates, len(self.bodies.states))
+            self.bodies = Bodies._make([*self.bodies[: -len(memory)], *memory])
+            self.plain = tuple(self.bodies)
+        self.templates = templates
 
     def take(self, time: float) -> int:
         """The row of a body that appears now."""
@@ -77,6 +89,7 @@ class BodyPool:
         bodies, row = self.bodies, self.free.pop()
         bodies.states[row], bodies.unseen_seconds[row] = BodyState.one(), 0
         bodies.smoothed_features[row] = bodies.recent[row] = bodies.taught_memory[row] = np.nan
+        bodies.path_sums[row], bodies.recent_costs[row], bodies.names[row] = fresh_memory(self.templates)
         state = bodies.states["arbiter"][row]
         state["clock"], state["since"], state["fitted"], state["assigned_at"] = time, time, time, time - DUE
         return row
@@ -87,13 +100,15 @@ class Track:
 
     def __init__(self, sensor: str, body: BodyId, time: float, moving: bool, pool: BodyPool) -> None:
         self.sensor, self.body, self.moving = sensor, body, moving
-        self.appeared = self.last_seen = self.episode_floor = time
+        self.appeared = self.last_seen = time
+        self.episode_floor = self.clip_floor = time  # before which no episode starts, and no skeleton is stored
         self.arms_due = math.inf  # when to look next at where it points: never, without a named episode
         self.pose: Pose | None = None
         self.pool, self.row = pool, pool.take(time)
         self.capture: Capture | None = None
         self.latest: Activity | None = None
         self.episode: OpenEpisode | None = None
+        self.gesture: OpenEpisode | None = None
         self.last_position: Position | None = None
 
     @property
@@ -104,7 +119,12 @@ class Track:
     @property
     def episodes(self) -> list[OpenEpisode]:
         """All that are open."""
-        return [self.episode] if self.episode else []
+        return [each for each in (self.gesture, self.episode) if each]
+
+    def fitted(self, episode: OpenEpisode) -> float:
+        """The last time at which the body was in one of its open episodes."""
+        held = self.pool.bodies.states["spotter"]["held_at"][self.row]
+        return max(float(held if episode is self.gesture else self.state["fitted"]), episode.start)
 
     def latest_joints(self, seconds: float) -> Floats:
         """The buffer's last skeletons, from the one that was newest so many seconds before its end."""
@@ -132,7 +152,7 @@ class Track:
     def redirect(self, slot: int, into: int) -> None:
         """The cluster in a slot was merged into another, or forgotten if that is -1."""
         state = self.state
-        for name in ("current", "episode", "settled", "label"):
+        for name in ("current", "episode", "gesture", "settled", "label"):
             if state[name] == slot:
                 state[name] = into
         scores = state["scores"]

@@ -56,18 +56,20 @@ class Featurizer:
     def __call__(self, times: ArrayLike, joints: ArrayLike, view: View | None = None) -> Postures:
         """Featurize one body's recording: `times` is (n,) seconds, and `joints` is (n, 15, 3)."""
         times, joints = checked_recording(times, joints)
-        count, view = len(times), view_of() if view is None else view
+        count = len(times)
         out = Postures(np.empty((count, kernels.ANGLES), np.int8), np.empty((count, len(self.cuts)), np.float32))
-        skeletons = kernels.Skeleton.array(
-            count, time=times, joints=joints, sensor=kernels.Sensor.one(**view._asdict())
-        )
-        kernels.featurize_clip(skeletons, self.tables, kernels.ClipState.array(), out)
+        kernels.featurize_clip(skeletons_of(times, joints, view), self.tables, kernels.ClipState.array(), out)
         return out
 
     def cumulative_relevances(self, clip: Clip) -> Floats:
         if np.less(clip.times[1:], clip.times[:-1]).any():
             raise InputError("times: expected rising seconds in a clip")
         return self(clip.times, clip.joints, view_of(moving=clip.moving)).cumulative_relevances
+
+
+def skeletons_of(times: NDArray[np.float64], joints: Floats, view: View | None = None) -> NDArray:
+    sensor = kernels.Sensor.one(**(view or view_of())._asdict())
+    return kernels.Skeleton.array(len(times), time=times, joints=joints, sensor=sensor)
 
 
 def checked_recording(times: ArrayLike, joints: ArrayLike) -> tuple[NDArray[np.float64], Floats]:

@@ -42,7 +42,7 @@ class ModelFile:
             id: Snapshot(values, np.frombuffer(masses, "<f8").tolist(), settings["fingerprint"])
             for id, values, masses in rows["descriptors"]
         }
-        self.classifiers = {key: blob for _, key, _, blob in rows["lessons"]}
+        self.classifiers = {(id, key): blob for id, key, _, blob in rows["lessons"]}
         self._changed: set[tuple[str, int]] = set()
         if store.writable:
             catalog.watchers[self] = self._changed

@@ -29,10 +29,7 @@ def teach(
         check_seen(runner.state.featurizer, name, clip)
     if (clips := gathered(runner, clips, f"teach {upload}", part, parts)) is None:
         return {}
-    reviews = []
-    for name, clip in clips:
-        reviews.append(review(runner, name, clip))
-        yield None
+    reviews = yield from review(runner, clips)
     names = list(dict.fromkeys(name for name, _ in clips))
     with runner.editing(f"teaching {', '.join(names[:5])}") as edit:
         groups = {name: edit.group(name) for name in names}
@@ -51,7 +48,7 @@ def demonstrate(
         return (yield from _teach_watched(runner, name, watched, take))
     runner.state.recent.add_take(take, name, watched)
     unchanged = {"cluster": runner.catalog.named(name), "name": name, "episodes": [], "step": None, "take": take}
-    return unchanged | _said_of(runner, name, watched)
+    return unchanged | (yield from _said_of(runner, name, watched))
 
 
 def keep(runner: OperationRunner, take: str) -> Steps[Reply]:
@@ -95,7 +92,7 @@ def add_watched(edit: Transaction, group: int | None, watched: Watched) -> int:
 
 
 def _teach_watched(runner: OperationRunner, name: str, watched: Watched, take: str) -> Steps[Reply]:
-    catalog, said = runner.catalog, _said_of(runner, name, watched)
+    catalog = runner.catalog
     with runner.editing(f"demonstrating {name}") as edit:
         group = edit.group(name)
         episode = add_watched(edit, group, watched)
@@ -103,8 +100,10 @@ def _teach_watched(runner: OperationRunner, name: str, watched: Watched, take: s
             if id in catalog.clusters and catalog.name_of(id) is None:
                 edit.merge(id, into=group)
     runner.state.recent.takes.pop(take, None)
-    return (yield from done(runner, edit, group, [episode])) | said
+    reply = yield from done(runner, edit, group, [episode])
+    return reply | (yield from _said_of(runner, name, watched, taught=episode))
 
 
-def _said_of(runner: OperationRunner, name: str, watched: Watched) -> Reply:
-    return {"sensor": watched.sensor, "body": watched.body} | review(runner, name, watched.clip)
+def _said_of(runner: OperationRunner, name: str, watched: Watched, taught: int | None = None) -> Steps[Reply]:
+    [said] = yield from review(runner, [(name, watched.clip)], without=taught)
+    return {"sensor": watched.sensor, "body": watched.body} | said

@@ -3,13 +3,19 @@
 from itertools import pairwise
 
 import naive
+import naive_spotting
 import numpy as np
 import pytest
 from acting import LEGS, arrays
 
 from posewords.device import synthesize
+from posewords.models import Clip
+from posewords.models.catalog.records import NameSettings
 from posewords.models.detectors import clusters, falls
 from posewords.models.detectors.cluster_table import ClusterTable
+from posewords.models.detectors.spotting import matching
+from posewords.models.detectors.spotting.features import REST, SIZE, features_of, mirror_image
+from posewords.models.detectors.spotting.templates import Learned, Shape, assemble
 from posewords.models.detectors.taught import detector
 from posewords.models.detectors.taught.classifier import TaughtClassifier
 from posewords.models.detectors.tuning import Tuning
@@ -47,10 +53,15 @@ def random_rbf(rng, size, groups=3):
     return TaughtClassifier(rbf, rbf).read_only().live
 
 
+def teach_standing(table, rbf, scale):
+    poses = Shape(REST[None], np.ones((1, SIZE), np.float32), scale, ordered=False)
+    table.set_taught(TaughtClassifier(rbf, rbf), assemble([Learned(False, [poses])]), [1], {1: NameSettings()})
+
+
 def through_pipeline(table, times, joints, rows=None, frozen=False, at_once=256):
     """Each skeleton's answer, and the raw events. `rows` says of which body each skeleton is."""
     rows = np.zeros(len(times), int) if rows is None else rows
-    pool, batch, done, events = BodyPool(table.size), Batch.array(), 0, []
+    pool, batch, done, events = BodyPool(table.size, table.templates), Batch.array(), 0, []
     for _ in range(rows.max() + 1):
         pool.take(times[0])
     batch["settings"]["frozen"], batch["rows"][0, : len(times)] = frozen, rows
@@ -187,8 +198,8 @@ def test_the_whole_pass_discovers_what_its_twin_does():
     assert answers["slot"].tolist() == list(labels)
     assert answers["novelty"] == pytest.approx(novelties, rel=1e-3)
     assert table.masses[: len(twins), 0] == pytest.approx([twin.masses[0] for twin in twins])
-    assert [slot for _, kind, slot, _ in events if kind == arbiter.SPAWNED] == [0, 1, 2, 3]
-    episodes = [(kind, slot) for _, kind, slot, _ in events if kind != arbiter.SPAWNED]
+    assert [slot for _, kind, slot, *_ in events if kind == arbiter.SPAWNED] == [0, 1, 2, 3]
+    episodes = [(kind, slot) for _, kind, slot, *_ in events if kind != arbiter.SPAWNED]
     changes = [pair for a, b in pairwise([0, 1, 2, 0, 3]) for pair in ((arbiter.CHANGED, a), (arbiter.STARTED, b))]
     assert episodes == [(arbiter.STARTED, 0), *changes]
 
@@ -206,20 +217,46 @@ def test_an_answer_does_not_depend_on_what_it_is_batched_with(frozen):
     def run(at_once):
         table, rbf = ClusterTable(FEATURIZER), random_rbf(np.random.default_rng(0), VOCABULARY.size, groups=1)
         table.add(1)
-        table.set_classifier(TaughtClassifier(rbf._replace(radius=50.0 if frozen else 1.0, doubt=0.0), rbf), [1], {1})
+        teach_standing(table, rbf._replace(radius=50.0 if frozen else 1.0, doubt=0.0), 3.0)
         answers, events = through_pipeline(table, *given, frozen=frozen, at_once=at_once)
         return answers.tobytes(), events
 
     answers, events = run(256)
     assert (answers, events) == run(1)
-    assert {arbiter.FELL, arbiter.STARTED, arbiter.UNSEEN} <= {kind for _, kind, _, _ in events}
+    assert {arbiter.FELL, arbiter.STARTED, arbiter.UNSEEN} <= {kind for _, kind, *_ in events}
 
 
 def test_a_full_event_buffer_stops_the_pass_and_loses_nothing():
     table, rbf = ClusterTable(FEATURIZER), random_rbf(np.random.default_rng(0), VOCABULARY.size, groups=1)
     table.add(1)
-    table.set_classifier(TaughtClassifier(rbf._replace(radius=1e3, doubt=0.0), rbf), [1], {1})
+    teach_standing(table, rbf._replace(radius=1e3, doubt=0.0), 1e3)
     bodies, skeleton = 70, synthesize([("stand", 0.1)])[0].bodies[0].joints
     times, rows = np.repeat([0.0, 0.3], bodies), np.tile(np.arange(bodies), 2)
     _, events = through_pipeline(table, times, skeleton, rows, frozen=True)
-    assert [(frame, kind) for frame, kind, _, _ in events] == [(bodies + n, arbiter.STARTED) for n in range(bodies)]
+    assert [(frame, kind) for frame, kind, *_ in events] == [(bodies + n, arbiter.STARTED) for n in range(bodies)]
+
+
+def test_the_spotters_features():
+    times, joints = arrays(synthesize([("stand", 0.4), ("wave", 0.8), ("squat", 0.8)], fps=15, noise=0))
+    joints[:, [3, 6, 9, 12], 2] = joints[:, [3], 2]
+    found = features_of(FEATURIZER, Clip(times, joints))
+    np.testing.assert_allclose(found, naive_spotting.features(joints.astype(float)), atol=1e-4)
+
+
+@pytest.mark.parametrize("gesture", [True, False])
+def test_the_distance_to_a_name(gesture):
+    rng = np.random.default_rng(0)
+    sizes = [(5, True), (3, True), (4, False)] if gesture else [(4, False)]
+    shapes = [Shape(*rng.random((2, count, SIZE), np.float32), rng.uniform(1, 2), kind) for count, kind in sizes]
+    name, stream = Learned(gesture, shapes), rng.random((14, SIZE), np.float32)
+    known = assemble([name])
+    own, other = (naive_spotting.distances(name, known.names[0], side) for side in (stream, mirror_image(stream)))
+    found = matching.trace(stream, known)
+    np.testing.assert_allclose(found.distances[3:, 0], np.minimum(own, matching.OTHER_HAND * other)[3:], rtol=1e-4)
+    np.testing.assert_allclose(found.costs[3:, 0].T, [naive_spotting.costs(s, stream)[3:] for s in shapes], rtol=1e-4)
+
+
+def test_aligning_takes():
+    rng = np.random.default_rng(0)
+    path, weights, stream = (rng.random(shape, np.float32) for shape in ((4, SIZE), SIZE, (8, SIZE)))
+    np.testing.assert_array_equal(matching.align(path, weights, stream), naive_spotting.aligned(path, weights, stream))
