@@ -1,49 +1,20 @@
 """How far a reported `pointing` is from where the arm rests, on two gestures of MSRC-12.
 
-The set is by Fothergill, Mentis, Kohli and Nowozin. Five people show each gesture three times, and the others are
-watched. An arm's rest is its stillest 0.4 s near an action point, among those in which it is lifted 45 degrees or more.
+Five people show each gesture three times, and the others are watched.
+An arm's rest is its stillest 0.4 s near an action point, among those in which it is lifted 45 degrees or more.
 """
 
-import csv
-import io
-import os
-import re
-import tarfile
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from field_streams import frames_of, table
+from msrc12 import EARLY, LATE, Recording, recordings
 
 from posewords.device import JOINTS
-from posewords.models import Clip, Episode, Model, Pointing, Recognizer, Teacher
+from posewords.models import Episode, Model, Pointing, Recognizer, Teacher
 
-GESTURES = {3: ("push right", ["right"]), 6: ("shoot", ["left", "right"])}  # by the set's number, with their arms
-TEACHERS, SHOWN = 5, 3
-EARLY, LATE, REST = 1.0, 1.5, 0.4  # seconds before and after an action point, and of a rest
-
-
-class Recording(NamedTuple):
-    person: int
-    name: str
-    arms: list[str]
-    clip: Clip
-    points: list[float]
-
-
-def recordings() -> Iterator[Recording]:
-    with tarfile.open(Path(os.environ["POSEWORDS_DATA"]) / "sets" / "msrc12.tar.xz") as archive:
-        files = {Path(each.name).stem: file.read() for each in archive if (file := archive.extractfile(each))}
-    points = list(csv.DictReader(files.pop("points").decode().splitlines()))
-    for file, data in files.items():
-        *_, gesture, person = map(int, re.findall(r"\d+", file))
-        if gesture in GESTURES:
-            rows = np.load(io.BytesIO(data)).cumsum(axis=0, dtype=int) / 1000  # stored as differences, in ms and mm
-            rows = rows[rows[:, 1:].any(axis=1)]
-            clip = Clip(rows[:, 0], rows[:, 1:].reshape(-1, 15, 3).astype(np.float32))
-            own = [float(row["time"]) for row in points if row["recording"] == file]
-            yield Recording(person, *GESTURES[gesture], clip, [at for at in own if rows[0, 0] <= at <= rows[-1, 0]])
+ARMS = {"push right": ["right"], "shoot": ["left", "right"]}
+TEACHERS, SHOWN, REST = 5, 3, 0.4
 
 
 def degrees(vectors: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -54,7 +25,7 @@ def degrees(vectors: np.ndarray, other: np.ndarray) -> np.ndarray:
 def errors(model: Model, recording: Recording) -> Iterator[tuple[float, float, float, float]]:
     """For each right start: the arm's degrees from its rest, those of the first and last pointing, and the wait."""
     times, joints, _ = recording.clip
-    ends = [[JOINTS.index(f"{side}_{joint}") for side in recording.arms] for joint in ("shoulder", "wrist")]
+    ends = [[JOINTS.index(f"{side}_{joint}") for side in ARMS[recording.name]] for joint in ("shoulder", "wrist")]
     arm = (joints[:, ends[1]] - joints[:, ends[0]]).sum(axis=1)[:, [2, 0, 1]]  # in the world's axes
     events = list(Recognizer(model).run(frames_of(recording.clip)))
     starts = [e for e in events if isinstance(e, Episode) and e.state == "started" and e.name == recording.name]
@@ -72,15 +43,11 @@ def errors(model: Model, recording: Recording) -> Iterator[tuple[float, float, f
 
 
 def main() -> None:
-    found, model, rows = list(recordings()), Model(), []
+    found, model, rows = [each for each in recordings() if each.name in ARMS], Model(), []
     teachers = sorted({each.person for each in found})[:TEACHERS]
-    Teacher(model).teach_all(
-        (each.name, Clip(*(values[abs(each.clip.times - point) <= 1] for values in each.clip[:2])))
-        for each in found
-        if each.person in teachers
-        for point in each.points[:SHOWN]
-    )
-    for name, _ in GESTURES.values():
+    shown = (each.demonstrations(SHOWN) for each in found if each.person in teachers)
+    Teacher(model).teach_all(pair for pairs in shown for pair in pairs)
+    for name in ARMS:
         asked = [each for each in found if each.name == name and each.person not in teachers]
         *angles, waits = np.array([row for each in asked for row in errors(model, each)]).T
         spreads = ["{:.1f} ({:.0f})".format(*np.nanpercentile(each, [50, 90])) for each in angles]
