@@ -17,6 +17,7 @@ from weakref import WeakSet
 import numpy as np
 from msgspec.structs import replace
 
+from ..device.clock import TrustedClock
 from ..device.skeleton import InputError
 from .catalog import retention
 from .catalog.records import EpisodeRecord, Snapshot
@@ -41,6 +42,7 @@ MAX_UNSAVED = 200  # untaught clips, and as many examples, while saving fails
 KEPT_OF_EACH = 5  # clips of a cluster that never make room; one without a file
 _EXPIRED_AT_A_TIME = 200  # episodes, and as many events, in a save beside the frames
 _REBUILT_FROM = 100  # episodes
+_CLOCK_STEP = 3600  # seconds between two saves of the time, so that an idle service leaves the disk alone
 
 
 class Follower(Protocol):
@@ -72,7 +74,10 @@ class Follower(Protocol):
 
 
 class ModelState:
-    """The `catalog` holds the facts. The descriptors in `table`, the summaries and the classifier are caches."""
+    """The `catalog` holds the facts. The descriptors in `table`, the summaries and the classifier are caches.
+
+    Things expire by `clock`, which each save reads.
+    """
 
     def __init__(
         self, path: Path | None, write: bool, granularity: int | None, features: Declared | None,
@@ -168,8 +173,9 @@ class ModelState:
 
     def save(self, thorough: bool = True, running: bool = True) -> Future[None]:
         """Expire what is due, and have another thread write what has changed."""
+        now = self.clock.now()
         if self._keep_days:
-            now, seconds, most = time.time(), self._keep_days * retention.DAY, None if thorough else _EXPIRED_AT_A_TIME
+            seconds, most = self._keep_days * retention.DAY, None if thorough else _EXPIRED_AT_A_TIME
             self.delete_clips(expired := retention.expire(self.catalog, now, seconds, most))
             self._expired += len(expired) + self.log.expire(now - seconds, most)
         self.recent.expire(self.catalog, time.time(), (self._keep_days or math.inf) * retention.DAY)
@@ -182,7 +188,8 @@ class ModelState:
             self._file.stage({
                 "granularity": self.featurizer.granularity, "fingerprint": self.featurizer.fingerprint,
                 "features": json.dumps(self.features), "overall": overall.astype("<f4").tobytes(), "spread": spread,
-                "watched": watched, "running": running,
+                "watched": watched, "running": running, "leap": self.clock.leap,
+                "clock": now - now % _CLOCK_STEP if running else now,
             })  # fmt: skip
         saved = self.store.flush()
         due = not running or time.monotonic() - self._compacted > retention.DAY  # since it writes the whole file
@@ -213,6 +220,8 @@ class ModelState:
     def _open(self, granularity: int | None, features: Declared | None) -> None:
         self._file = file = ModelFile(self.store)
         self.catalog, self.log, saved = file.catalog, file.log, file.settings
+        last_seen = max((each.last_seen for each in self.catalog.records.values() if each.last_seen), default=None)
+        self.clock = TrustedClock(saved.get("clock", last_seen), saved.get("leap"), quiet=not self._keep_days)
         self.features = read_declared(dict(json.loads(saved.get("features", "{}")))) if features is None else features
         granularity = granularity or int(saved.get("granularity", GRANULARITY))
         self.featurizer = Featurizer(granularity, vocabulary_with(self.features))

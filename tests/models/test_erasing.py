@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from acting import add_unsorted, clip, stored, totals
 
-from posewords.device import InputError, synthesize
+from posewords.device import InputError, clock, synthesize
 from posewords.models import Clip, Model, Recognizer, Teacher, state
 from posewords.models.model import state_of
 
@@ -72,6 +72,8 @@ def test_episodes_expire_in_the_saves_of_a_running_service(path, monkeypatch):
         assert len(stored(model)) == 5
         later = time.time() + 25 * DAY
         monkeypatch.setattr(time, "time", lambda: later)
+        monkeypatch.setattr(clock, "PATIENCE", 0)
+        model.save()
         model.save(wait=False).result()
         assert list(stored(Model(path))) == [2, 4, 5]
 
