@@ -63,7 +63,8 @@ class Candidates(Record):
 class ArbiterState(Record):
     clock = assigned_at = started_at = 0.0
     ticks = learned = oddest = 0  # the present tick, the first that no cluster has learned, and the oddest of late
-    current = label = episode = settled = -1  # slots: the leader, the answer, the open episode's, the last that held
+    current = label = episode = settled = -1  # slots: the leader, the label, the open episode's, the last that held
+    answer = -1  # the slot that is given out: the label, a gesture, or when frozen the classifier's guess
     gesture, gestures = -1, 0  # the slot of the open gesture, and how many the spotter had found by then
     scores, new_score = np.full(MAX_CLUSTERS, np.inf), 0.0  # accumulated distance behind the leader
     entered, new_since = np.zeros(MAX_CLUSTERS, np.int64), 0  # the tick since which each has been gaining
@@ -243,7 +244,7 @@ def take_gesture(
     another, hidden = spotted.starts != state.gestures, state.clock - spotted.busy_at > EPISODE_LAPSES
     if state.gesture >= 0 and (another or hidden or spotted.slot < 0):
         _emit(HIDDEN if hidden else RELEASED, state.gesture, spotted.since if another else spotted.held_at, buffer)
-        state.gesture, state.label = -1, state.current
+        state.gesture = -1
     if another and spotted.slot >= 0:
         if state.episode >= 0 and clusters.roles[state.episode] == LEARNING:
             _emit(CHANGED, state.episode, spotted.since, buffer)
@@ -313,3 +314,16 @@ def assign(
         spawned, found.taught_distance if taught else state.novelty, clusters.roles, settings, state, buffer
     )
     state.ticks, state.assigned_at = state.ticks + 1, state.clock
+
+
+@inlined
+def answer(
+    guess: Guess, vouched: bool, spotted: SpotterState, settings: Settings, clusters: ClusterArrays, state: ArbiterState
+) -> float:
+    """Set a frame's answer, and return its novelty. `vouched` says that the open name outweighs the guess."""
+    slot, novelty = (state.gesture, spotted.distance) if state.gesture >= 0 else (state.label, state.novelty)
+    overruled = settings.frozen and slot >= 0 and guess.slot not in (-1, slot) and clusters.roles[slot] == TAUGHT
+    if overruled and not vouched:
+        slot, novelty = guess.slot, max(guess.distance / settings.threshold, UNMATCHED)
+    state.answer = slot
+    return novelty

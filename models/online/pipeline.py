@@ -99,7 +99,8 @@ def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: in
         arbiter.take_fall(found, state, buffer)
         if not body.info.glitch:
             taught.detect(given.time, cumulative, names, bodies.taught_memory[row], body.taught)
-            guess = spotter.Guess(body.taught.slot, body.taught.distance)
+        guess = spotter.Guess(body.taught.slot, body.taught.distance)
+        if not body.info.glitch:
             seen = smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row])
             if seen and len(known.names):
                 memory = Memory(bodies.path_sums[row], bodies.recent_costs[row], bodies.names[row])
@@ -121,9 +122,11 @@ def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: in
                     arbiter.assign(found, bodies.recent[row], settings, arrays, state, buffer)
 
         answer = batch.answers[n]
-        if state.gesture >= 0:
-            state.label = state.gesture
-        answer.slot, answer.novelty = state.label, body.spotter.distance if state.gesture >= 0 else state.novelty
+        shown = state.gesture if state.gesture >= 0 else state.label
+        passing = state.clock - body.spotter.busy_at < spotter.ON_THE_WAY
+        vouched = spotter.outweighs(shown, guess, passing, known.names, bodies.names[row])
+        answer.novelty = arbiter.answer(guess, vouched, body.spotter, settings, arrays, state)
+        answer.slot = state.answer
         answer.x, answer.y, answer.z = body.info.position
         if buffer.clusters_changed or buffer.count + arbiter.KINDS > len(buffer.events):
             return n + 1, buffer.count

@@ -183,7 +183,7 @@ class Recognizer:
             track.last_seen, done = float(times[upto - 1]), upto
             if raised:
                 self.bookkeeper.apply(track, self._raw_events[:raised], track.last_seen, None)
-                labels.cluster[upto - 1] = self._table.ids[track.state["label"]]
+                labels.cluster[upto - 1] = self._table.ids[track.state["answer"]]
         labels.novelty[:] = self._answers["novelty"][:count]
 
     def _admit(self, sensor: str, body: BodyId, time: float, events: list[Event]) -> Track:
@@ -233,7 +233,7 @@ class Recognizer:
             events.append(self._builder.presence(track, time, "appeared"))
         if raised:
             self.bookkeeper.apply(track, self._raw_events[:raised], time, events)
-            slot = track.state["label"]
+            slot = track.state["answer"]
         if time >= track.arms_due:
             events += self._builder.pointings(track, time)
         if self.postures:

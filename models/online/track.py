@@ -152,7 +152,7 @@ class Track:
     def redirect(self, slot: int, into: int) -> None:
         """The cluster in a slot was merged into another, or forgotten if that is -1."""
         state = self.state
-        for name in ("current", "episode", "gesture", "settled", "label"):
+        for name in ("current", "episode", "gesture", "settled", "label", "answer"):
             if state[name] == slot:
                 state[name] = into
         scores = state["scores"]

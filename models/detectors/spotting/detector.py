@@ -9,7 +9,7 @@ from ...compiling import Record, Records, inlined, kernel
 from ...postures.kernels import Scratch
 from . import features
 from .features import FeatureState
-from .matching import SIDES, Memory, Templates, match
+from .matching import POSES_FAR, SIDES, Memory, Templates, match
 
 REFRACTORY = 1.21  # seconds after a gesture in which none starts
 RELEASE_SECONDS, SHORTEST = 0.2, 0.4  # for which a gesture must have been left, and for which it lasts at the least
@@ -139,3 +139,18 @@ def lasting(
         if ready and min(agreed, alone) < 1 and own_rank < rank:
             slot, distance, rank = name.slot, min(agreed, alone), own_rank
     return slot, distance
+
+
+@inlined
+def outweighs(slot: int, guess: Guess, passing: bool, names: Records, states: Records) -> bool:
+    """Whether a name whose episode is open is a better answer for this frame than the classifier's guess.
+
+    The classifier notices a change sooner. So the name must fit now, and the guess must be far-fetched.
+    """
+    fits = plausible = False
+    for k in range(len(names)):
+        if names[k].slot == slot:
+            fits = states[k].holding < 1
+        elif names[k].slot == guess.slot:
+            plausible = passing and guess.distance < 1 if names[k].gesture else states[k].holding < POSES_FAR
+    return fits and not plausible
