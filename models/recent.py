@@ -1,6 +1,7 @@
 """Skeletons that are held in memory only, until a person says what they are."""
 
 from dataclasses import dataclass, field
+from time import monotonic
 from typing import NamedTuple, TypeVar
 
 from ..device.skeleton import BodyId
@@ -31,18 +32,21 @@ class Recent:
 
     starts: dict[int, Clip] = field(default_factory=dict)
     takes: dict[str, tuple[str, Watched]] = field(default_factory=dict)
+    _taken: dict[str, float] = field(default_factory=dict)  # on the monotonic clock
 
     def add_start(self, episode: int, clip: Clip) -> None:
         _add(self.starts, episode, clip, MOST_STARTS)
 
     def add_take(self, take: str, name: str, watched: Watched) -> None:
         _add(self.takes, take, (name, watched), MOST_TAKES)
+        self._taken[take] = monotonic()
 
-    def expire(self, catalog: Catalog, now: float, seconds: float = TAKE_SECONDS) -> None:
+    def expire(self, catalog: Catalog, seconds: float = TAKE_SECONDS) -> None:
         """A start's skeletons go with its row in the ledger, and a take's at an age."""
-        oldest = now - min(seconds, TAKE_SECONDS)
+        oldest = monotonic() - min(seconds, TAKE_SECONDS)
         self.starts = {id: clip for id, clip in self.starts.items() if catalog.episode(id)}
-        self.takes = {id: take for id, take in self.takes.items() if take[1].utc >= oldest}
+        self.takes = {id: take for id, take in self.takes.items() if self._taken[id] > oldest}
+        self._taken = {id: self._taken[id] for id in self.takes}
 
 
 def _add(held: dict[Key, Value], key: Key, value: Value, most: int) -> None:

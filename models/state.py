@@ -18,9 +18,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..device.clock import TrustedClock
-from ..device.skeleton import InputError
+from ..device.skeleton import BodyId, InputError
 from .catalog import retention
 from .catalog.records import EpisodeRecord, Snapshot
+from .catalog.setbacks import Setbacks
 from .classifier_cache import ClassifierCache
 from .detectors.cluster_table import ClusterTable, Rows, Scene
 from .detectors.training import Trainer
@@ -52,6 +53,10 @@ class Follower(Protocol):
         """Those that will be stored with their skeletons."""
         ...
 
+    def unfinished(self) -> Iterable[EpisodeRecord]:
+        """Every open episode, as it would be if it ended now."""
+        ...
+
     def busy(self) -> Collection[int]:
         """The clusters that bodies are in, or about to enter."""
         ...
@@ -66,8 +71,8 @@ class Follower(Protocol):
     def dismiss(self, episode: int) -> None:
         """End an open episode that a person says is wrong."""
 
-    def forget(self, meant: Callable[[int | None, str, float], bool]) -> None:
-        """Let go of what was seen of the bodies for whose episode, sensor and starting UTC this is true."""
+    def forget(self, meant: Callable[[int | None, str, BodyId, float], bool]) -> None:
+        """Let go of what was seen of the bodies for whose episode, sensor, id and starting UTC this is true."""
 
     def redirect(self, cluster: int, into: int | None) -> None:
         """A cluster is about to be merged or forgotten."""
@@ -176,9 +181,11 @@ class ModelState:
         now = self.clock.now()
         if self._keep_days:
             seconds, most = self._keep_days * retention.DAY, None if thorough else _EXPIRED_AT_A_TIME
-            self.delete_clips(expired := retention.expire(self.catalog, now, seconds, most))
-            self._expired += len(expired) + self.log.expire(now - seconds, most)
-        self.recent.expire(self.catalog, time.time(), (self._keep_days or math.inf) * retention.DAY)
+            younger, steps = self._setbacks.follow(self.clock, self.catalog.next_ids, seconds), len(self.catalog.steps)
+            self.delete_clips(expired := retention.expire(self.catalog, now, seconds, most, younger))
+            self._expired += len(expired) + steps - len(self.catalog.steps)
+            self._expired += self.log.expire(now - seconds, most, younger.get("event"))
+        self.recent.expire(self.catalog, (self._keep_days or math.inf) * retention.DAY)
         if self.store.writable:
             self._checkpoints.stage(episode for follower in self.followers for episode in follower.open_episodes())
             for id in self.table.take_changed():
@@ -189,7 +196,7 @@ class ModelState:
                 "granularity": self.featurizer.granularity, "fingerprint": self.featurizer.fingerprint,
                 "features": json.dumps(self.features), "overall": overall.astype("<f4").tobytes(), "spread": spread,
                 "watched": watched, "running": running, "leap": self.clock.leap,
-                "clock": now - now % _CLOCK_STEP if running else now,
+                "clock": now - now % _CLOCK_STEP if running else now, "setbacks": self._setbacks.dumps(),
             })  # fmt: skip
         saved = self.store.flush()
         due = not running or time.monotonic() - self._compacted > retention.DAY  # since it writes the whole file
@@ -222,6 +229,7 @@ class ModelState:
         self.catalog, self.log, saved = file.catalog, file.log, file.settings
         last_seen = max((each.last_seen for each in self.catalog.records.values() if each.last_seen), default=None)
         self.clock = TrustedClock(saved.get("clock", last_seen), saved.get("leap"), quiet=not self._keep_days)
+        self._setbacks = Setbacks(saved.get("setbacks", "[]"), self.catalog.next_ids)
         self.features = read_declared(dict(json.loads(saved.get("features", "{}")))) if features is None else features
         granularity = granularity or int(saved.get("granularity", GRANULARITY))
         self.featurizer = Featurizer(granularity, vocabulary_with(self.features))

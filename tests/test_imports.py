@@ -11,7 +11,15 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
     "device": ["device"],
-    "models": ["models", "device.skeleton", "device.names", "device.files", "device.process", "device.relinking"],
+    "models": [
+        "models",
+        "device.skeleton",
+        "device.names",
+        "device.files",
+        "device.process",
+        "device.relinking",
+        "device.clock",
+    ],
     "stream": ["stream", "models", "device"],
     "app": ["app", "stream", "models", "device"],
 }

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
 
 import click
 
 from ...models.teaching.interface import Reply, Which
 from ..options import common as options
-from ..options.moments import Moment
 from ..options.target import Target, chosen, cluster_option, contents, which
 from ..output.formatting import count, label
 from ..output.terminal import say, say_json
@@ -40,7 +38,7 @@ def _report(reply: Reply, as_json: bool, sentence: str) -> None:
 def name(cluster: Which, words: tuple[str, ...], remove: bool, as_json: bool, target: Target) -> None:
     """Name a cluster, given by its id or its present name.
 
-    Its recent episodes become the examples of a group. A name that is in use joins the two.
+    A few of its recent episodes become the examples of a group. A name that is in use joins the two.
     """
     if remove == bool(words):
         raise click.UsageError("Give either a NAME or --remove.")
@@ -166,30 +164,3 @@ def steps(as_json: bool, target: Target) -> None:
         say_json(step) if as_json else say(f"{step['id']:>4}  {when:%Y-%m-%d %H:%M}  {step['description']}{state}")
     if not found and not as_json:
         say("There is nothing to undo or redo.")
-
-
-@click.command()
-@click.argument("episodes", metavar="[EPISODE]...", type=options.EPISODE, nargs=-1)
-@click.option("--sensor", metavar="NAME", help="Only what this sensor saw.")
-@click.option("--since", type=Moment(), help="Such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, in local time.")
-@click.option("--until", type=Moment(end=True), help="As --since. A day counts to its end.")
-@click.option("--everything", is_flag=True, help="All episodes, events and clusters.")
-@click.option("--keep-taught", is_flag=True, help="Spare the episodes that a person placed, taught or rejected.")
-@_shared
-def erase(episodes: tuple[int, ...], as_json: bool, target: Target, **choice: Any) -> None:
-    """Erase what is stored about people, for good.
-
-    It takes the episodes and events that fit all that you give. Their clusters are described anew by the episodes that
-    remain, or else forgotten. Neither this nor anything before it can be undone.
-    """
-    if choice["everything"] == (bool(episodes) or any(choice[key] is not None for key in ("sensor", "since", "until"))):
-        raise click.UsageError("Give either --everything, or any of EPISODE, --sensor, --since and --until.")
-    with target.open("write") as teacher:
-        reply = teacher.erase(episodes or None, **choice)
-    if as_json:
-        say_json(contents(reply))
-    elif any(contents(reply).values()):
-        erased = f"{count(len(reply['episodes']), 'episode')} and {count(reply['events'], 'event')}"
-        say(f"Erased {erased}, and forgot {count(len(reply['forgotten']), 'cluster')}.")
-    else:
-        say("Nothing that is stored fits, so nothing was erased.")

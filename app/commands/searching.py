@@ -13,7 +13,7 @@ from ...device import Body, Frame, InputError, save
 from ...device.formats.cells import to_cell
 from ...models.teaching.interface import Reply, Teaching, Which
 from ..options import common as options
-from ..options.moments import Moment
+from ..options.moments import span
 from ..options.target import Target, chosen, cluster_option, which
 from ..output.formatting import count, label
 from ..output.terminal import note, plain, say, say_json
@@ -26,8 +26,7 @@ _COLUMNS = ("id", "utc", "seconds", "cluster", "name", "state", "sensor", "body"
 @click.command()
 @click.argument("words", nargs=-1)
 @click.option("--like", type=options.EPISODE, metavar="EPISODE", help="The most like this episode come first.")
-@click.option("--since", type=Moment(), help="Such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, in local time.")
-@click.option("--until", type=Moment(end=True), help="As --since. A day counts to its end.")
+@span
 @cluster_option("--cluster", "Only those of this activity.")
 @click.option(
     "--state", type=options.choice("unsorted", "placed", "aside"),

@@ -34,6 +34,10 @@ class Ledger:
     def ids(self, where: str, *values: object) -> Iterator[int]:
         return (id for (id,) in self._db.execute(f"SELECT id FROM ledger WHERE {where}", values))
 
+    def ends(self) -> list[tuple[int | None, float]]:
+        """Each cluster that rows name, with the UTC at which the last of them ends."""
+        return self._db.execute("SELECT cluster, max(utc + seconds) FROM ledger GROUP BY cluster").fetchall()
+
     def replace(self, old: EpisodeRecord | None, new: EpisodeRecord | None) -> None:
         """Add, change or delete one row."""
         if new:

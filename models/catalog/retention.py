@@ -1,5 +1,7 @@
 """What leaves the catalog without a person's word: skeletons that make room, and whatever has passed its age."""
 
+import math
+from collections.abc import Mapping
 from itertools import islice
 
 from msgspec.structs import replace
@@ -32,15 +34,17 @@ def make_room(catalog: Catalog, clips: int, rows: int, kept_of_each: int) -> lis
     return stripped
 
 
-def expire(catalog: Catalog, now: float, seconds: float, most: int | None) -> list[int]:
+def expire(catalog: Catalog, now: float, seconds: float, most: int | None, younger: Mapping[str, int]) -> list[int]:
     """Drop the untaught episodes and the steps of a given age. Returns the episodes that lost their skeletons.
 
-    A step lasts at least a day, and holds the examples that it could bring back.
+    A step lasts at least a day, and holds the examples that it could bring back. `younger` gives, by kind, the id from
+    which nothing has that age, whatever its UTC says.
     """
-    steps = [step.id for step in catalog.steps.values() if step.utc < now - max(seconds, DAY)]
+    first_step, first_episode = (younger.get(kind, math.inf) for kind in ("step", "episode"))
+    steps = [id for id, step in catalog.steps.items() if step.utc < now - max(seconds, DAY) and id < first_step]
     stripped = [id for step in steps for id in discard_step(catalog, step)]
-    old = (id for id in catalog.ledger.ids(f"{UNTAUGHT} AND utc < ?", now - seconds) if id not in catalog.held)
-    dropped = list(islice(old, most))
+    old = catalog.ledger.ids(f"{UNTAUGHT} AND utc < ?", now - seconds)
+    dropped = list(islice((id for id in old if id < first_episode and id not in catalog.held), most))
     for id in dropped:
         catalog.drop(id, carry=True)
     return stripped + dropped

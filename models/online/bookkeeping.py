@@ -117,6 +117,9 @@ class Bookkeeper:
                 end = track.fitted(episode)
                 yield self._record(track, episode, end), partial(track.clip, episode.start, end)
 
+    def unfinished(self) -> list[EpisodeRecord]:
+        return [self._record(track, each, track.fitted(each)) for track in self.tracks() for each in track.episodes]
+
     def busy(self) -> set[int]:
         return {int(self._table.ids[track.state[name]]) for track in self.tracks() for name in ("current", "episode")}
 
@@ -134,13 +137,13 @@ class Bookkeeper:
             for each in [each for each in track.episodes if each.id == episode]:
                 self._close(track, each, "taught", self._pending)
 
-    def forget(self, meant: Callable[[int | None, str, float], bool]) -> None:
+    def forget(self, meant: Callable[[int | None, str, BodyId, float], bool]) -> None:
         for shown in self._captures:
-            if meant(None, shown.sensor, shown.utc):
+            if meant(None, shown.sensor, shown.body, shown.utc):
                 shown.finish(InputError("what the demonstration saw has been erased"))
         for track in self.tracks():
             begun = [(each.id, each.utc) for each in track.episodes] or [(None, host.time())]
-            if any(meant(id, track.sensor, utc) for id, utc in begun):
+            if any(meant(id, track.sensor, track.body, utc) for id, utc in begun):
                 self._cut(track, self._pending)
 
     def redirect(self, cluster: int, into: int | None) -> None:

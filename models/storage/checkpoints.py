@@ -9,6 +9,7 @@ from .store import Later, Store
 
 _STEP = 2.0  # seconds by which an episode grows between two saves of its length
 _BUFFERED = 20.0  # seconds of skeletons that a body keeps. Until then, they are saved each time that they have doubled.
+LAST_CLIPPED = 2 * _BUFFERED + _STEP  # seconds into an open episode by which its skeletons were last saved
 _MOST_CLIPS = 12  # in one save, since it keeps frames waiting
 
 Open = tuple[EpisodeRecord, Callable[[], Clip]]  # an episode as it would be if it ended now, and its skeletons

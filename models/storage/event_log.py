@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from .database import Row
@@ -27,13 +27,13 @@ class EventLog:
 
     def add(self, event: Mapping[str, Any]) -> None:
         """Take an event as `read` gives it. It gets the next number."""
-        sensor, fields = storable(event.get("sensor", "")), {k: v for k, v in event.items() if k not in _ENVELOPE}
+        sensor, fields = storable(event.get("sensor", "")), _fields(event)
         row = self._new_id(), *(event[key] for key in _ENVELOPE[1:]), sensor, event.get("id", 0)
         self._db.execute(_ADD, row)
         self._store.put("history", *row, Later(_encoded, fields))
         self._size += 1
         if self._size > MAX_HISTORY:
-            self._remove(self._ids("TRUE", 1))
+            self.remove(self._ids("TRUE", 1))
 
     def find(
         self, topics: Collection[str] | None = None, since: float | None = None, until: float | None = None,
@@ -62,27 +62,32 @@ class EventLog:
         rows = ((id, self._store.get("history", id)) for id in ids)
         return [json.loads(row[-1]) | dict(zip(_ENVELOPE, (id, *row), strict=False)) for id, row in rows if row]
 
-    def erase(self, since: float | None, until: float | None, sensor: str | None) -> int:
-        """Remove what sensors saw in a span of time. Returns how many events that was."""
-        where = f"{_DURING} AND sensor != '' AND sensor = coalesce(:sensor, sensor)"
-        return self._remove(self._ids(where, since=since, until=until, sensor=sensor))
+    def unname(self, events: Iterable[Mapping[str, Any]]) -> None:
+        """Take the activity's name out of events that `read` gave."""
+        for event in events:
+            if row := self._db.execute("SELECT * FROM history WHERE id = ?", (event["number"],)).fetchone():
+                self._store.put("history", *row, Later(_encoded, _fields(event) | {"name": None}))
 
-    def erase_episodes(self, ids: Collection[int]) -> int:
-        return self._remove(self._ids("episode IN (SELECT value FROM json_each(:ids))", ids=json.dumps(list(ids))))
+    def expire(self, before: float, most: int | None = None, younger: int | None = None) -> int:
+        """It spares the numbers from `younger` on, and returns how many events went."""
+        where = "utc < :before AND (:younger IS NULL OR id < :younger)"
+        return self.remove(self._ids(where, most or MAX_HISTORY, before=before, younger=younger))
 
-    def expire(self, before: float, most: int | None = None) -> int:
-        return self._remove(self._ids("utc < :before", most or MAX_HISTORY, before=before))
+    def remove(self, ids: list[int]) -> int:
+        """Returns how many of them were still there."""
+        removed = self._db.executemany("DELETE FROM history WHERE id = ?", [(id,) for id in ids]).rowcount
+        for id in ids:
+            self._store.delete("history", id)
+        self._size -= removed
+        return removed
 
     def _ids(self, where: str, most: int = MAX_HISTORY, **values: object) -> list[int]:
         query = f"SELECT id FROM history WHERE {where} ORDER BY id LIMIT :most"
         return [id for (id,) in self._db.execute(query, values | {"most": most})]
 
-    def _remove(self, ids: list[int]) -> int:
-        for id in ids:
-            self._db.execute("DELETE FROM history WHERE id = ?", (id,))
-            self._store.delete("history", id)
-        self._size -= len(ids)
-        return len(ids)
+
+def _fields(event: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in event.items() if key not in _ENVELOPE}
 
 
 def _encoded(fields: Mapping[str, Any]) -> str:

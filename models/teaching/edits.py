@@ -5,13 +5,15 @@ from functools import partial
 from typing import Literal
 
 from ...device.skeleton import InputError
+from ..catalog.records import EpisodeRecord
 from ..transaction import Transaction
 from ..validation import within
 from .arguments import checked_name, find, find_group, find_stored
 from .interface import Reply, Which
 from .runner import OperationRunner, Steps
 
-EXAMPLES_FROM_NAMING = 20
+EXAMPLES_FROM_NAMING = 5  # these never expire
+_RECENT = 60  # episodes from which they are chosen
 _DESCRIBED_BY = 40  # episodes
 _RANGES = {"sensitivity": (0.25, 4), "hold": (0, 60), "cooldown": (0, 3600)}
 
@@ -126,8 +128,10 @@ def split(
         catalog.name(id, catalog.name_of(id))
         edit.describe(id, stays)
         edit.describe(new, leaves)
+        examples = moved if episodes is not None else _longest([catalog.stored[each] for each in moved])
         for episode in moved:
-            edit.mark(episode, cluster=new, placed=name is not None)
+            chosen = episode in examples or catalog.stored[episode].placed
+            edit.mark(episode, cluster=new, placed=name is not None and chosen)
     return (yield from done(runner, edit, new, moved))
 
 
@@ -169,10 +173,13 @@ def _reverse(runner: OperationRunner, verb: str, key: str, latest: int | None, e
 
 
 def _best_examples(edit: Transaction, cluster: int) -> list[int]:
-    """Of a cluster without a name: its longest recent episodes, since a short one is often on the way to another."""
-    if edit.catalog.name_of(cluster):
-        return []
-    recent = sorted(edit.members(cluster)[-3 * EXAMPLES_FROM_NAMING :], key=lambda episode: -episode.seconds)
+    """Of a cluster that has no name yet."""
+    return [] if edit.catalog.name_of(cluster) else _longest(edit.members(cluster))
+
+
+def _longest(episodes: list[EpisodeRecord]) -> list[int]:
+    """The longest few of the recent ones, since a short one is often on the way to another activity."""
+    recent = sorted(episodes[-_RECENT:], key=lambda episode: -episode.seconds)
     return [each.id for each in recent[:EXAMPLES_FROM_NAMING] if each.seconds >= min(1.0, recent[0].seconds / 2)]
 
 

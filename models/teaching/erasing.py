@@ -1,84 +1,133 @@
-"""The `erase` operation. docs/operating.md says what it promises."""
+"""The operations `erase` and `preview_erase`. docs/operating.md says what they promise."""
 
 import math
+from functools import partial
 
 from msgspec.structs import replace
 
 from ...device.skeleton import InputError
-from ..catalog.catalog import Catalog
+from ..catalog import retention
 from ..catalog.records import Totals
 from ..detectors.cluster_table import ClusterTable, Rows
-from ..storage.store import storable
+from ..transaction import Transaction
+from .erasure_plan import ErasurePlan
 from .interface import Reply
 from .runner import OperationRunner, Steps
+from .selection import Kept, Piece, Selection
 
-_DESCRIBED_BY = 30  # episodes
+
+def preview_erase(
+    runner: OperationRunner, episodes: list[int] | None = None, sensor: str | None = None,
+    body: int | str | None = None, since: float | None = None, until: float | None = None, everything: bool = False,
+    keep_taught: bool = False,
+) -> Steps[Reply]:  # fmt: skip
+    selection = Selection(episodes, sensor, body, since, until, everything, keep_taught)
+    yield from _follow_body(runner, selection)
+    plan = ErasurePlan(runner.state, selection)
+    yield from plan.complete()
+    return plan.report() | {"events": len(selection.events((yield from _history(runner)), plan.whole))}
 
 
 def erase(
-    runner: OperationRunner, episodes: list[int] | None = None, sensor: str | None = None, since: float | None = None,
-    until: float | None = None, everything: bool = False, keep_taught: bool = False,
+    runner: OperationRunner, episodes: list[int] | None = None, sensor: str | None = None,
+    body: int | str | None = None, since: float | None = None, until: float | None = None, everything: bool = False,
+    keep_taught: bool = False,
 ) -> Steps[Reply]:  # fmt: skip
     state, catalog = runner.state, runner.catalog
-    if everything != all(choice is None for choice in (episodes, sensor, since, until)):
-        raise InputError("expected either everything, or what to erase: episodes, a sensor, since or until")
-    first, last = -math.inf if since is None else since, math.inf if until is None else until
-    if first > last:
-        raise InputError("since: expected a time before until")
+    selection = Selection(episodes, sensor, body, since, until, everything, keep_taught)
     if state.store.path and not state.store.writable:
         raise InputError(f"{state.store.path}: it is open for reading, so nothing can be erased; give write=True")
-    listed, sensor = None if episodes is None else set(episodes), sensor and storable(sensor)
-
-    def meant(id: int | None, seen_by: str, began: float) -> bool:
-        return (listed is None or id in listed) and sensor in (None, storable(seen_by)) and began <= last
-
-    for follower in list(state.followers):
-        follower.forget(meant)
-    runner.uploads.clear()
-    overlapping = catalog.ledger.select("utc + seconds >= ? AND utc <= ?", first, last)
-    doomed = {e.id: e for e in overlapping if meant(e.id, e.sensor, e.utc) and not (keep_taught and e.taught)}
-    touched = set(catalog.clusters) if everything else {catalog.resolve(e.cluster) for e in doomed.values()}
-    touched = sorted(id for id in touched if id is not None)
-    for follower in list(state.followers):  # an open episode that is not to be erased may yet describe its cluster
-        follower.interrupt([id for id in touched if not _describing(catalog, id, doomed)])
-    left = {id: ids for id in touched if (ids := _describing(catalog, id, doomed))}
-    described = dict(zip(left, (yield from runner.descriptors(list(left.values()))), strict=True)) if left else {}
-
-    erased = sorted(id for id in doomed if catalog.episode(id) and not (keep_taught and id in catalog.taught))
-    forgotten = [id for id in touched if id in catalog.clusters and id not in described]
-    _remove(runner, erased, forgotten, described, everything)
-    state.recent.expire(catalog, math.inf)  # all takes go, and the starts that were erased
+    yield from _follow_body(runner, selection)
+    plan, described = yield from _prepare(runner, selection)
+    reply = plan.report()
+    _carry_out(runner, plan, described)
     runner.learn()
     yield None  # for a service to publish what has happened so far, so that it too leaves the history
 
-    events = state.log.erase_episodes([*doomed])
-    if listed is None:
-        events += state.log.expire(math.inf) if everything else state.log.erase(since, until, sensor)
+    history = yield from _history(runner)
+    events = state.log.remove([event["number"] for event in selection.events(history, plan.whole)])
+    if plan.rows or plan.forgotten or events or everything:
+        for id in list(catalog.steps):
+            state.delete_clips(retention.discard_step(catalog, id))
+        named = (event for event in history if event.get("name") and event.get("cluster") in catalog.records)
+        state.log.unname(event for event in named if catalog.resolve(event["cluster"]) is None)
     yield from runner.settle()
     yield state.store.compact()
-    return {"episodes": [id for id in erased if not doomed[id].withdrawn], "forgotten": forgotten, "events": events}
+    return reply | {"events": events}
 
 
-def _remove(
-    runner: OperationRunner, episodes: list[int], clusters: list[int], described: dict[int, Rows], everything: bool
-) -> None:
-    state, catalog = runner.state, runner.catalog
+def _history(runner: OperationRunner) -> Steps[list[Kept]]:
+    return (yield runner.log.later(partial(runner.log.read, runner.log.find())))
+
+
+def _follow_body(runner: OperationRunner, selection: Selection) -> Steps[None]:
+    """An episode's events have the body's first id, and its row in the ledger has the last."""
+    if selection.body is not None:
+        history = yield from _history(runner)
+        selection.relinked = {
+            each["id"] for each in history if "id" in each and str(each["body"]) == str(selection.body)
+        }
+
+
+def _prepare(runner: OperationRunner, selection: Selection) -> Steps[tuple[ErasurePlan, dict[int, Rows]]]:
+    """End the open episodes that fit, and work out the descriptors of the clusters that are to be described anew."""
+    state = runner.state
+    if selection.body is not None:
+        ErasurePlan(state, selection)  # refuses an ambiguous body before anything has ended
+    for follower in list(state.followers):
+        follower.forget(selection.fits)
+    runner.uploads.clear()
+    while True:
+        plan = ErasurePlan(state, selection)
+        yield from plan.complete()
+        lists = list(plan.described.values())
+        described = (yield from runner.descriptors(lists, plan.clips)) if lists else []
+        if all(runner.catalog.episode(id) == row for id, row in plan.cut.items() if id not in plan.going_on):
+            return plan, dict(zip(plan.described, described, strict=True))
+
+
+def _carry_out(runner: OperationRunner, plan: ErasurePlan, described: dict[int, Rows]) -> None:
+    state, catalog, selection = runner.state, runner.catalog, plan.selection
     with runner.editing(None) as edit:
-        for id in episodes:
-            catalog.drop(id)
-        for id in clusters:
+        for id in plan.whole:
+            if not (selection.keep_taught and id in catalog.taught):
+                catalog.drop(id)
+        for id in sorted(plan.pieces.keys() - plan.going_on):
+            _cut(edit, id, plan.pieces[id])
+            state.recent.starts.pop(id, None)
+        for id in catalog.clusters.keys() & plan.forgotten:
             catalog.remove(id)
         for id, rows in described.items():
             edit.describe(id, rows)
-        for record in list(catalog.records.values()) if everything else ():
-            catalog.put_cluster(replace(record, carried=Totals(), carried_until=0.0, last_seen=None))
-    if (episodes or clusters) and not state.classifier.current:  # it may hold the features of an erased example
+        for id in plan.uncarried:
+            catalog.put_cluster(replace(catalog.records[id], carried=Totals(), carried_until=0.0))
+        _correct_last_seen(edit, plan)
+    state.recent.expire(catalog, 0)  # all takes go, and the starts that were erased
+    if (plan.rows or plan.forgotten) and not state.classifier.current:  # it may hold the features of an erased example
         state.classifier.erase()
-    if everything:
+    if selection.everything:
         state.table.set_scene(ClusterTable(state.featurizer).scene())
 
 
-def _describing(catalog: Catalog, cluster: int, doomed: dict) -> list[int]:
-    """The episodes by which to describe a cluster from now on: the newest, and a group's examples if it has any."""
-    left = [episode for episode in catalog.members(cluster) if episode.id not in doomed]
-    return [episode.id for episode in [e for e in left if e.placed] or left][-_DESCRIBED_BY:]
+def _cut(edit: Transaction, id: int, pieces: list[Piece]) -> None:
+    catalog = edit.catalog
+    catalog.drop(id)
+    for index, (row, clip) in enumerate(pieces):
+        if index:
+            row = replace(row, id=(new := catalog.new_id("episode")), uid=catalog.uid(new))
+        catalog.put(row)
+        if clip is not None:
+            edit.store(row.id, clip)
+
+
+def _correct_last_seen(edit: Transaction, plan: ErasurePlan) -> None:
+    """So that a cluster does not tell when it was seen in an erased episode."""
+    catalog, touched = edit.catalog, {*plan.forgotten, *plan.averaged, *plan.described}
+    latest: dict[int | None, float] = {}
+    for id, end in [*catalog.ledger.ends(), *((id, record.carried_until) for id, record in catalog.records.items())]:
+        latest[catalog.resolve(id)] = max(latest.get(catalog.resolve(id), 0.0), end)
+    for id, record in list(catalog.records.items()):
+        if plan.selection.everything or (record.label.gone and id in touched):
+            catalog.put_cluster(replace(record, last_seen=None))
+        elif id in touched:
+            catalog.put_cluster(replace(record, last_seen=min(record.last_seen or math.inf, latest[id]) or None))

@@ -88,7 +88,9 @@ def add_watched(edit: Transaction, group: int | None, watched: Watched) -> int:
     for id in watched.episodes:
         if id not in edit.catalog.taught:
             edit.mark(id, withdrawn=True)
-    return add(edit, group, watched.clip, watched.sensor, watched.body)
+    added = add(edit, group, watched.clip, watched.sensor, watched.body)
+    edit.mark(added, utc=watched.utc)
+    return added
 
 
 def _teach_watched(runner: OperationRunner, name: str, watched: Watched, take: str) -> Steps[Reply]:

@@ -33,7 +33,7 @@ class Teaching(ABC):
         return self.command("clusters")["clusters"]
 
     def name(self, cluster: Which, name: str | None) -> Reply:
-        """Name a cluster, which makes its recent episodes examples. A name in use joins the two; None unnames it."""
+        """Name a cluster, which makes a few of its episodes examples. A name in use joins the two; None unnames it."""
         return self.command("name", cluster=cluster, name=name)
 
     def configure(
@@ -137,14 +137,22 @@ class Teaching(ABC):
         return self.command("steps")["steps"]
 
     def erase(
-        self, episodes: Episodes | None = None, *, sensor: str | None = None, since: float | None = None,
-        until: float | None = None, everything: bool = False, keep_taught: bool = False,
+        self, episodes: Episodes | None = None, *, sensor: str | None = None, body: int | str | None = None,
+        since: float | None = None, until: float | None = None, everything: bool = False, keep_taught: bool = False,
     ) -> Reply:  # fmt: skip
-        """Erase for good the episodes and events that fit all that is given, or `everything`. It ends all undoing."""
-        listed, filters = None if episodes is None else _listed(episodes), {"since": since, "until": until}
-        return self.command(
-            "erase", episodes=listed, sensor=sensor, everything=everything, keep_taught=keep_taught, **filters
-        )
+        """Erase for good what was seen and fits all that is given, or `everything`. It ends all undoing."""
+        listed = None if episodes is None else _listed(episodes)
+        filters = {"sensor": sensor, "body": body, "since": since, "until": until}
+        return self.command("erase", episodes=listed, everything=everything, keep_taught=keep_taught, **filters)
+
+    def preview_erase(
+        self, episodes: Episodes | None = None, *, sensor: str | None = None, body: int | str | None = None,
+        since: float | None = None, until: float | None = None, everything: bool = False, keep_taught: bool = False,
+    ) -> Reply:  # fmt: skip
+        """What `erase` would answer now. It changes nothing."""
+        listed = None if episodes is None else _listed(episodes)
+        filters = {"sensor": sensor, "body": body, "since": since, "until": until}
+        return self.command("preview_erase", episodes=listed, everything=everything, keep_taught=keep_taught, **filters)
 
     def episodes(
         self, words: str | None = None, *, like: int | None = None, since: float | None = None,

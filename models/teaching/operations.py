@@ -12,7 +12,7 @@ from ..validation import checked, within
 from . import edits
 from .arguments import find, find_group, find_stored
 from .corrections import nothing, wrong
-from .erasing import erase
+from .erasing import erase, preview_erase
 from .examples import demonstrate, keep, teach
 from .interface import Reply, Which
 from .reclustering import recluster
@@ -70,7 +70,8 @@ CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
     )
 }  # fmt: skip
 OPERATIONS = CHANGES | {
-    "clusters": _clusters, "steps": _steps, "suggest": _suggest, "episodes": _episodes, "clip": _clip
+    "clusters": _clusters, "steps": _steps, "suggest": _suggest, "episodes": _episodes, "clip": _clip,
+    "preview_erase": preview_erase,
 }  # fmt: skip
 
 
@@ -80,4 +81,4 @@ def operate(runner: OperationRunner, op: str, arguments: Mapping[str, Any]) -> S
         raise InputError(f"op: expected one of {', '.join(OPERATIONS)}, got {op!r}")
     if runner.state.closed and runner.state.store.path:
         raise InputError(f"{runner.state.store.path}: the model is closed")
-    return (yield from checked(OPERATIONS[op], arguments, runner, strict=op in CHANGES))
+    return (yield from checked(OPERATIONS[op], arguments, runner, strict=op in (*CHANGES, "preview_erase")))

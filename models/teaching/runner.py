@@ -5,7 +5,7 @@ the result. Anything may have changed by then, so it looks things up again, and 
 It yields None to let frames through in the middle of a long job.
 """
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from ..detectors.cluster_table import Rows
 from ..detectors.training import Trainer
+from ..episodes import Clip
 from ..events import Event
 from ..model import state_of
 from ..online.recognizer import Recognizer
@@ -133,13 +134,15 @@ class OperationRunner:
             self._forget_sorter()
             raise
 
-    def descriptors(self, clusters: list[list[int]]) -> Steps[list[Rows]]:
-        """For each list of episodes, the descriptors of a cluster that had seen only those."""
-        radius, clips = self.state.table.radius(), self.state.clips.read
+    def descriptors(self, clusters: list[list[int]], replaced: Mapping[int, Clip] | None = None) -> Steps[list[Rows]]:
+        """For each list of episodes, the descriptors of a cluster that had seen only those, some `replaced`."""
+        radius, read, instead = self.state.table.radius(), self.state.clips.read, replaced or {}
+
+        def gather() -> tuple:
+            return [[instead.get(id, clip) for id, clip in read(ids).items()] for ids in clusters], radius
+
         self.warm_up()
-        return (
-            yield self._trainer.call("descriptors", lambda: ([list(clips(ids).values()) for ids in clusters], radius))
-        )
+        return (yield self._trainer.call("descriptors", gather))
 
     def settled(self, ids: list[int]) -> Steps[dict[int, int]]:
         """The cluster in which each of these episodes belongs, now that all are known."""

@@ -13,6 +13,7 @@ from ...models.validation import checked, converted, unexpected
 from .. import protocol
 from ..events import Status
 from ..protocol import Identifier, Message, ServiceError, Text, WirePose
+from . import erasing
 from .history import History
 from .intake import Intake
 
@@ -33,6 +34,7 @@ class Commands:
         self, instance: str, runner: OperationRunner, intake: Intake, history: History, status: Callable[[], Status]
     ) -> None:
         self._instance, self._runner, self._intake, self._history = instance, runner, intake, history
+        self._status = status
         self._immediate: dict[str, Callable[..., Message]] = {
             "status": lambda: protocol.event_fields(status()),
             "state": self._state,
@@ -75,6 +77,8 @@ class Commands:
             return outcome
         if len(self._runner.waiting) >= MAX_WAITING:
             raise ServiceError(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
+        if op in erasing.OPS:
+            return self._runner.start(erasing.erase_in_service(self._runner, op, arguments, self._intake, self._status))
         steps = self._page(arguments) if op == "history" else operations.operate(self._runner, op, arguments)
         return self._runner.start(steps)
 

@@ -182,10 +182,11 @@ def test_erasing_must_be_told_what_and_says_what_it_did():
     do("teach labels.csv --model m")
     for unclear in ("", "--keep-taught", "1 --everything"):
         assert CliRunner().invoke(posewords, shlex.split(f"erase {unclear} --model m")).exit_code == 2
-    assert "nothing was erased" in do("erase --until yesterday --model m")
-    assert "nothing was erased" in do("erase --everything --keep-taught --model m")
-    assert do("erase 1 --model m") == "Erased 1 episode and 0 events, and forgot 1 cluster.\n"
-    assert ask("erase --since 1h --model m") == [{"episodes": [2], "forgotten": [2], "events": 0}]
+    assert "nothing was erased" in do("erase --until yesterday --yes --model m")
+    assert "nothing was erased" in do("erase --everything --keep-taught --yes --model m")
+    assert do("erase 1 --yes --model m").startswith("Erased 1 episode and 0 events, and forgot 1 cluster.\n")
+    [reply] = ask("erase --since 1h --yes --model m")
+    assert (reply["episodes"], reply["forgotten_names"], reply["events"]) == ([2], ["sitting"], 0)
     assert ask("clusters --model m") == []
 
 

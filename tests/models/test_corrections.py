@@ -65,6 +65,8 @@ def test_what_is_held_in_memory_is_erased_and_expires(how, monkeypatch):
         teacher.erase(everything=True, keep_taught=True)
     else:
         monkeypatch.setattr(time, "time", lambda now=time.time(): now + 2 * 86_400)  # noqa: B008
+        for module in ("time", "posewords.models.recent"):
+            monkeypatch.setattr(f"{module}.monotonic", lambda now=time.monotonic(): now + 2 * 86_400)  # noqa: B008
         recognizer.model.save()
     assert not held.starts
     with pytest.raises(InputError, match="take: there is none"):

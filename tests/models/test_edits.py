@@ -82,6 +82,7 @@ def test_undoing_a_split_gives_the_new_halfs_later_episodes_back_too():
 
 @pytest.mark.parametrize("edit", [lambda t: t.forget("wave"), lambda t: t.unplace(1), lambda t: t.name("wave", None)])
 def test_an_example_that_an_undo_can_bring_back_neither_expires_nor_makes_room(edit, tmp_path, monkeypatch):
+    monkeypatch.setattr("posewords.device.clock.TOLERANCE", 365 * 86_400)
     monkeypatch.setattr(state, "MAX_CLIPS", 1)
     monkeypatch.setattr(state, "KEPT_OF_EACH", 0)
     with Model(tmp_path / "model", write=True, keep_days=7) as model:

@@ -92,7 +92,8 @@ def test_erasing_a_sensor_leaves_no_trace_of_it_and_spares_the_rest(path):
         model.save()
         seen += traces(path, "SELECT substr(arrays, 20000) FROM lessons")
         teacher = Teacher(model)
-        assert teacher.erase(sensor="bedroom") == {"episodes": [1, 2, 3], "forgotten": [2, 3], "events": 1}
+        reply = teacher.erase(sensor="bedroom")
+        assert (reply["episodes"], reply["forgotten"], reply["events"]) == ([1, 2, 3], [2, 3], 1)
         assert not on_disk(path, [*seen, b"bedroom", b"waving"])
         with pytest.raises(InputError, match="nothing to undo"):
             teacher.undo()

@@ -1,0 +1,103 @@
+"""Which episodes, seconds and events a person means to erase."""
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from ...device.skeleton import BodyId, InputError
+from ..catalog.records import EpisodeRecord
+from ..episodes import Clip
+from ..storage.checkpoints import LAST_CLIPPED
+from ..storage.store import storable
+
+Kept = dict[str, Any]  # an event as the history holds it
+
+
+class Piece(NamedTuple):
+    """What stays of an episode on one side of an erased span."""
+
+    row: EpisodeRecord
+    clip: Clip | None
+
+
+@dataclass
+class Selection:
+    """Whatever fits all that is given. `relinked` holds episodes that began under `body`, and went on under another."""
+
+    episodes: list[int] | None = None
+    sensor: str | None = None
+    body: int | str | None = None
+    since: float | None = None
+    until: float | None = None
+    everything: bool = False
+    keep_taught: bool = False
+    relinked: set[int] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        given = self.episodes, self.sensor, self.body, self.since, self.until
+        if self.everything != all(each is None for each in given):
+            raise InputError("expected either everything, or what to erase: episodes, a sensor, a body, since or until")
+        self.first = -math.inf if self.since is None else self.since
+        self.last = math.inf if self.until is None else self.until
+        if not self.first <= self.last:
+            raise InputError("since: expected a time before until")
+        self._listed = None if self.episodes is None else set(self.episodes)
+
+    def fits(self, episode: int | None, sensor: str, body: BodyId | None, began: float) -> bool:
+        """Whether it takes in something that began at this UTC and still goes on."""
+        return (
+            (self._listed is None or episode in self._listed)
+            and (self.sensor is None or storable(self.sensor) == storable(sensor))
+            and (self.body is None or episode in self.relinked or (sensor != "" and str(body) == str(self.body)))
+            and began <= self.last
+        )
+
+    def touches(self, row: EpisodeRecord) -> bool:
+        spared = (self.keep_taught and row.taught) or row.utc + row.seconds < self.first
+        return not spared and self.fits(row.id, row.sensor, row.body, row.utc)
+
+    def covers(self, row: EpisodeRecord, ended_by: float | None) -> bool:
+        """Whether an episode that it touches goes whole. A fast replay's `ended_by` is before its recorded length."""
+        end = row.utc + row.seconds
+        if ended_by is not None and row.utc <= ended_by < end:
+            end = ended_by
+        return row.withdrawn or not row.sensor or (self.first <= row.utc and end <= self.last)
+
+    def covers_all_until(self, utc: float) -> bool:
+        """Whether it takes in whatever anybody did up to then."""
+        return (self.episodes, self.sensor, self.body, self.since) == (None, None, None, None) and utc <= self.last
+
+    def pieces(self, row: EpisodeRecord, clip: Clip | None) -> list[Piece]:
+        """What stays before the span and after it. An example whose skeletons are cut is an example no longer."""
+        end, found = row.utc + row.seconds, []
+        if clip is not None and not row.taught and self.first < row.utc + LAST_CLIPPED < end - clip.times[-1]:
+            clip = None  # after a crash, the skeletons of a long episode are from its beginning
+        for begins, ends, before in ((row.utc, self.first, True), (self.last, end, False)):
+            if begins >= ends:
+                continue
+            own = replace(row, utc=begins, start=row.start + begins - row.utc, seconds=ends - begins)
+            part = None
+            if clip is not None:
+                utcs = end - clip.times[-1] + clip.times  # the skeletons are of its last seconds
+                kept = utcs < self.first if before else utcs > self.last
+                if kept.all():
+                    found.append(Piece(own, clip))
+                    continue
+                if kept.sum() > 1:
+                    part = Clip(clip.times[kept] - clip.times[kept][0], clip.joints[kept], clip.moving)
+            found.append(Piece(replace(own, has_clip=part is not None, placed=False, rejected=()), part))
+        return sorted(found, key=lambda piece: 0 if piece.clip is None else -len(piece.clip.times))
+
+    def events(self, history: Iterable[Kept], erased: Collection[int]) -> list[Kept]:
+        """Those that fit, and those of the `erased` episodes. An episode's start and end go together."""
+        history = list(history)
+        meant = {each["number"] for each in history if self.everything or self._means(each)}
+        episodes = {*erased, *(each["id"] for each in history if each["number"] in meant and "id" in each)}
+        return [each for each in history if each["number"] in meant or each.get("id") in episodes]
+
+    def _means(self, event: Kept) -> bool:
+        seen = "sensor" in event and event["kept"] >= self.first
+        return seen and self.fits(event.get("id"), event["sensor"], event.get("body"), event["kept"])
