@@ -3,18 +3,18 @@
 import logging
 import socket
 from contextlib import ExitStack, suppress
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
-from types import SimpleNamespace
 from typing import NamedTuple, Self
 
 import zmq
-from zmq.auth import Authenticator
 from zmq.utils.monitor import parse_monitor_message
 
 from ..device.skeleton import InputError
 from ..models.validation import unexpected
 from . import protocol
+from .admission import Admission, GuardedSocket
 from .keys import Keys
 from .protocol import COMMANDS, EVENTS, FRAMES, HOST, MAX_BACKLOG, MAX_PORT, ServiceError
 
@@ -39,7 +39,7 @@ class Listening(NamedTuple):
     commands: zmq.Socket
     frames: zmq.Socket
     events: zmq.Socket
-    authenticator: Authenticator | None = None
+    authenticator: Admission | None = None
 
     def close(self) -> None:
         for own in (self.commands, self.frames, self.events):
@@ -93,9 +93,9 @@ def listen(
     """
     _check_port(port, lowest=0)
     address = listening_address(host, keys, insecure)
-    secret, authenticator = (None, None) if keys is None else (Keys(keys).service()[1], _authenticator(context, keys))
+    authenticator = None if keys is None else Admission(context, keys)
     try:
-        return _bind_run(context, address, port, secret)._replace(authenticator=authenticator)
+        return _bind_run(context, address, port, authenticator)._replace(authenticator=authenticator)
     except (OSError, zmq.ZMQError) as error:
         if authenticator:
             authenticator.stop()
@@ -155,27 +155,6 @@ def _mechanism(host: str, port: int) -> bytes | None:
     return None
 
 
-def _authenticator(context: zmq.Context, folder: str | Path) -> Authenticator:
-    """Looks at the folder for each new connection. pyzmq's own list of certificates is read only once."""
-    from zmq.auth.thread import ThreadAuthenticator  # it loads asyncio, which a client can do without
-
-    keys, own = Keys(folder), Keys(folder).service()[0]
-
-    def admits(_domain: str, key: bytes) -> bool:
-        try:
-            if key == own or key in keys.allowed().values():
-                return True
-            log.warning("refused a client whose key is not allowed: %s", key.decode())
-        except OSError as error:  # it would end the authenticator's thread
-            log.error("refused a client, since the allowed keys cannot be read: %s", error)
-        return False
-
-    authenticator = ThreadAuthenticator(context)
-    authenticator.configure_curve_callback(credentials_provider=SimpleNamespace(callback=admits))
-    authenticator.start()
-    return authenticator
-
-
 def _check_port(port: int, lowest: int) -> None:
     if not isinstance(port, int) or not lowest <= port <= MAX_PORT:
         raise unexpected("port", f"a whole number from {lowest} to {MAX_PORT}", port)
@@ -190,22 +169,23 @@ def _free_run(address: str) -> int:
     return port
 
 
-def _bind_run(context: zmq.Context, address: str, port: int, secret: bytes | None) -> Listening:
+def _bind_run(context: zmq.Context, address: str, port: int, admission: Admission | None) -> Listening:
     for _ in range(0 if port else _ATTEMPTS):
         with suppress(OSError, OverflowError, zmq.ZMQError):
-            return _bind(context, address, _free_run(address), secret)
-    return _bind(context, address, port or _free_run(address), secret)
+            return _bind(context, address, _free_run(address), admission)
+    return _bind(context, address, port or _free_run(address), admission)
 
 
-def _bind(context: zmq.Context, address: str, port: int, secret: bytes | None) -> Listening:
-    sockets = {COMMANDS: context.socket(zmq.ROUTER), FRAMES: context.socket(zmq.PULL), EVENTS: context.socket(zmq.XPUB)}
+def _bind(context: zmq.Context, address: str, port: int, admission: Admission | None) -> Listening:
+    new = partial(context.socket, socket_class=GuardedSocket if admission else zmq.Socket)
+    sockets = {COMMANDS: new(zmq.ROUTER), FRAMES: new(zmq.PULL), EVENTS: new(zmq.XPUB)}
     sockets[EVENTS].sndhwm = MAX_BACKLOG
     sockets[COMMANDS].rcvhwm = sockets[FRAMES].rcvhwm = protocol.MAX_INBOX
     try:
         for offset, own in sockets.items():
             own.linger, own.maxmsgsize = _LINGER_MS, protocol.MAX_TRANSPORT
-            if secret:  # a CURVE socket hangs up on a peer that is not encrypted, before any authenticator is asked
-                own.curve_server, own.curve_secretkey = True, secret
+            if admission:
+                admission.guard(own, port + offset)
             own.bind(f"tcp://{address}:{port + offset}")
     except zmq.ZMQError:
         for own in sockets.values():

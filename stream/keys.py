@@ -55,7 +55,7 @@ class Keys:
         _copy_public(key, entry)
 
     def revoke(self, name: str) -> None:
-        """Refuse a client's next connections, under whatever names its key is listed."""
+        """End a client's connections and refuse its next, under whatever names its key is listed."""
         self.service()
         allowed = self.allowed()
         keys = {key for other, key in allowed.items() if other.casefold() == name.casefold()}
@@ -65,14 +65,14 @@ class Keys:
             if key in keys:
                 (self._allowed / f"{other}.key").unlink()
 
-    def allowed(self) -> dict[str, bytes]:
+    def allowed(self, quiet: bool = False) -> dict[str, bytes]:
         """Each allowed client's public key, as the folder is now. A file that cannot be read allows no one."""
         keys = {}
         for file in sorted(self._allowed.glob("*.key")):
             try:
                 keys[file.stem] = _read(file)[0]
             except InputError as error:
-                log.warning("%s", error)
+                log.log(logging.DEBUG if quiet else logging.WARNING, "%s", error)
         return keys
 
     def service(self) -> tuple[bytes, bytes]:

@@ -78,6 +78,6 @@ def list_(as_json: bool, keys: Path) -> None:
 @click.argument("name")
 @_of_service
 def revoke(name: str, keys: Path) -> None:
-    """Refuse a client's next connections."""
+    """End a client's connections, and refuse its next."""
     Keys(keys).revoke(name)
-    note(f"{name} can no longer connect. If it is connected now, restart the service to cut it off.")
+    note(f"{name} can no longer connect. A running service cuts it off within a second.")

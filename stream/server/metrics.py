@@ -1,7 +1,11 @@
-"""A service's health as Prometheus metrics. No keys guard them, so they name no body and no activity."""
+"""A service's health as Prometheus metrics. No keys guard them, so they name no body and no activity.
 
+Where the service has keys, they name no sensor either.
+"""
+
+import hmac
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 from typing import Any
@@ -15,6 +19,7 @@ from prometheus_client.registry import Collector
 from ...device.skeleton import InputError
 from ..client.blocking import Client
 from ..events import Status
+from ..keys import Keys
 from ..protocol import HEARTBEAT, HOST, ServiceError
 
 PATIENCE = 2.0  # seconds of silence after which the service counts as down
@@ -49,6 +54,7 @@ class Metrics(Collector):
 
     def __init__(self, service: dict[str, Any]) -> None:
         self._service = service
+        self._secret = Keys(service["keys"]).service()[1] if service.get("keys") else None
         self._lock = threading.Lock()
         self._status: Status | None = None
         self._asked = -HEARTBEAT
@@ -64,7 +70,11 @@ class Metrics(Collector):
                 self._asked = monotonic()
             status = self._status
         yield Gauge("posewords_up", "1 if the service answers.", status is not None)
-        yield from _metrics(status) if status else ()
+        yield from _metrics(status, self._label) if status else ()
+
+    def _label(self, sensor: str) -> str:
+        """With keys, a code that stays the same for a sensor, and that a stranger cannot match to a guessed name."""
+        return hmac.digest(self._secret, sensor.encode(), "sha256").hex()[:12] if self._secret else sensor
 
 
 @contextmanager
@@ -83,18 +93,18 @@ def serve_metrics(service: dict[str, Any], host: str = HOST, port: int = 0) -> I
             server.shutdown()
 
 
-def _metrics(status: Status) -> Iterator[Metric]:
+def _metrics(status: Status, label: Callable[[str], str]) -> Iterator[Metric]:
     for field, (kind, name, meaning) in _SERVICE.items():
         yield kind(f"posewords_{name}", meaning, getattr(status, field))
     yield Gauge("posewords_save_failing", "1 while the model cannot be saved.", status.save_error is not None)
     yield Gauge("posewords_learn_failing", "1 while taught names cannot be learned.", status.learn_error is not None)
     if recording := status.recording:
-        yield Gauge("posewords_recording_failing", "1 once the recording has failed.", recording["error"] is not None)
+        yield Gauge("posewords_recording_failing", "1 while recording fails.", recording["error"] is not None)
         yield Counter("posewords_recording_dropped_frames_total", "Frames not recorded.", recording["dropped"])
     sensors = {sensor: health | {"live": health["state"] == "live"} for sensor, health in status.sensors.items()}
     for field, (kind, name, meaning) in _SENSOR.items():
         metric = kind(f"posewords_sensor_{name}", meaning, labels=["sensor"])
         for sensor, health in sensors.items():
             if field in health:
-                metric.add_metric([sensor], health[field])
+                metric.add_metric([label(sensor)], health[field])
         yield metric

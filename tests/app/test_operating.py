@@ -39,7 +39,7 @@ def test_every_option_has_help_and_every_command_that_connects_takes_keys():
     for command in every_command():
         options = {each.opts[0]: each for each in command.params if isinstance(each, click.Option)}
         assert [name for name, option in options.items() if not option.help] == [], command.name
-        if "--port" in options:
+        if "--port" in options and command.name != "backup":  # there, it only chooses a file
             connecting += 1
             assert {"--host", "--keys", "--config"} <= set(options), command.name
     assert connecting > 15
@@ -93,7 +93,9 @@ def test_a_service_with_keys_from_its_settings_to_sigterm(serve, recording, tmp_
 
     browser = build_opener(HTTPCookieProcessor(CookieJar()))
     with browser.open(metrics) as page:
-        assert b'posewords_sensor_frames_total{sensor="kitchen"} 450' in page.read()
+        shown = page.read().decode()
+    assert re.search(r'posewords_sensor_frames_total{sensor="[0-9a-f]{12}"} 450', shown)
+    assert "kitchen" not in shown
     command = console.partition("?")[0] + "api/command", b'{"op": "status"}'
     with pytest.raises(HTTPError, match="403") as refusal:
         browser.open(*command)

@@ -4,6 +4,7 @@ import os
 import socket
 import stat
 import threading
+from dataclasses import replace
 
 import pytest
 import zmq
@@ -119,16 +120,46 @@ def test_a_refused_client_is_told_why(keyed, service, tmp_path, peer):
 
 def test_the_list_applies_to_new_connections_without_a_restart(keyed, keys, tmp_path, caplog):
     (keys.folder / "allowed" / "broken.key").write_text("public-key")
-    with Client(keyed.port, keys=tmp_path / "tablet") as before:
-        keys.revoke("tablet")
-        keys.allow("returned", tmp_path / "former" / "client.key_secret")
-        with pytest.raises(ServiceError, match="does not allow"):
-            Client(keyed.port, keys=tmp_path / "tablet")
-        with Client(keyed.port, keys=tmp_path / "former") as returned:
-            assert returned.status().frames == before.status().frames == 0
+    keys.revoke("tablet")
+    keys.allow("returned", tmp_path / "former" / "client.key_secret")
+    with pytest.raises(ServiceError, match="does not allow"):
+        Client(keyed.port, keys=tmp_path / "tablet")
+    with Client(keyed.port, keys=tmp_path / "former") as returned:
+        assert returned.status().frames == 0
     assert "secret" not in (keys.folder / "allowed" / "returned.key").read_text()
     assert "refused a client" in caplog.text
     assert "broken.key: expected a ZeroMQ certificate" in caplog.text
+
+
+def test_a_revoked_key_ends_its_own_connections_and_no_others(keyed, keys, context, tmp_path):
+    def peer(who, offset, kind):
+        made = context.socket(kind)
+        made.linger = 0
+        Keys(tmp_path / who).secure(made)
+        monitor = made.get_monitor_socket(zmq.EVENT_DISCONNECTED)
+        made.connect(f"tcp://127.0.0.1:{keyed.port + offset}")
+        return made, monitor
+
+    def use(who):
+        (commands, frames, events), monitors = zip(
+            *(peer(who, *each) for each in enumerate([zmq.DEALER, zmq.PUSH, zmq.SUB])), strict=True
+        )
+        events.subscribe(b"status")
+        frames.send(protocol.encode_frame(replace(FRAMES[0], sensor=who)))
+        commands.send_multipart([b"", protocol.encode({"op": "status"})])
+        assert commands.recv_multipart()
+        return events, monitors, (commands, frames)
+
+    idle, idle_monitor = peer("tablet", 0, zmq.DEALER)
+    staying, leaving = use(keys.folder.name), use("tablet")
+    assert leaving[0].recv_multipart()
+    keys.revoke("tablet")
+    assert all(monitor.poll(5000) for monitor in leaving[1])
+    idle.send_multipart([b"", protocol.encode({"op": "freeze"})])
+    assert idle_monitor.poll(5000)
+    assert not any(monitor.poll(0) for monitor in staying[1])
+    with Client(keyed.port, keys=keys.folder) as client:
+        assert not client.status().frozen
 
 
 def test_a_service_that_stops_or_fails_to_start_leaves_no_authenticator(keys):
