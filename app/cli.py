@@ -21,7 +21,7 @@ SECTIONS = {
     },
     "Run a service": {
         "serve": "serving", "send": "sending", "watch": "watching", "console": "console", "status": "watching",
-        "keys": "keys",
+        "keys": "keys", "backup": "backups",
     },
     "Ask a model or a service": {
         "clusters": "knowledge", "explain": "knowledge", "episodes": "searching", "suggest": "searching",

@@ -2,10 +2,11 @@
 
 import io
 import math
+import os
 import tempfile
 import tomllib
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -13,6 +14,7 @@ from charset_normalizer import from_bytes
 
 from .skeleton import InputError
 
+PRIVATE = 0o600  # the mode of every file that tells of people: for its owner alone
 MAX_TOML = 100_000  # characters
 MAX_DOTS = 250  # on a line: tomllib's memory grows with the square of a dotted key's parts
 
@@ -91,9 +93,18 @@ def read_toml(path: str | Path) -> dict[str, Any]:
 
 @contextmanager
 def replacing(path: Path, overwrite: bool) -> Iterator[Path]:
-    """Give a temporary path to write to, which becomes `path` if the block succeeds."""
+    """Give a temporary path to write to, which becomes `path` if the block succeeds. Only its owner may read it."""
     if path.exists() and not overwrite:
         raise InputError(f"{path}: the file exists; --overwrite replaces it")
     with file_errors(path), tempfile.TemporaryDirectory(prefix=".posewords-", dir=path.parent) as folder:
         yield (draft := Path(folder, path.name))
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())  # or a cut in power could leave neither the old file nor the new
+        make_private(draft)  # until now, the folder has kept others out
         draft.replace(path)
+
+
+def make_private(path: Path) -> None:
+    """Take a file from all but its owner, on a file system that has modes."""
+    with suppress(OSError):
+        path.chmod(PRIVATE)

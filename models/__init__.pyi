@@ -11,6 +11,7 @@ from .online.recognizer import Recognizer
 from .online.warming import warm_up
 from .postures.clips import clips_of
 from .sorting.assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
+from .storage.backups import backup
 from .storage.database import SaveError
 from .teaching.interface import Take
 from .teaching.teacher import Teacher
@@ -19,6 +20,6 @@ from .trying import Trial, try_names
 __all__ = [
     "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
     "Explanation", "Fit", "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Pointing",
-    "Posture", "Presence", "Ray", "Recognizer", "SaveError", "Take", "Teacher", "Trial", "Unusual", "clips_of",
-    "evaluate", "explain", "explain_model", "features_of", "fit", "merge", "try_names", "warm_up",
+    "Posture", "Presence", "Ray", "Recognizer", "SaveError", "Take", "Teacher", "Trial", "Unusual", "backup",
+    "clips_of", "evaluate", "explain", "explain_model", "features_of", "fit", "merge", "try_names", "warm_up",
 ]  # fmt: skip

@@ -13,6 +13,7 @@ from .postures.declared import read_declared
 from .postures.describe import contrast, telling
 from .postures.vocabulary import Vocabulary
 from .state import ModelState
+from .storage.remembered import Remembered
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +113,16 @@ def state_of(model: Model) -> ModelState:
 
 def vocabulary_of(model: Model) -> Vocabulary:
     return state_of(model).featurizer.vocabulary
+
+
+def remembered_by(model: Model) -> Remembered:
+    """A service changes this in place, and the next save keeps it."""
+    return state_of(model).remembered
+
+
+def expiry_of(model: Model) -> tuple[float, float] | None:
+    """For what is stored beside a model and expires with it: the time, and the seconds for which it is kept."""
+    return state_of(model).expiry()
 
 
 def examples_to_learn(model: Model) -> int:

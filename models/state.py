@@ -32,8 +32,9 @@ from .postures.featurizer import GRANULARITY, Featurizer
 from .recent import Recent
 from .storage.checkpoints import EpisodeCheckpoints, Open
 from .storage.clip_store import ClipStore
-from .storage.database import SaveError
+from .storage.database import HOW_TO_RESTORE, SaveError
 from .storage.model_file import ModelFile
+from .storage.remembered import Remembered
 from .storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -104,8 +105,12 @@ class ModelState:
             self.store.close()
             unfit = isinstance(error, LookupError | TypeError | ValueError | EOFError | OverflowError)
             if unfit and not str(error).startswith(f"{path}: "):  # otherwise it has been explained
-                raise InputError(f"{path}: the model is damaged ({error})") from None
+                raise InputError(f"{path}: the model is damaged ({error}); {HOW_TO_RESTORE}") from None
             raise
+
+    def expiry(self) -> tuple[float, float] | None:
+        """The trusted time, and the seconds for which things are kept, unless that is for ever. Any thread may ask."""
+        return (self.clock.utc, self._keep_days * retention.DAY) if self._keep_days else None
 
     # Learning
 
@@ -197,6 +202,7 @@ class ModelState:
                 "features": json.dumps(self.features), "overall": overall.astype("<f4").tobytes(), "spread": spread,
                 "watched": watched, "running": running, "leap": self.clock.leap,
                 "clock": now - now % _CLOCK_STEP if running else now, "setbacks": self._setbacks.dumps(),
+                "remembered": self.remembered.encode(),
             })  # fmt: skip
         saved = self.store.flush()
         due = not running or time.monotonic() - self._compacted > retention.DAY  # since it writes the whole file
@@ -230,6 +236,7 @@ class ModelState:
         last_seen = max((each.last_seen for each in self.catalog.records.values() if each.last_seen), default=None)
         self.clock = TrustedClock(saved.get("clock", last_seen), saved.get("leap"), quiet=not self._keep_days)
         self._setbacks = Setbacks(saved.get("setbacks", "[]"), self.catalog.next_ids)
+        self.remembered = Remembered.decode(saved.get("remembered"))
         self.features = read_declared(dict(json.loads(saved.get("features", "{}")))) if features is None else features
         granularity = granularity or int(saved.get("granularity", GRANULARITY))
         self.featurizer = Featurizer(granularity, vocabulary_with(self.features))

@@ -1,19 +1,19 @@
 """Replay for users' tests: a private service that loses nothing, and a transcript of what it said."""
 
 import math
-import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..device import Frame, InputError, Source, open_source
-from ..models import Model, Recognizer
+from ..models import Model, Recognizer, backup
 from ..models.events import Episode, Event
+from ..models.model import remembered_by
 from .client.blocking import Client
 from .connection import Closeable
 from .events import End, Status
@@ -71,6 +71,7 @@ class Rehearsal(Closeable):
         with ExitStack() as stack:
             copy = None if model is None else _copy(Path(model), stack.enter_context(tempfile.TemporaryDirectory()))
             recognizer = Recognizer(stack.enter_context(Model(copy, write=True)), **options)
+            remembered_by(recognizer.model).clear()  # a test does not depend on what the robot was last told
             self._service = stack.enter_context(Service(recognizer, port=0, silence=math.inf, lossless=True))
             self._listener = stack.enter_context(ThreadPoolExecutor(1, "posewords-rehearsal"))
             stack.callback(self._closed.set)
@@ -156,7 +157,5 @@ def _copy(model: Path, folder: str) -> Path:
     """One state of a model, even of one that a service is writing."""
     Model(model).close()  # says what is wrong with a file that is no model
     copy = Path(folder, model.name)
-    uri = f"{model.resolve().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(uri, uri=True)) as original, closing(sqlite3.connect(copy)) as target:
-        original.backup(target)
+    backup(model, copy)
     return copy

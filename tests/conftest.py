@@ -1,4 +1,5 @@
 import os
+import uuid
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,22 @@ def pytest_collection_modifyitems(items):
     if EFFORT:
         for item in items:
             item.add_marker(pytest.mark.timeout(240 * EFFORT))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _data_folder_of_shared_fixtures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POSEWORDS_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def data_folder(_data_folder_of_shared_fixtures):
+    """Where `serve` keeps its default model, in child processes too. It is each test's own, and never the user's."""
+    folder = Path(os.environ["POSEWORDS_HOME"], uuid.uuid4().hex)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POSEWORDS_HOME", str(folder))
+        yield folder
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import gc
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,12 @@ from click.core import ParameterSource
 
 from ... import models, stream
 from ...device import InputError, open_source
+from ...models.model import remembered_by
 from ...stream.connection import listening_address
 from ...stream.protocol import CONSOLE, EVENTS, FRAMES, HOST, MAX_PORT, PORT
 from ..options import common as options
 from ..options import config, playing
+from ..options.default_model import open_default
 from ..output.formatting import count
 from ..output.logs import log_as_service
 from ..output.terminal import compile_first, note, on_interrupt
@@ -59,10 +62,11 @@ _web = options.group(
 @click.command()
 @config.option("A file with any of these options, as lines such as port = 5577. Options given here win.")
 @click.option("--source", metavar="SOURCE", help="A recording, or kinect. Frames from the network are taken as well.")
-@options.model("The model file, made if absent. Without one, nothing is written.")
+@options.model("The model file, made if absent.  [default: one for each port, in your data folder]")
+@click.option("--in-memory", is_flag=True, help="Keep no model file, and forget everything on stopping.")
 @click.option(
     "--keep-days", type=options.Number(0, 36500, min_open=True), metavar="DAYS",
-    help="Erase the episodes that no one has taught from once they are this old.",
+    help="Erase untaught episodes, and the files of --record, once they are this old.",
 )  # fmt: skip
 @_serving
 @_web
@@ -77,6 +81,7 @@ _web = options.group(
 def serve(
     source: str | None,
     path: Path | None,
+    in_memory: bool,
     keep_days: float | None,
     serving: dict[str, Any],
     web: dict[str, Any],
@@ -90,16 +95,22 @@ def serve(
     reading: dict[str, Any],
 ) -> None:
     """Run the service: frames in, events out, until Ctrl-C."""
-    _check_options(click.get_current_context())
+    context = click.get_current_context()
+    _check_options(context)
+    if in_memory and path is not None:  # the command line overrules a file of settings
+        path, in_memory = (path, False) if _typed(context, "path") else (None, True)
     listening_address(serving["host"], serving["keys"], serving["insecure"])  # before any file is made
     frames = None if source is None else playing.excerpt(open_source(source, **reading), part)
     if learning["frozen"] and path is not None and not path.exists():
         raise InputError(f"--model: expected an existing model to serve frozen, but there is no {path}")
     log_as_service()
     with ExitStack() as stack:
-        recorder = record and stack.enter_context(playing.new_recorder(record, **rotation))
-        model = models.Model(path, write=path is not None, granularity=granularity, keep_days=keep_days)
+        recorder = record and stack.enter_context(playing.new_recorder(record, **rotation, resume=True))
+        open_model = partial(models.Model, write=not in_memory, granularity=granularity, keep_days=keep_days)
+        path, model = (path, open_model(path)) if path or in_memory else open_default(serving["port"], open_model)
         stack.enter_context(model)
+        if _typed(context, "frozen") and not learning["frozen"]:
+            remembered_by(model).frozen = False
         compile_first()
         service = stream.Service(models.Recognizer(model, **learning, **mounting), recorder=recorder, **serving)
         service.runner.warm_up()
@@ -109,9 +120,9 @@ def serve(
             note(f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events).")
             if serving["keys"]:
                 note(f"Only clients that {serving['keys']} allows are admitted.")
-            known = count(len(model.clusters()), "activity", "activities")
-            note(f"Model {path} knows {known}." if path else "Without --model, what is learned will not be kept.")
-            if recorder:
+            for line in _about_model(path, model):
+                note(line)
+            if recorder and not recorder.error:  # otherwise the log tells
                 note(f"Recording to {recorder.path}.")
             for line in addresses:
                 note(line)
@@ -123,6 +134,19 @@ def serve(
     note(f"Stopped, and saved {path}." if path else "Stopped.")
 
 
+def _typed(context: click.Context, name: str) -> bool:
+    return context.get_parameter_source(name) == ParameterSource.COMMANDLINE
+
+
+def _about_model(path: Path | None, model: "models.Model") -> Iterator[str]:
+    known, remembered = count(len(model.clusters()), "activity", "activities"), remembered_by(model)
+    yield f"Model {path} knows {known}." if path else "The model is in memory, and will be forgotten."
+    if remembered.frozen:
+        yield "Learning is off, as `freeze` left it. --no-frozen turns it on."
+    if remembered.poses:
+        yield f"Using {count(len(remembered.poses), 'pose')} from the last run."
+
+
 def _check_options(context: click.Context) -> None:
     def given(name: str) -> bool:
         return context.get_parameter_source(name) != ParameterSource.DEFAULT
@@ -131,6 +155,8 @@ def _check_options(context: click.Context) -> None:
     for name, needed in _NEEDS.items():
         if given(name) and values[name] is not False and not given(needed):
             raise click.UsageError(f"--{name} needs --{needed}.".replace("_", "-"))
+    if values["in_memory"] and values["path"] and _typed(context, "in_memory") == _typed(context, "path"):
+        raise click.UsageError("--in-memory keeps no file, so it cannot go with --model.")
     if values["console"]:
         check_reach("console", values["console_host"], values["insecure"])
     if values["metrics_port"] is not None:

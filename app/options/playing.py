@@ -31,7 +31,7 @@ looping = group("part", **_RANGE, loop={"is_flag": True, "help": "Repeat the rec
 rotating = group(
     "rotation",
     max_size={"type": Number(SMALLEST_CAP / _MB), "metavar": "MB", "help": "Record on in a new file before this size."},
-    keep_files={"type": click.IntRange(1), "metavar": "N", "help": "Delete all but the newest N of those files."},
+    keep_files={"type": click.IntRange(1), "metavar": "N", "help": "Delete the oldest beyond N full files."},
 )
 
 
@@ -60,13 +60,13 @@ def open_recording(name: str, reading: dict[str, Any]) -> Source:
     return source
 
 
-def new_recorder(path: Path, max_size: float | None, keep_files: int | None) -> Recorder:
+def new_recorder(path: Path, max_size: float | None, keep_files: int | None, resume: bool = False) -> Recorder:
     """The recorder that the options ask for."""
     if path.suffix.lower() != ".mcap":
         raise InputError(f"{path}: expected a name that ends in .mcap; `posewords convert` makes CSV of a recording")
     if keep_files and not max_size:
         raise click.UsageError("--keep-files needs --max-size, the size of each file.")
-    return Recorder(path, max_bytes=max_size and max_size * _MB, keep_files=keep_files)
+    return Recorder(path, max_bytes=max_size and max_size * _MB, keep_files=keep_files, resume=resume)
 
 
 @contextmanager

@@ -106,7 +106,7 @@ def problems(status: Status) -> Iterator[str]:
     if status.learn_error:
         yield f"The taught names could not be learned: {status.learn_error}"
     if status.recording and status.recording["error"]:
-        yield f"The recording has stopped: {status.recording['error']}"
+        yield f"Frames are not being recorded: {status.recording['error']}"
     for name, sensor in status.sensors.items():
         if sensor["error"]:
             yield f"Last error of {name}: {sensor['error']}"

@@ -5,20 +5,20 @@ docs/formats.md describes the format, and mcap_reader.py reads it. The `mcap` li
 
 import math
 import os
-import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from ..files import file_errors
+from ..files import PRIVATE, file_errors
 from ..layouts import LAYOUTS
 from ..skeleton import Body, Frame, InputError, Native, Pose
+from .series import Series
 
 VERSION = 1
 SMALLEST_CAP = 10_000  # bytes
@@ -28,6 +28,7 @@ _PROFILE = "posewords"
 _OPENING = len(_PROFILE).to_bytes(4, "little") + _PROFILE.encode()  # the header's first field
 _OPENING_AT = len(MAGIC) + 9  # after the header's opcode and length
 _INTERVAL = 0.5  # seconds of frames in a chunk, and between two syncs to the disk
+_SHARE_OF_A_FILE, _LONGEST_FILE = 0.1, 86_400.0  # of the time for which frames are kept; and in seconds
 
 _to_json = msgspec.json.Encoder(enc_hook=lambda numbers: numbers.tolist()).encode  # NaN becomes null
 _NUMBERS = {"type": "array", "items": {"type": ["number", "null"]}}
@@ -61,42 +62,64 @@ class Recorder(AbstractContextManager["Recorder"]):
                 recorder.write(frame)
 
     With `max_bytes`, it goes on in kitchen.0002.mcap and so on before a file would pass that size, and continues a
-    series that is already there. With `keep_files` too, only the newest so many of the series are kept.
+    series that is already there. With `keep_files` too, the oldest go once the series would outgrow so many full files.
+    With `resume`, it continues a series in any case, and a first file that cannot be made is left for `write` to retry.
     """
 
-    def __init__(self, path: str | Path, *, max_bytes: float | None = None, keep_files: int | None = None) -> None:
+    def __init__(
+        self, path: str | Path, *, max_bytes: float | None = None, keep_files: int | None = None, resume: bool = False
+    ) -> None:
         if max_bytes is not None and not max_bytes >= SMALLEST_CAP:
             raise InputError(f"max size: expected at least {SMALLEST_CAP} bytes, got {max_bytes:g}")
         if keep_files is not None and (max_bytes is None or keep_files < 1):
             raise InputError("keep_files: expected at least 1 file, and a max size for each")
         self.frames = 0
-        self._first, self._max_bytes, self._keep = Path(path), max_bytes, keep_files
+        self.error: str | None = None  # from a failure until frames have reached the disk again
+        self._path, self._max_bytes = Path(path), max_bytes
+        self._series = Series(self._path, find, max_bytes, keep_files)
         self._lock, self._closed = threading.Lock(), threading.Event()
-        self._failure: OSError | None = None
+        self._part: _Part | None = None
+        self._unreported: InputError | None = None
         self._epochs: dict[str, float] = {}  # for each sensor, what turns its clock into UTC
-        with file_errors(self._first):
-            self._part = self._next_part()
+        with suppress(InputError) if resume else nullcontext(), self._writing():
+            self._begin(self._series.next_path() if resume or max_bytes else self._path)
         self._syncing = threading.Thread(target=self._keep_syncing, name="posewords-sync", daemon=True)
         self._syncing.start()
 
     @property
     def path(self) -> Path:
-        """The file that is being written."""
-        return self._part.path
+        """The file that is being written, or was last."""
+        return self._path
 
     def write(self, frame: Frame) -> None:
-        """Add a frame. After a failure, such as a full disk, this raises InputError, and the file still replays."""
+        """Add a frame. A failure, such as a full disk, raises InputError and ends the file, which still replays.
+
+        The next frame then begins the next file of the series.
+        """
+        if self._closed.is_set():
+            raise InputError(f"{self.path}: the recorder is closed")
         data = _message(frame)
         utc = frame.time + self._epochs.setdefault(frame.sensor, time.time() - frame.time)
         with self._writing():
-            if self._max_bytes and self._part.messages and self._part.size_with(frame.sensor, data) > self._max_bytes:
-                self._part.finish()
-                self._part = self._next_part()
-            self._part.add(frame.sensor, utc, data)
-            if self._keep and self._part.messages == 1:
-                for path in [path for _, path in self._series() if path.is_file() and find(path)][: -self._keep]:
-                    path.unlink()
-        self.frames += 1
+            self._report()
+            part, cap = self._part, self._max_bytes
+            if part and cap and part.messages and part.size_with(frame.sensor, data) > cap:
+                self._finish()
+                self._series.filled(part.path)
+            part = self._part or self._begin(self._series.next_path())
+            self._series.make_room(part.path, part.size_with(frame.sensor, data))
+            part.add(frame.sensor, utc, data)
+            self.frames += 1
+
+    def expire(self, now: float, seconds: float) -> None:
+        """Delete the series' files whose last frames are so old. To that end, the open file is ended in good time."""
+        with self._writing():
+            began = self._part and self._part.began
+            if began and time.monotonic() - began >= min(seconds * _SHARE_OF_A_FILE, _LONGEST_FILE):
+                self._finish()
+            current = self._part and self._part.path
+        with file_errors(self.path):
+            self._series.expire(now - seconds, current)
 
     def close(self) -> None:
         """Finish the file, or remove it if no frame came."""
@@ -104,66 +127,78 @@ class Recorder(AbstractContextManager["Recorder"]):
             return
         self._closed.set()
         self._syncing.join()
-        try:
-            with self._writing():
-                self._part.finish()
-        finally:
-            with suppress(OSError):
-                self._part.file.close()
-                if not self._part.messages:
-                    self.path.unlink()
+        with self._writing():
+            self._finish()
+            self._report()
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """Nothing may follow a failed write, which would bury its half of a chunk inside the file."""
-        with self._lock, file_errors(self.path):
-            if self._failure:
-                raise self._failure
+        """Nothing may follow a failed write in its file, which would bury half of a chunk there."""
+        with self._lock:
             try:
                 yield
             except OSError as error:
-                self._failure = error
-                raise
+                if part := self._part:
+                    self._part, self.frames = None, self.frames - (part.messages - part.flushed)
+                    part.close()
+                self.error = f"{self.path}: {error.strerror or error}"
+                raise InputError(self.error) from None
+
+    def _report(self) -> None:
+        """Raise a failure that the syncing thread met."""
+        if error := self._unreported:
+            self._unreported = None
+            raise error
 
     def _keep_syncing(self) -> None:
-        with suppress(InputError):  # the next write reports it
-            while not self._closed.wait(_INTERVAL):
+        while not self._closed.wait(_INTERVAL):
+            try:
                 with self._writing():
-                    self._part.sync()
+                    if self._part and self._part.sync():
+                        self.error = None
+            except InputError as error:
+                self._unreported = error
 
-    def _next_part(self) -> "_Part":
-        series = self._series() if self._max_bytes else []
-        return _Part(self._first.with_stem(f"{self._first.stem}.{series[-1][0] + 1:04}") if series else self._first)
+    def _begin(self, path: Path) -> "_Part":
+        self._path, self._part = path, (part := _Part(path))
+        part.start()
+        return part
 
-    def _series(self) -> list[tuple[int, Path]]:
-        """The files that are named as parts of this recording, in order, with their numbers."""
-        pattern = re.compile(rf"{re.escape(self._first.stem)}(?:\.(\d{{4,}}))?{re.escape(self._first.suffix)}")
-        hits = ((pattern.fullmatch(path.name), path) for path in self._first.parent.iterdir())
-        return sorted((int(hit[1] or 1), path) for hit, path in hits if hit)
+    def _finish(self) -> None:
+        if part := self._part:
+            if part.messages:
+                part.finish()
+                self.error = None
+            part.close()
+            self._part = None
 
 
 class _Part:
-    """One file, which replays by itself."""
+    """One file, which replays by itself. `flushed` of its `messages` have left our memory, and the first `began`."""
 
     def __init__(self, path: Path) -> None:
         from mcap.writer import Writer
 
         try:
-            self.path, self.file, self.messages = path, path.open("xb"), 0
+            self.file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE))  # noqa: SIM115
         except FileExistsError:
             raise OSError("the file exists, and a recording never overwrites one") from None
+        self.path, self.messages, self.flushed = path, 0, 0
+        self.began: float | None = None
         self._writer = Writer(self.file)
+        self._channels: dict[str, int] = {}
+        self._chunk_began: dict[str, float] = {}
+        self._synced = 0
+        # Upper bounds on what is still to be written: the open chunk, and the summary that ends the file.
+        self._pending, self._summary = len(_SCHEMA) + 100, len(_SCHEMA) + 500
+
+    def start(self) -> None:
         self._writer.start(_PROFILE)
         self.file.flush()
         self._schema = self._writer.register_schema("posewords.Frame", "jsonschema", _SCHEMA)
-        self._channels: dict[str, int] = {}
-        self._chunk_began: dict[str, float] = {}
-        self._synced = -1
-        # Upper bounds on what is still to be written: the open chunk, and the summary that ends the file.
-        self._pending, self._summary = len(_SCHEMA) + 100, len(_SCHEMA) + 500
 
     def size_with(self, sensor: str, data: bytes) -> int:
         """No less than the file's size, if it were finished after one more message."""
@@ -186,21 +221,33 @@ class _Part:
         self._writer.add_message(self._channels[sensor], nanoseconds, data, nanoseconds)
         self._pending += len(data) + 50
         self.messages += 1
+        self.began = self.began or time.monotonic()
 
-    def sync(self) -> None:
-        if self._synced != self.messages:
+    def sync(self) -> bool:
+        """Returns whether there was anything to bring to the disk."""
+        if due := self._synced != self.messages:
             self._close_chunk()
             os.fsync(self.file.fileno())
             self._synced = self.messages
+        return due
 
     def finish(self) -> None:
+        self._close_chunk()
         self._writer.finish()
         self.file.flush()
         os.fsync(self.file.fileno())
-        self.file.close()
+
+    def close(self) -> None:
+        """A file that holds no frame is removed."""
+        with suppress(OSError):
+            self.file.close()
+        if not self.flushed:
+            with suppress(OSError):
+                self.path.unlink()
 
     def _close_chunk(self) -> None:
         self._writer.flush()
+        self.flushed = self.messages
         if self._chunk_began:
             self._chunk_began, self._pending = {}, 0
 

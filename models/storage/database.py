@@ -13,9 +13,14 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ...device.files import PRIVATE, make_private
 from ...device.skeleton import InputError
 
 FORMAT_VERSION = 2
+HOW_TO_RESTORE = (
+    "to go on, move it and any -journal file beside it away, and put a copy from `posewords backup` in its place, "
+    "or none to start afresh"
+)
 _APPLICATION_ID = int.from_bytes(b"PsWd")
 _TABLES = {
     "settings": "id TEXT PRIMARY KEY, value",
@@ -33,6 +38,7 @@ _TABLES = {
     "episode INTEGER, fields TEXT",
 }
 _CACHE_KIB = 512
+_COPY_MS = 60_000  # for which a copy waits for a save to end
 _REVISION = "SELECT value FROM settings WHERE id = 'revision'"
 
 Key = int | str
@@ -46,18 +52,22 @@ class SaveError(InputError):
     code = "not_saved"
 
 
+class ModelInUse(InputError):
+    """Another process holds the model's lock."""
+
+
 class Database:
     """Any thread may read. `highest` is each table's highest id, and never falls.
 
     To migrate a file, name its `outdated` tables, and give all of their new rows to the next write.
     """
 
-    def __init__(self, path: Path, writable: bool) -> None:
+    def __init__(self, path: Path, writable: bool, shown_as: Path | None = None) -> None:
         if path.is_dir():
             raise InputError(f"{path}: expected a model file, got a folder")
         if not (path.parent.is_dir() if writable else path.exists()):
             raise InputError(f"{path}: no such {'folder' if writable else 'model file'}")
-        self._name, self._path, self._writable = path, path.resolve(), writable
+        self._name, self._path, self._writable = shown_as or path, path.resolve(), writable
         self._busy = threading.Lock()
         self._locked = self._failed = False
         self.outdated: tuple[str, ...] = ()
@@ -95,6 +105,8 @@ class Database:
         with self._writing() as db, db:
             db.execute("BEGIN IMMEDIATE")
             self._revisions = [self._unchanged(db), (uuid.uuid4().hex,)]  # after a failure, it may have either
+            if self.outdated:  # files of an older format were made for all to read
+                make_private(self._path)
             for table in self.outdated:
                 db.execute(f"DROP TABLE {table}")
                 db.execute(_creation(table))
@@ -116,17 +128,26 @@ class Database:
         with self._writing() as db:
             db.execute("VACUUM")
 
+    def copy_to(self, path: Path) -> None:
+        """Write one state of the file as a new one. A writer's saves wait meanwhile, so the copy is left unsynced."""
+        with self._explained("cannot copy the model"), closing(self._connect()) as db:
+            db.executescript(f"PRAGMA query_only = OFF; PRAGMA synchronous = OFF; PRAGMA busy_timeout = {_COPY_MS}")
+            db.execute("VACUUM INTO ?", (str(path.resolve()),))
+
+    def verify(self) -> None:
+        """Check every page and every row."""
+        with self._explained():
+            if (fault := self.select("PRAGMA quick_check(1)")[0][0]) != "ok":
+                raise sqlite3.DatabaseError(fault.splitlines()[-1])
+            for table in _TABLES:
+                for row in self._db.execute(f"SELECT * FROM {table}"):
+                    _checked(table, row)
+
     def close(self) -> None:
         self._resources.close()
 
     def _lock(self) -> None:
-        from filelock import FileLock, Timeout  # only writers pay for the import
-
-        try:
-            self._resources.enter_context(FileLock(f"{self._path}.lock", timeout=0, thread_local=False))
-        except Timeout:
-            message = "another process is writing to this model; if it is a service, send changes through it"
-            raise InputError(f"{self._name}: {message}") from None
+        self._resources.enter_context(locked(self._path, self._name))
         self._locked = True
 
     def _create(self) -> None:
@@ -136,6 +157,7 @@ class Database:
         draft = Path(f"{self._path}.creating")
         for stale in (draft, Path(f"{self._path}-journal")):
             stale.unlink(missing_ok=True)
+        draft.touch(PRIVATE)  # SQLite gives a journal the mode of its database
         tables = "".join(map(_creation, _TABLES))
         stamps = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
         with closing(sqlite3.connect(draft)) as db:
@@ -160,11 +182,7 @@ class Database:
         if version > FORMAT_VERSION:
             raise InputError(f"{self._name}: model format {version} is newer than {FORMAT_VERSION}; upgrade posewords")
         if self._writable:  # a reader finds a fault when it comes to it
-            if (fault := self.select("PRAGMA quick_check(1)")[0][0]) != "ok":
-                raise sqlite3.DatabaseError(fault.splitlines()[-1])
-            for table in _TABLES:
-                for row in self._db.execute(f"SELECT * FROM {table}"):
-                    _checked(table, row)
+            self.verify()
 
     def _unchanged(self, db: sqlite3.Connection) -> Row | None:
         """The file's revision, if it is ours. The lock does not stop a copy over the file, and may come late."""
@@ -193,14 +211,31 @@ class Database:
             raise SaveError(f"{self._name}: could not save the model: {error}{hint}") from None
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, failure: str = "cannot open the model") -> Iterator[None]:
         try:
             yield
         except (sqlite3.DatabaseError, OSError, UnicodeError) as error:
             unfit = getattr(error, "sqlite_errorname", "SQLITE_ERROR") == "SQLITE_ERROR"  # such as a missing table
             if isinstance(error, OSError) or (isinstance(error, sqlite3.OperationalError) and not unfit):
-                raise InputError(f"{self._name}: cannot open the model: {error}") from None
-            raise InputError(f"{self._name}: damaged, or not a posewords model ({error})") from None
+                raise InputError(f"{self._name}: {failure}: {error}") from None
+            raise InputError(f"{self._name}: damaged, or not a posewords model ({error}); {HOW_TO_RESTORE}") from None
+
+
+@contextmanager
+def locked(path: Path, shown_as: Path) -> Iterator[None]:
+    """Be a model's one writer."""
+    from filelock import FileLock, Timeout  # only writers pay for the import
+
+    lock = FileLock(f"{path}.lock", timeout=0, mode=PRIVATE, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        message = "another process is writing to this model; if it is a service, send changes through it"
+        raise ModelInUse(f"{shown_as}: {message}") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _creation(table: str) -> str:

@@ -4,8 +4,10 @@ import hashlib
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 
 from ...device.skeleton import InputError
+from ...models.model import remembered_by
 from ...models.storage.database import SaveError
 from ...models.teaching import operations
 from ...models.teaching.runner import OperationRunner, Steps
@@ -38,7 +40,6 @@ class Commands:
         self._immediate: dict[str, Callable[..., Message]] = {
             "status": lambda: protocol.event_fields(status()),
             "state": self._state,
-            "freeze": self._freeze,
             "pose": self._pose,
         }
         self._done: dict[bytes, Future[Message]] = {}
@@ -75,6 +76,8 @@ class Commands:
             outcome: Future[Message] = Future()
             outcome.set_result(checked(self._immediate[op], arguments))
             return outcome
+        if op == "freeze":
+            return self._runner.start(checked(self._freeze, arguments))
         if len(self._runner.waiting) >= MAX_WAITING:
             raise ServiceError(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
         if op in erasing.OPS:
@@ -93,8 +96,11 @@ class Commands:
             "names": [cluster.name for cluster in clusters.values() if cluster.name],
         }
 
-    def _freeze(self, frozen: bool = True) -> Message:
-        self._runner.recognizer.frozen = frozen
+    def _freeze(self, frozen: bool = True) -> Steps[Message]:
+        recognizer = self._runner.recognizer
+        recognizer.frozen = remembered_by(recognizer.model).frozen = frozen
+        with suppress(SaveError):  # it is in effect, and the status tells that saving fails
+            yield recognizer.model.save(wait=False)
         return {"frozen": frozen}
 
     def _pose(self, pose: WirePose | None, sensor: Text | None = None) -> Message:

@@ -6,6 +6,7 @@ from time import monotonic
 
 from ...device import Frame, InputError, Pose
 from ...models import Recognizer
+from ...models.model import remembered_by
 from ..events import End, Skeleton
 from ..protocol import MAX_SENSORS, BadFrame, decode_frame
 from .publisher import Publisher
@@ -25,7 +26,7 @@ class Intake:
         self.frames = self.dropped = self.rejected = 0
         self.last_error: str | None = None
         self._recognizer, self._publisher, self._recording = recognizer, publisher, recording
-        self._poses: dict[str | None, Pose] = {}  # given by command; that of None serves sensors that have no other
+        self._poses = remembered_by(recognizer.model).poses
         self._unpublished: list[tuple[Sensor, float]] = []
         self._dropped_logged = self._rejected_logged = 0
 

@@ -1,62 +1,101 @@
 """Records the service's frames in a thread of its own, so that no disk can hold up recognition."""
 
 import logging
+import math
 import queue
 import threading
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
 from typing import Any
 
 from ...device.formats.mcap_file import Recorder
-from ...device.skeleton import Frame
+from ...device.skeleton import Frame, InputError
 
 log = logging.getLogger(__name__)
 
 MAX_UNWRITTEN = 10_000  # frames that may wait for the disk
-_PATIENCE = 30.0  # seconds that a stopping service waits for them
+RETRY = 1.0  # seconds between attempts to record again
+EXPIRY_INTERVAL = 10.0  # seconds between looks for files that are too old
+_PATIENCE = 30.0  # seconds that a stopping service waits for the frames
 
 
 class Recording:
-    """Owns a recorder. Frames that it cannot write are counted, and the first failure ends the recording."""
+    """Owns a recorder. Frames that it cannot write are counted, and it keeps trying.
 
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+    `expiry` gives the time by which files expire and the seconds for which they are kept, or None if that is for ever.
+    """
+
+    def __init__(self, recorder: Recorder, expiry: Callable[[], tuple[float, float] | None]) -> None:
+        self._recorder, self._expiry = recorder, expiry
         self._frames: queue.SimpleQueue[Frame | None] = queue.SimpleQueue()
-        self._added = self._overflowed = 0
-        self._error: str | None = None
-        self._thread = threading.Thread(target=self._write, name="posewords-record", daemon=True)
+        self._overflowed = self._handled = 0
+        self._before = recorder.frames
+        self._retry_at = self._expire_at = -math.inf
+        self._failing = False
+        self._thread = threading.Thread(target=self._run, name="posewords-record", daemon=True)
         self._thread.start()
 
     @property
     def behind(self) -> bool:
         """Whether frames should wait, if none may be lost."""
-        return self._error is None and self._frames.qsize() >= MAX_UNWRITTEN // 2
+        return self._frames.qsize() >= MAX_UNWRITTEN // 2
 
     def add(self, frame: Frame) -> None:
         """Hand over a frame, without waiting."""
-        self._added += 1
-        if self._error is None and self._frames.qsize() < MAX_UNWRITTEN:
+        if self._frames.qsize() < MAX_UNWRITTEN:
             self._frames.put(frame)
-        elif self._error is None:
+        else:
             self._overflowed += 1
             if self._overflowed == 1:
                 log.warning("the disk is too slow, so frames are missing from the recording")
 
     def report(self) -> dict[str, Any]:
         """The recording's entry in a status."""
-        error, frames = self._error, self._recorder.frames
-        dropped = self._overflowed if error is None else self._added - frames
-        return {"path": str(self._recorder.path), "frames": frames, "dropped": dropped, "error": error}
+        recorder, handled = self._recorder, self._handled
+        dropped = self._overflowed + max(handled - (recorder.frames - self._before), 0)
+        return {"path": str(recorder.path), "frames": recorder.frames, "dropped": dropped, "error": recorder.error}
 
     def close(self) -> None:
         """Write what is waiting, and finish the file."""
         self._frames.put(None)
         self._thread.join(_PATIENCE)
 
-    def _write(self) -> None:
+    def _run(self) -> None:
+        while True:
+            self._expire()
+            self._log_changes()
+            with suppress(queue.Empty):
+                if (frame := self._frames.get(timeout=RETRY)) is None:
+                    break
+                self._write(frame)
+        with suppress(InputError):
+            self._recorder.close()
+        self._log_changes()
+
+    def _write(self, frame: Frame) -> None:
         try:
-            with closing(self._recorder):
-                while frame := self._frames.get():
-                    self._recorder.write(frame)
+            if monotonic() >= self._retry_at:
+                self._recorder.write(frame)
         except Exception as error:
-            self._error = str(error) or repr(error)
-            log.error("recording has stopped: %s", self._error)
+            if self._recorder.error:
+                self._retry_at = monotonic() + RETRY
+            else:
+                log.warning("a frame could not be recorded: %s", error)
+        self._handled += 1
+
+    def _expire(self) -> None:
+        if monotonic() >= self._expire_at and (expiry := self._expiry()):
+            self._expire_at = monotonic() + min(EXPIRY_INTERVAL, max(expiry[1] / 10, RETRY))
+            try:
+                self._recorder.expire(*expiry)
+            except InputError as error:
+                log.warning("old recordings could not be deleted: %s", error)
+
+    def _log_changes(self) -> None:
+        error = self._recorder.error
+        if error and not self._failing:
+            log.error("frames are not being recorded, until this is mended: %s", error)
+        elif self._failing and not error:
+            log.info("recording goes on in %s", self._recorder.path)
+        self._failing = error is not None

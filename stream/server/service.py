@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self
@@ -13,6 +14,7 @@ import zmq
 from ...device import InputError, Source
 from ...device.formats.mcap_file import Recorder
 from ...models import Recognizer, warm_up
+from ...models.model import expiry_of, remembered_by
 from ...models.teaching.runner import OperationRunner
 from ..connection import listen
 from ..events import Status
@@ -46,12 +48,13 @@ class Service:
 
     While it serves, the recognizer and its model belong to the serving thread; others may call `feed` and `stop`.
     A sensor that sends nothing for `silence` seconds has its bodies announced as lost. The model is saved once a
-    second and on stopping, and is left for its owner to close.
+    second and on stopping, and is left for its owner to close. It keeps what `freeze` and `pose` last said.
 
     Under overload it drops stale frames. A `lossless` service drops nothing, and takes no frames while a subscriber
     or the disk is too far behind, or while it first learns names that were taught before it started.
     A `host` beyond loopback needs `keys`, the folder that `posewords keys` made, or else `insecure`.
-    A `recorder` gets every frame that was recognized, and is closed on stopping.
+    A `recorder` gets every frame that was recognized, and is closed on stopping. Its files expire as the model's
+    episodes do.
     """
 
     def __init__(
@@ -61,11 +64,13 @@ class Service:
     ) -> None:  # fmt: skip
         warm_up(lambda: log.info("compiling the recognizer, which is done once"))
         self.recognizer = recognizer or Recognizer()
+        self.recognizer.frozen |= remembered_by(self.recognizer.model).frozen
         with ExitStack() as resources:
             context = zmq.Context()
             resources.callback(context.destroy)
             self._sockets = resources.enter_context(closing(listen(context, host, port, keys, insecure)))
-            self._recording = recorder and resources.enter_context(closing(Recording(recorder)))
+            expiry = partial(expiry_of, self.recognizer.model)
+            self._recording = recorder and resources.enter_context(closing(Recording(recorder, expiry)))
             self._waker = resources.enter_context(closing(Waker()))
             self.runner = resources.enter_context(closing(OperationRunner(self.recognizer, wake=self._waker.wake)))
             assert self.runner.learner

@@ -118,11 +118,20 @@ def test_files_rotate_under_their_cap_and_lose_nothing(tmp_path, cap, step):
 
 def test_a_series_is_continued_and_only_its_own_old_files_are_deleted(tmp_path):
     (tmp_path / "a.0002.mcap").write_text("notes")
-    for frames in (FRAMES[:1], FRAMES[1:2], FRAMES[2:3], []):
-        with Recorder(tmp_path / "a.mcap", max_bytes=10_000, keep_files=2) as recorder:
+
+    def record(frames):
+        with Recorder(tmp_path / "a.mcap", max_bytes=20_000, keep_files=3) as recorder:
             for frame in frames:
                 recorder.write(frame)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.0002.mcap", "a.0004.mcap", "a.0005.mcap"]
+        return sorted(tmp_path.iterdir())
+
+    first = record(FRAMES)
+    assert (len(first), first[0].read_text()) == (4, "notes")
+    for frames in (FRAMES[:1], FRAMES[1:2], FRAMES[2:3], []):
+        after_short_runs = record(frames)
+    assert (after_short_runs[:4], len(after_short_runs)) == (first, 7)
+    last = record(FRAMES)
+    assert (len(last), set(last) & set(after_short_runs)) == (4, {first[0]})
 
 
 def test_nothing_is_overwritten_or_left_half_written(tmp_path, whole):

@@ -1,8 +1,6 @@
 """Live sources, poses given by command, and recording, all as the service handles them."""
 
-import errno
 import math
-import os
 import queue
 import threading
 from dataclasses import replace
@@ -94,20 +92,6 @@ def test_a_commanded_pose_serves_frames_without_one_and_replay_matches_live(tmp_
     replayed = list(open_source(path))
     assert [frame.pose for frame in replayed[::100]] == [None, here, there, own]
     assert [event for event in Recognizer().run(replayed) if event.topic == "activity"] == live
-
-
-def test_a_full_disk_is_reported_and_recognition_goes_on(tmp_path, routine, monkeypatch, wait_for):
-    def full(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", full)
-    recorder = Recorder(tmp_path / "live.mcap", max_bytes=50_000)
-    with Service(port=0, recorder=recorder) as service, Client(service.port) as client:
-        service.feed(routine, math.inf)
-        assert wait_for(client, End).frames == len(routine)
-        report = wait_for(client, Status, lambda s: s.recording["frames"] + s.recording["dropped"] == len(routine))
-    assert report.recording["error"].endswith("live.mcap: No space left on device")
-    assert len(list(open_source(tmp_path / "live.mcap"))) == report.recording["frames"] < len(routine)
 
 
 @pytest.mark.parametrize("lossless", [False, True])

@@ -61,7 +61,7 @@ function troubles({ save_error, learn_error, rejected, last_error, recording }) 
   return [
     save_error && `The model is not being saved: ${save_error}`,
     learn_error && `The taught names could not be learned: ${learn_error}`,
-    recording?.error && `The recording has failed: ${recording.error}`,
+    recording?.error && `Frames are not being recorded: ${recording.error}`,
     rejected && last_error && `${count(rejected, "message")} rejected. The last: ${last_error}`,
   ].filter(Boolean).join("\n");
 }
