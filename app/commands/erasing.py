@@ -65,7 +65,8 @@ def _summary(reply: Reply, done: bool) -> Iterator[str]:
     if not any(reply[key] for key in ("episodes", "shortened", "events", "forgotten", "averaged")):
         yield _NOTHING if done else "No episode or event that is stored fits."
     else:
-        erased = f"{count(len(reply['episodes']), 'episode')} and {count(reply['events'], 'event')}"
+        parts = f", a part of {count(len(reply['shortened']), 'longer one')}" if reply["shortened"] else ""
+        erased = f"{count(len(reply['episodes']), 'episode')}{parts} and {count(reply['events'], 'event')}"
         forgotten = count(len(reply["forgotten"]), "cluster")
         yield f"Erased {erased}, and forgot {forgotten}." if done else f"This erases {erased}, and forgets {forgotten}."
     if reply["first"] is not None:
@@ -73,7 +74,6 @@ def _summary(reply: Reply, done: bool) -> Iterator[str]:
         yield f"  Seen from {_date(reply['first'])} to {_date(reply['last'])}, for {length} in all"
     details = {
         "Sensors": reply["sensors"],
-        "Longer episodes that lose only this span": len(reply["shortened"]),
         "Taught examples among them": reply["examples"],
         "Names that are forgotten": reply["forgotten_names"],
         "Names that stay without examples": reply["without_examples"],
