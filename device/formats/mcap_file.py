@@ -119,7 +119,7 @@ class Recorder(AbstractContextManager["Recorder"]):
                 self._finish()
             current = self._part and self._part.path
         with file_errors(self.path):
-            self._series.expire(now - seconds, current)
+            self._series.expire(now, seconds, current)
 
     def close(self) -> None:
         """Finish the file, or remove it if no frame came."""
@@ -144,6 +144,7 @@ class Recorder(AbstractContextManager["Recorder"]):
                 if part := self._part:
                     self._part, self.frames = None, self.frames - (part.messages - part.flushed)
                     part.close()
+                    self._series.finished(part.path)
                 self.error = f"{self.path}: {error.strerror or error}"
                 raise InputError(self.error) from None
 
@@ -173,6 +174,7 @@ class Recorder(AbstractContextManager["Recorder"]):
                 part.finish()
                 self.error = None
             part.close()
+            self._series.finished(part.path)
             self._part = None
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,12 +20,16 @@ class Series:
         self._budget = max_bytes * keep_files if max_bytes and keep_files else math.inf
         self._pattern = re.compile(rf"{re.escape(first.stem)}(?:\.(\d{{4,}}))?{re.escape(first.suffix)}")
         self._full: set[Path] = set()
+        self._finished: dict[Path, float] = {}  # when we ended each, by a clock that cannot be wrong
         self._rotating = False
         self._room: tuple[Path | None, float] = None, 0  # the size to which the open file may grow without deleting
 
     def next_path(self) -> Path:
         taken = self._numbered()
         return self._first.with_stem(f"{self._first.stem}.{taken[-1][0] + 1:04}") if taken else self._first
+
+    def finished(self, path: Path) -> None:
+        self._finished[path] = time.monotonic()
 
     def filled(self, path: Path) -> None:
         """A file has reached its cap. It counts as a full one, and so from now on does the open file."""
@@ -45,16 +50,18 @@ class Series:
                 room += weight
         self._room = current, room
 
-    def expire(self, before: float, current: Path | None) -> None:
-        """Delete the files that were last written before this UTC."""
+    def expire(self, now: float, seconds: float, current: Path | None) -> None:
+        """Delete the files that were last written so long ago. One that we ended may bear the date of a wrong clock."""
         for _, path in self._numbered():
+            young = path == current or time.monotonic() - self._finished.get(path, -math.inf) < seconds
             with suppress(FileNotFoundError):
-                if path != current and path.stat().st_mtime < before and self._is_own(path):
+                if not young and path.stat().st_mtime < now - seconds and self._is_own(path):
                     self._delete(path)
 
     def _delete(self, path: Path) -> None:
         path.unlink(missing_ok=True)
         self._full.discard(path)
+        self._finished.pop(path, None)
 
     def _own(self, current: Path) -> list[Path]:
         return [path for _, path in self._numbered() if path != current and self._is_own(path)]

@@ -85,6 +85,16 @@ def test_old_recordings_expire_but_not_by_a_leap_of_the_clock(tmp_path, routine,
     assert set(tmp_path.iterdir()) == {recent, notes, other}
 
 
+def test_a_file_that_was_written_while_the_clock_was_behind_lasts_its_days(tmp_path, routine):
+    with Recorder(tmp_path / "a.mcap", max_bytes=10_000) as recorder:
+        for frame in routine[:30]:
+            recorder.write(frame)
+        os.utime(tmp_path / "a.mcap", (0, 0))
+        recorder.expire(time.time(), DAY)
+        assert recorder.path != tmp_path / "a.mcap"
+    assert (tmp_path / "a.mcap").exists()
+
+
 def test_the_file_that_is_being_written_expires_too(tmp_path, routine):
     recorder = Recorder(tmp_path / "a.mcap")
     with Service(Recognizer(Model(keep_days=0.3 / DAY)), port=0, recorder=recorder) as service:
