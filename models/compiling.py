@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..device.skeleton import JOINTS
+from .kernel_cache import CheckedCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 F32 = NDArray[np.float32]
@@ -67,10 +69,10 @@ class Record:
 def kernel(function: Function, nogil: bool = False) -> Function:
     """Compile on first use, and keep the result on disk if any folder is writable."""
     function.__qualname__ += f"_{_EDITION:08x}"
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(nogil=nogil, **_OPTIONS)(function))
+    compiled: Any = numba.njit(nogil=nogil, **_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled._cache = CheckedCache(function)  # where `cache=True` puts Numba's own
+    return cast(Function, compiled)
 
 
 def shared_kernel(function: Function) -> Function:
