@@ -163,6 +163,9 @@ def _show(cluster: dict[str, Any]) -> None:
     when = "" if last is None else f", last at {datetime.fromtimestamp(last):%Y-%m-%d %H:%M:%S}"
     if cluster["examples"]:
         say(f"  taught by {count(cluster['examples'], 'example')}")
+    if cluster.get("kind"):
+        kind = "a gesture" if cluster["kind"] == "gesture" else "a lasting activity"
+        say(f"  recognised as {kind}, by {', '.join(cluster['parts'])}")
     say(f"  seen for {cluster['seconds']:.1f} s in {count(cluster['episodes'], 'episode')}{when}")
     for name, relevance in cluster["features"].items():
         say(f"  {relevance:5.2f} {'#' * round(_BAR * relevance):<{_BAR}} {name}")

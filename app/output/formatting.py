@@ -147,10 +147,8 @@ def settings_in_words(settings: dict[str, Any], only_changed: bool = False) -> s
 def reviewed(source: str, review: dict[str, Any]) -> Iterator[str]:
     """Lines that say what was made of an example."""
     yield f"{source}: {review['description']}"
-    kept = " and ".join(f"{start:.1f} to {end:.1f} s" for start, end in review.get("kept") or ())
+    kept = ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in review.get("kept") or ())
     kind = {"gesture": "a gesture", "lasting": "a lasting activity"}.get(review.get("kind", ""))
     if kept or kind:
         yield f"  Kept {kept or 'it'}" + (f", as {kind}." if kind else ".")
     yield from (f"  Warning: {warning}" for warning in review.get("warnings") or ())
-    if conflicts := review.get("conflicts"):
-        yield f"  Conflicts with: {', '.join(conflicts)}"

@@ -213,8 +213,7 @@ def test_a_name_is_configured_corrected_and_tried():
 def test_all_that_a_review_says_is_printed():
     review = {"kept": [[1, 2.5], [3, 4]], "kind": "gesture", "warnings": ["It is short."], "conflicts": ["stop"]}
     assert list(reviewed("Body 1", {"description": "standing"} | review)) == [
-        "Body 1: standing", "  Kept 1.0 to 2.5 s and 3.0 to 4.0 s, as a gesture.", "  Warning: It is short.",
-        "  Conflicts with: stop",
+        "Body 1: standing", "  Kept 1.0 to 2.5 s, 3.0 to 4.0 s, as a gesture.", "  Warning: It is short.",
     ]  # fmt: skip
 
 

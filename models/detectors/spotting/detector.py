@@ -21,7 +21,7 @@ STAYING = 1.15  # and below this, whatever has started goes on
 NEARING, USUAL_SECONDS, WITHIN_SIGHT = 0.7, 0.5, 4.0
 STARTED_RANK = 0.2  # added to its distance where it competes with one that the classifier guesses
 # Among a dozen names, a gesture is so much nearer while the classifier guesses it, and farther while it does not.
-AGREED, DISPUTED, SUPPORT_SECONDS = 1.07, 1.5, 0.4
+AGREED, DISPUTED, SUPPORT_SECONDS = 1.11, 1.5, 0.4
 
 
 class Guess(NamedTuple):

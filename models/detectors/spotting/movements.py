@@ -125,4 +125,5 @@ def _movement(run: tuple[int, int], around: tuple[int, int], fast: NDArray, away
     matched = min(first + round(_MATCHED * (end - first)), first + _LONGEST, *pauses[:1])
     matched = min(max(matched, first + _SHORTEST), count)
     first = max(min(first, matched - _SHORTEST), 0)
-    return [Movement(first, matched, max(end, matched), [at for at in range(max(matched - 4, 0), end) if far[at]])]
+    held = [at for at in range(max(matched - 4, 0), end) if away[at] > 0.75 * away[begin:stop].max()]
+    return [Movement(first, matched, max(end, matched), held)]

@@ -41,6 +41,8 @@ _AVERAGING = 0.25  # how far a path is drawn towards the mean of the others
 _LONE = 0.28  # how much takes are assumed to differ while there is only one, for its motion
 _ALIKE = 0.36  # and how much at the least, since nobody repeats a gesture exactly
 _THRESHOLD = 1.15
+_BENDING = 0.94  # the threshold of a gesture of the trunk without the arms, since people bend and sit all day
+_HELD = 0.33  # a gesture is held within this share of the distance from its poses to rest
 # A lasting activity's threshold is a share of its distance from rest, and of how much its takes differ, within limits.
 _POSES_BY_REST, _POSES_BY_TAKES, _POSES_LEAST, _POSES_MOST = 0.3, 0.25, 0.5, 0.6
 
@@ -210,17 +212,18 @@ def _paths(takes: list[Floats], movements: list[Movement]) -> list[Shape]:
             frames = frames + np.float32(_AVERAGING) * (np.mean(others, axis=0) - frames)
         lifts = np.interp(np.sqrt((frames - REST) ** 2 @ _ENDS.T), *_LOW_HAND)[:, PART]
         weights[:, _HANDS] *= lifts[:, _HANDS]
-        paths.append(Shape(frames, weights, 1.0, ordered=True))
+        bending = ranges[TRUNK] > ranges.max() / 2 > ranges[:2].max()
+        paths.append(Shape(frames, weights, _BENDING if bending else 1.0, ordered=True))
         if ranges[:2].max() > ranges[2:].max() / 4 or max(movement.held, default=0) < movement.end - 2:
             held += [
                 (take[at], even) for at in movement.held
             ]  # otherwise it leaves a new posture, as sitting down does
-    paths = [path._replace(scale=scale) for path, scale in zip(paths, _scales(paths, takes), strict=True)]
+    paths = [path._replace(scale=path.scale * scale) for path, scale in zip(paths, _scales(paths, takes), strict=True)]
     if not held:
         return paths
     frames, weights = (np.array([held[index][field] for index in _spread(len(held), MOST_HELD)]) for field in (0, 1))
     poses = Shape(frames, weights, 1.0, ordered=False)
-    return [*paths, poses._replace(scale=0.5 * float(np.median(poses.costs_to(REST))))]
+    return [*paths, poses._replace(scale=_HELD * float(np.median(poses.costs_to(REST))))]
 
 
 def _scales(paths: list[Shape], takes: list[Floats]) -> list[float]:
