@@ -18,7 +18,8 @@ from ..postures.summaries import summarize
 from . import clusters
 from .clusters import FIRST_PHASE, MAX_CLUSTERS, MAX_PHASES, MEAN, NO_CLUSTER_YET
 from .spotting.matching import Templates
-from .spotting.templates import assemble, parts_in_use
+from .spotting.shapes import parts_in_use
+from .spotting.templates import assemble
 from .taught.classifier import TaughtClassifier
 from .taught.detector import TaughtNames, predict
 from .tuning import Tuning, weights

@@ -7,6 +7,8 @@ from numba.core import event as numba_events
 
 from ...device.skeleton import Body, Frame
 from ..detectors.cluster_table import Rows
+from ..detectors.spotting.learning import demonstration_of
+from ..detectors.spotting.shapes import learn_name
 from ..detectors.taught.detector import predict
 from ..episodes import Clip
 from ..model import Model, state_of
@@ -34,5 +36,7 @@ def warm_up(announce: Callable[[], None] | None = None) -> None:
         table.fit_clip(table.rows(cluster), Clip(np.arange(2.0), joints))
         table.absorbed(table.rows(cluster), Rows(np.zeros((2, 2 * table.size), np.float32), np.ones(2)))
         table.nearest(cluster)
+        shown = demonstration_of(state.featurizer, Clip(np.arange(2.0), joints))
+        learn_name([shown, shown], gesture=True)  # as reviewing an example does
         predict(table.classifier.whole, np.zeros_like(table.classifier.whole.gains), -1)
         Recognizer(model).update(Frame("", 0.0, [Body(0, joints[0])]))

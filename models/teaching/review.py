@@ -10,7 +10,8 @@ from ..catalog.records import NameSettings
 from ..detectors.spotting.features import RATE
 from ..detectors.spotting.learning import demonstration_of, distances_to, kept_clips
 from ..detectors.spotting.movements import Demonstration
-from ..detectors.spotting.templates import Learned, assemble, learn_name
+from ..detectors.spotting.shapes import learn_name
+from ..detectors.spotting.templates import Learned, assemble
 from ..episodes import Clip
 from ..postures.describe import describe
 from ..postures.summaries import summarize
@@ -18,10 +19,8 @@ from .interface import Reply
 from .runner import OperationRunner, Steps
 
 _COMPARED = 5  # the newest examples of each name
-_DISAGREES, _AS_NEAR = (
-    1.6,
-    1.25,
-)  # from its own name; and how much farther another may be, and still resemble it
+_DISAGREES = 1.6  # the distance from the name's other examples
+_AS_NEAR = 1.25  # another name is resembled if it matches, and is at most this much farther than those
 
 
 def review(runner: OperationRunner, examples: list[tuple[str, Clip]], without: int | None = None) -> Steps[list[Reply]]:

@@ -11,7 +11,8 @@ from ...postures.featurizer import Featurizer
 from .features import RATE, features_of, mirror_image
 from .matching import Templates, trace
 from .movements import Demonstration, analyse
-from .templates import MOST_PATHS, assemble, learn_name, with_rivals
+from .shapes import MOST_PATHS, learn_name, with_rivals
+from .templates import assemble
 
 METHOD = 1  # raise this when the same examples would give other templates
 ALL_PATHS = 300  # of all names together, unless that leaves one fewer than two
