@@ -73,7 +73,8 @@ def open_source(
     hints = Hints(sensor or stem, find_layout(layout) if layout else None, UNITS[units] if units else None, fps)
     if (isinstance(name, str) and name.lower() == "kinect") or path.suffix.lower() == ".mkv":
         _refuse_hints(path, hints, "a Kinect")
-        source = open_kinect(name, hints.sensor, kinect or KinectSettings())
+        kinect = kinect or KinectSettings()
+        source = open_kinect(name, hints.sensor if path.suffix else sensor or kinect.sensor, kinect)
     else:
         try:
             source = _open_file(path, format, hints, sensor)

@@ -8,7 +8,7 @@ A sensor without a pose stands at its origin and looks along x, so that y is to 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
 from ..device.skeleton import BodyId
@@ -39,9 +39,10 @@ class Ray(NamedTuple):
 
 @dataclass(slots=True)
 class Event:
-    """Anything that is published."""
+    """Anything that is published. From a service, its `age` is how many seconds old its frame was when it was read."""
 
     topic: ClassVar[str]
+    age: float = field(default=0.0, kw_only=True, compare=False, repr=False)
 
 
 @dataclass(slots=True)

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import uuid
 from contextlib import ExitStack, suppress
 from functools import partial
 from ipaddress import ip_address
@@ -85,17 +86,19 @@ def resolve(host: str) -> str:
 
 
 def listen(
-    context: zmq.Context, host: str, port: int, keys: str | Path | None = None, insecure: bool = False
-) -> Listening:
+    context: zmq.Context, host: str, port: int, keys: str | Path | None = None, insecure: bool = False,
+    lossless: bool = False,
+) -> Listening:  # fmt: skip
     """Bind the service's sockets. Port 0 finds a free run of ports, with one to spare for a console.
 
     With `keys`, only allowed clients get in, whatever `insecure` says. Close the result before the context.
+    A `lossless` service does not ping its subscribers, since one that has stopped reading could not answer.
     """
     _check_port(port, lowest=0)
     address = listening_address(host, keys, insecure)
     authenticator = None if keys is None else Admission(context, keys)
     try:
-        return _bind_run(context, address, port, authenticator)._replace(authenticator=authenticator)
+        return _bind_run(context, address, port, authenticator, lossless)._replace(authenticator=authenticator)
     except (OSError, zmq.ZMQError) as error:
         if authenticator:
             authenticator.stop()
@@ -113,11 +116,7 @@ def connect(
     """
     _check_port(port, lowest=1)
     with ExitStack() as undo:
-        peer = undo.enter_context(context.socket(kind))
-        peer.linger, peer.rcvhwm, peer.immediate = 0, MAX_BACKLOG, kind != zmq.SUB
-        if keys is not None:
-            Keys(keys).secure(peer)
-        target = HOST if host in _EVERY_ADDRESS else host
+        peer, target = undo.enter_context(_peer(context, kind, keys)), _target(host)
         with peer.get_monitor_socket(_ACCEPTED_OR_ABSENT | _UNLISTED | _HUNG_UP) as monitor:
             try:
                 peer.connect(f"tcp://{target}:{port + offset}")
@@ -128,6 +127,36 @@ def connect(
                 peer.disable_monitor()
         if cause := _refusal(outcome, target, port + offset, keys):
             raise ServiceError(f"the service at {host}:{port} {cause}", "refused")
+        undo.pop_all()
+    return peer
+
+
+def dial(context: zmq.Context, kind: int, host: str, port: int, keys: str | Path | None) -> zmq.Socket:
+    """A socket to this very port, in the place of one from `connect` whose link is lost. It does not wait."""
+    peer = _peer(context, kind, keys)
+    peer.connect(f"tcp://{_target(host)}:{port}")
+    return peer
+
+
+def _target(host: str) -> str:
+    return HOST if host in _EVERY_ADDRESS else host
+
+
+def _peer(context: zmq.Context, kind: int, keys: str | Path | None) -> zmq.Socket:
+    """A socket whose queue is full reads no pings and no answers to them, so only the DEALER can give up by itself.
+
+    The PUSH pings without waiting for answers, and the SUB only answers. Their owners notice a silence.
+    """
+    with ExitStack() as undo:
+        peer, patience = undo.enter_context(context.socket(kind)), round(1000 * protocol.LINK_TIMEOUT)
+        peer.linger, peer.rcvhwm, peer.immediate = 0, MAX_BACKLOG, kind != zmq.SUB
+        peer.connect_timeout = peer.handshake_ivl = patience
+        if kind != zmq.SUB:
+            peer.heartbeat_ivl, peer.heartbeat_timeout = patience // 6, patience if kind == zmq.DEALER else 0
+        if kind == zmq.DEALER:
+            peer.routing_id = protocol.PINGING + uuid.uuid4().hex.encode()
+        if keys is not None:
+            Keys(keys).secure(peer)
         undo.pop_all()
     return peer
 
@@ -169,21 +198,26 @@ def _free_run(address: str) -> int:
     return port
 
 
-def _bind_run(context: zmq.Context, address: str, port: int, admission: Admission | None) -> Listening:
+def _bind_run(context: zmq.Context, address: str, port: int, admission: Admission | None, lossless: bool) -> Listening:
     for _ in range(0 if port else _ATTEMPTS):
         with suppress(OSError, OverflowError, zmq.ZMQError):
-            return _bind(context, address, _free_run(address), admission)
-    return _bind(context, address, port or _free_run(address), admission)
+            return _bind(context, address, _free_run(address), admission, lossless)
+    return _bind(context, address, port or _free_run(address), admission, lossless)
 
 
-def _bind(context: zmq.Context, address: str, port: int, admission: Admission | None) -> Listening:
+def _bind(context: zmq.Context, address: str, port: int, admission: Admission | None, lossless: bool) -> Listening:
     new = partial(context.socket, socket_class=GuardedSocket if admission else zmq.Socket)
     sockets = {COMMANDS: new(zmq.ROUTER), FRAMES: new(zmq.PULL), EVENTS: new(zmq.XPUB)}
     sockets[EVENTS].sndhwm = MAX_BACKLOG
+    if not lossless:
+        patience = round(1000 * protocol.PEER_TIMEOUT)
+        sockets[EVENTS].heartbeat_ivl, sockets[EVENTS].heartbeat_timeout = patience // 6, patience
+    sockets[COMMANDS].router_handover = True  # a peer that reconnects gets the replies that it is waiting for
     sockets[COMMANDS].rcvhwm = sockets[FRAMES].rcvhwm = protocol.MAX_INBOX
     try:
         for offset, own in sockets.items():
             own.linger, own.maxmsgsize = _LINGER_MS, protocol.MAX_TRANSPORT
+            own.tcp_keepalive, own.tcp_keepalive_idle, own.tcp_keepalive_intvl, own.tcp_keepalive_cnt = 1, 5, 2, 5
             if admission:
                 admission.guard(own, port + offset)
             own.bind(f"tcp://{address}:{port + offset}")

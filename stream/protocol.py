@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from time import monotonic
 from typing import Annotated, Any, TypeVar
 
 import msgpack
@@ -21,6 +22,9 @@ PORT = 5577
 COMMANDS, FRAMES, EVENTS, CONSOLE = range(4)  # what each socket adds to the service's port
 MAX_PORT = 65535 - CONSOLE
 HEARTBEAT = 1.0  # seconds between status events
+LINK_TIMEOUT = 3.0  # seconds of silence, after which a client or a sender takes its link for lost
+PEER_TIMEOUT = 6.0  # seconds of silence, after which the service hangs up on a peer
+PINGING = b"heartbeat/"  # a command socket whose routing id begins like this promises to send heartbeats
 WELCOME = b"welcome/"  # a subscription that begins like this is answered under its own topic
 
 MAX_MESSAGE = 256 * 1024  # bytes; 64 bodies of 33 joints, as nested doubles with confidence, take 80 KiB
@@ -43,6 +47,7 @@ Message = dict[str, Any]
 Text = Annotated[str, Meta(min_length=1, max_length=MAX_TEXT)]
 Identifier = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | Text  # an integer must fit the model file
 Coordinate = Annotated[float, Meta(ge=-MAX_POSE, le=MAX_POSE)]
+Reading = Annotated[float, Meta(ge=-1e12, le=1e12)]  # of a steady clock, in seconds
 E = TypeVar("E", bound=Event)
 
 
@@ -159,10 +164,27 @@ class _Frame(Struct):
     end: bool | None = None
 
 
+class Stamp(Struct):
+    """What a frame or an end may say of its sending: by whom, as which of their messages, and when on their clock."""
+
+    sender: Text | None = None
+    seq: Annotated[int, Meta(ge=1)] | None = None
+    sent: Reading | None = None
+
+
 _decode_frame = msgspec.msgpack.Decoder(_Frame).decode
+_decode_stamp = msgspec.msgpack.Decoder(Stamp).decode
 
 
-def encode_frame(frame: Frame) -> bytes:
+def decode_stamp(data: bytes) -> Stamp:
+    """An empty one if it cannot be read, since a sender may use those keys for something else."""
+    try:
+        return _decode_stamp(data)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return Stamp()
+
+
+def encode_frame(frame: Frame, stamp: Message | None = None) -> bytes:
     """A frame in layout body15, with its joints as bytes so that they arrive unchanged."""
     sensor, time, up, pose = _sensor(frame.sensor), frame.time, frame.up, frame.pose and frame.pose._asdict()
     bodies = [
@@ -173,12 +195,13 @@ def encode_frame(frame: Frame) -> bytes:
         }
         for body in frame.bodies
     ]
-    return encode({"sensor": sensor, "time": time, "layout": "body15", "bodies": bodies, "up": up, "pose": pose})
+    message = {"sensor": sensor, "time": time, "layout": "body15", "bodies": bodies, "up": up, "pose": pose}
+    return encode(message | (stamp or {}))
 
 
-def encode_end(sensor: str) -> bytes:
+def encode_end(sensor: str, stamp: Message | None = None) -> bytes:
     """The message that ends a sensor's stream."""
-    return encode({"sensor": _sensor(sensor), "end": True})
+    return encode({"sensor": _sensor(sensor), "end": True} | (stamp or {}))
 
 
 def decode_frame(data: bytes, stale: Callable[[str, float], bool] | None = None) -> Frame | End | None:
@@ -248,10 +271,15 @@ def event_fields(event: Event) -> Message:
     return {name: getattr(event, name) for name in event.__match_args__}
 
 
-def encode_event(event: Event, seq: int, instance: str, pack: Callable[[Message], bytes]) -> bytes:
+def encode_event(
+    event: Event, seq: int, instance: str, pack: Callable[[Message], bytes], replay: bool = False
+) -> bytes:
     """The body that is published under the event's topic. `pack` is the calling thread's `packer`."""
     message = event_fields(event)
     message["v"], message["seq"], message["instance"] = VERSION, seq, instance
+    message["age"], message["clock"] = event.age, monotonic()
+    if replay:
+        message["replay"] = True
     return pack(message)
 
 
@@ -263,4 +291,4 @@ def build_event(kind: type[E], message: Message) -> E:
             values[name] = tuple(values[name])
     if values.get("pointing") is not None:
         values["pointing"] = Ray(*map(tuple, values["pointing"]))
-    return kind(**values)
+    return kind(**values, age=message.get("age", 0.0))

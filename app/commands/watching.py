@@ -66,9 +66,9 @@ def _print_events(client: Client, until_end: bool, as_json: bool) -> None:
             for event in client.events(until_end=until_end):
                 gone = False
                 if as_json:
-                    say_json({"topic": event.topic, **event_fields(event)})
+                    say_json({"topic": event.topic, **event_fields(event), "age": round(event.age, 3)})
                 else:
-                    say(tell(event, sensor=True))
+                    say(tell(event, sensor=True) + (f"  ({event.age:.0f} s ago)" if event.age > client.max_age else ""))
             return
         except ServiceTimeout:
             if until_end:

@@ -21,6 +21,11 @@ class KinectSettings:
     k4a_library: str | Path | None = None
     k4abt_library: str | Path | None = None
 
+    @property
+    def sensor(self) -> str:
+        """The camera's name unless it is given one, which differs from those of the host's other cameras."""
+        return f"kinect-{self.device}" if self.device else "kinect"
+
     def __post_init__(self) -> None:
         if not isinstance(self.device, int) or self.device < 0:
             raise InputError(f"device: expected a whole number from 0, got {brief(self.device)}")

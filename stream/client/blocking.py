@@ -15,13 +15,14 @@ from ...models.events import Activity, Episode, Event
 from ...models.teaching.interface import Teaching
 from ...models.validation import converted
 from .. import protocol
-from ..connection import Closeable, connect
+from ..connection import Closeable, connect, dial
 from ..events import End, Status
-from ..protocol import HEARTBEAT, HOST, PORT, Message, ServiceTimeout
+from ..protocol import HEARTBEAT, HOST, PORT, Message, ServiceError, ServiceTimeout
 from ..server import history
-from .state import Request, Subscriber
+from .missed import Missed
+from .state import MAX_AGE, Request, Subscriber, new_welcome
 
-SILENCE = 3 * HEARTBEAT  # seconds without a message, after which the link counts as lost
+_BRIEFLY = 0.5  # seconds for a command that the client gives by itself while events are being read
 
 
 class Client(Subscriber, Closeable, Teaching):
@@ -34,20 +35,24 @@ class Client(Subscriber, Closeable, Teaching):
     It is subscribed when the constructor returns, so it gets every later event of its `topics` (by default all but
     `posture` and `skeleton`), or a Gap in place of those that it fell too far behind to get. A service that is silent
     for `timeout` seconds raises ServiceTimeout; if it comes back, the client ends the episodes that were open, and
-    goes on with a Restart. After a Gap or a Restart, `missed` fetches the rare events that it did not get.
+    goes on with a Restart. After a Gap or a Restart come the rare events that it missed, such as falls and ends.
+    Each event tells its `age`, and a start that is older than `max_age` seconds calls no callback.
     """
 
     _frames_in_a_part = 2 * MOST_FRAMES + 60  # so that a message stays under its limit
 
     def __init__(
         self, port: int = PORT, host: str = HOST, *, topics: Iterable[str] | None = None, timeout: float = 5.0,
-        keys: str | Path | None = None,
+        keys: str | Path | None = None, max_age: float = MAX_AGE,
     ) -> None:  # fmt: skip
-        super().__init__(topics)
+        super().__init__(topics, max_age)
+        self._keys, self._dialed, self._compared = keys, monotonic(), -math.inf
         self.host, self.port, self.timeout, context = host, port, timeout, zmq.Context()
         with ExitStack() as resources:
             resources.callback(context.destroy)
             self._commands = connect(context, zmq.DEALER, host, port, protocol.COMMANDS, keys)
+            self._monitor = self._commands.get_monitor_socket(zmq.EVENT_HANDSHAKE_SUCCEEDED, "inproc://connections")
+            resources.callback(self._commands.disable_monitor)
             self._events = connect(context, zmq.SUB, host, port, protocol.EVENTS, keys)
             for prefix in self._prefixes:
                 self._events.subscribe(prefix)
@@ -91,7 +96,7 @@ class Client(Subscriber, Closeable, Teaching):
         seen to start something else with that arm down, or until anyone starts the activity again.
         """
         key = str(self._looked_up(converted("name", name, str)))
-        unheard = monotonic() - self._heard > SILENCE
+        unheard = monotonic() - self._heard > protocol.LINK_TIMEOUT
         while self._read(0):
             pass
         if unheard and self._linked:  # what waited in the socket may be old, so ask afresh
@@ -101,6 +106,8 @@ class Client(Subscriber, Closeable, Teaching):
                 pass
             if not self._current:
                 self._lose_link(self._episodes.ends("disconnected"))
+        if not self._linked:
+            self._redial()
         return self._episodes.held(key) if self._current else None
 
     # Commands
@@ -125,16 +132,19 @@ class Client(Subscriber, Closeable, Teaching):
         The topics that are kept are `episode`, `novel`, `unusual` and `cluster`, with a `restart` where a run begins.
         """
         listed = None if topics is None else [topics] if isinstance(topics, str) else list(topics)
-        return [_past_event(each) for each in self._history(topics=listed, since=since, until=until)]
+        return [_past_event(each) for each in self._history({"topics": listed, "since": since, "until": until})]
 
     def missed(self) -> list[Event]:
-        """The events of the `history` that each Gap and Restart so far has stood for: each once, the oldest first.
+        """Now, the events that would come in the place of each Gap and Restart so far. The oldest come first.
 
-        They call no callbacks, since it may be too late to react.
+        They are then not read a second time, though they still call their callbacks in their turn.
         """
-        found = {each["number"]: each for span in self._missed for each in span.within(self._history(**span.query()))}
-        self._missed.clear()
-        return [_past_event(found[number]) for number in sorted(found)]
+        places = [*self._unfetched, *(each.event for each in self._ready if isinstance(each.event, Missed))]
+        ranges = [span for place in places if not place.handed_over for span in place.ranges]
+        messages = Missed(ranges).fetch(self._history)
+        for place in places:
+            place.handed_over = True
+        return [_past_event(each) for each in messages]
 
     def freeze(self, frozen: bool = True) -> None:
         """Stop the service's learning, or let it learn again."""
@@ -146,37 +156,86 @@ class Client(Subscriber, Closeable, Teaching):
 
     def command(self, op: str, **arguments: Any) -> Message:
         """Send any command and return its reply, or raise ServiceError. To retry safely, give a `request_id`."""
-        request, socket = Request(op, arguments, self.timeout, monotonic()), self._commands
+        return self._request(op, arguments, self.timeout)
+
+    def _request(self, op: str, arguments: Message, timeout: float) -> Message:
+        asked = monotonic()
+        request, socket = Request(op, arguments, timeout, asked), self._commands
         while monotonic() < request.deadline:
+            while self._monitor.poll(0):
+                self._monitor.recv_multipart()
+                request.reconnected(monotonic())
             if monotonic() >= request.due and _poll(socket, request.deadline, zmq.POLLOUT):
                 socket.send_multipart(request.outgoing(monotonic()))
-            answered = _poll(socket, min(request.due, request.deadline))
+            answered = _poll(socket, min(request.due, request.deadline, monotonic() + _BRIEFLY / 5))
             if answered and (reply := request.take(socket.recv_multipart(), monotonic())):
+                if (clock := reply.pop("clock", None)) is not None and reply["instance"] == self.instance:
+                    self._clock.note(clock, monotonic(), asked)
                 return reply
-        raise ServiceTimeout(self.host, self.port, self.timeout)
+        raise ServiceTimeout(self.host, self.port, timeout)
 
-    def _history(self, **query: Any) -> Iterator[Message]:
+    def _history(self, query: Message, timeout: float | None = None) -> Iterator[Message]:
         after = 0
         while after is not None:
-            reply = self.command("history", after=after, **query)
+            reply = self._request("history", query | {"after": after}, timeout or self.timeout)
             yield from reply["events"]
             after = reply["next"]
 
+    def _fetch(self, missed: Missed) -> list[Message] | None:
+        with suppress(ServiceError):
+            return missed.fetch(lambda query: self._history(query, 2 * _BRIEFLY))
+        return None
+
+    def _compare_clocks(self) -> None:
+        if monotonic() - self._compared > HEARTBEAT:
+            with suppress(ServiceError):
+                self._request("status", {}, _BRIEFLY)
+            self._compared = monotonic()
+
     def _next(self, deadline: float) -> Event | None:
+        while self._await_event(deadline):
+            if event := self._pop():
+                return event
+        return None
+
+    def _await_event(self, deadline: float) -> bool:
         while not self._ready:
             overdue = self._heard + HEARTBEAT + self.timeout
-            wake = min(overdue, self._heard + SILENCE) if self._linked else overdue
+            quiet = self._heard if self._linked else max(self._heard, self._dialed)
+            wake = min(overdue, quiet + protocol.LINK_TIMEOUT)
             if self._read(min(deadline, wake)):
                 continue
             if wake > deadline:
-                return None
+                return False
             if self._linked:
                 self._lose_link(self._episodes.ends("disconnected"))
+            elif wake < overdue:
+                self._redial()
             else:
                 self._heard = monotonic()
                 if not self._link_callbacks:
                     raise ServiceTimeout(self.host, self.port, self.timeout)
-        return self._pop()
+        return True
+
+    def _redial(self) -> None:
+        """Give up a connection that has been silent for too long, and subscribe on a new one."""
+        if monotonic() - max(self._heard, self._dialed) < protocol.LINK_TIMEOUT:
+            return
+        self._dialed = monotonic()
+        if self._lossless and not self._shown_dead():
+            return
+        old = self._events
+        self._events = dial(old.context, zmq.SUB, self.host, self.port + protocol.EVENTS, self._keys)
+        old.close()
+        self._welcome = self._prefixes[-1] = new_welcome()  # the service would not answer one that is subscribed to
+        for prefix in self._prefixes:
+            self._events.subscribe(prefix)
+
+    def _shown_dead(self) -> bool:
+        """A lossless service is silent while it holds events, which a new connection might not get."""
+        with suppress(ServiceError):
+            return not (self._request("status", {}, _BRIEFLY)["held"] or _poll(self._events, monotonic() + _BRIEFLY))
+        return False
 
     def _read(self, deadline: float) -> bool:
         """Take one message, if it comes by the deadline."""

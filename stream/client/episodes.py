@@ -40,6 +40,13 @@ class OpenEpisodes:
             if event.name and not event.released:
                 self._interrupted.append(event)
 
+    def take_late(self, end: Episode) -> None:
+        """Take an end that was missed. Later events may have been taken since."""
+        if end.id in self._open:
+            self.take(end)
+        elif end.released:
+            self._interrupted = [other for other in self._interrupted if other.id != end.id]
+
     def ends(self, reason: Reason) -> list[Episode]:
         """An end for each open episode, at the last time that was heard of its sensor."""
         return [

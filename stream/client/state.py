@@ -4,54 +4,35 @@ A transport passes on the messages that arrive, and sends those that it is given
 """
 
 import difflib
+import logging
 import math
 import uuid
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any, ClassVar, NamedTuple
 
 from ...models.events import ClusterChange, Episode, Event, Pointing
 from ...models.teaching.interface import Teaching
 from ...models.validation import unexpected
 from .. import protocol
+from ..clocks import PeerClock
 from ..events import End, Gap, Restart, Status
 from ..protocol import MAX_BACKLOG, ON_DEMAND, TOPICS, WELCOME, Message, ServiceError
 from ..server import history
 from .episodes import OpenEpisodes, name_key
+from .missed import Missed, MissedRange
+
+log = logging.getLogger(__name__)
 
 # Always received, though handed on only if asked for: they drive the heartbeat, the callbacks and `until_end`.
 _NEEDED = {Status.topic, Episode.topic, Pointing.topic, ClusterChange.topic, End.topic}
 
 PATIENCE = 120.0  # seconds for which teaching may go on beyond the timeout, while the service shows that it is there
-_MOST_MISSED = 1_000  # ranges that wait for `missed`
-
-
-class MissedRange(NamedTuple):
-    """The events of a topic after `seq` of one instance, up to and with `last_seq` of the same or a later one."""
-
-    topic: str
-    instance: str | None
-    seq: int
-    last_instance: str | None
-    last_seq: int
-
-    def query(self) -> Message:
-        """The arguments of a `history` command whose events begin with these."""
-        return {"topics": [self.topic, Restart.topic], "instance": self.instance, "published": {self.topic: self.seq}}
-
-    def within(self, events: Iterable[Message]) -> Iterator[Message]:
-        """Those of that command's events that were missed."""
-        in_last_run = self.instance == self.last_instance
-        for each in events:
-            was_in_last_run, in_last_run = in_last_run, each["instance"] == self.last_instance
-            if was_in_last_run and not in_last_run:
-                return
-            if each["topic"] == self.topic:
-                if in_last_run and each["seq"] > self.last_seq:
-                    return
-                yield each
+MAX_AGE = 1.0  # seconds, past which a start or a pointing calls no callback
+_REMEMBERED = 1_000  # places of missed events that wait to be fetched, and ends that must not be told again
 
 
 class _Callback(NamedTuple):
@@ -69,20 +50,35 @@ class _Notice(Event):
     ends: list[Episode]
 
 
+class _Queued(NamedTuple):
+    """An event whose age was right when the `clock` of the service's host had this `reading`."""
+
+    event: Event
+    clock: PeerClock | None = None
+    reading: float = 0.0
+    replay: bool = False
+    handed_over: bool = False  # by `missed`
+
+
 class Subscriber:
     """The base of a client. It turns the service's messages into events, and calls the callbacks for them."""
 
-    def __init__(self, topics: Iterable[str] | None) -> None:
+    def __init__(self, topics: Iterable[str] | None, max_age: float = MAX_AGE) -> None:
+        if not max_age > 0:
+            raise unexpected("max_age", "seconds above 0", max_age)
+        self.max_age = max_age
         usual = frozenset(TOPICS).difference(ON_DEMAND)
         self.topics = usual if topics is None else frozenset([topics] if isinstance(topics, str) else topics)
         if unknown := self.topics.difference(TOPICS):
             raise unexpected("topics", f"any of {', '.join(TOPICS)}", sorted(unknown))
         self.instance: str | None = None  # None until the service has welcomed us
-        self._welcome = WELCOME + uuid.uuid4().hex.encode()
+        self._welcome = new_welcome()
         self._seen = dict.fromkeys(self.topics | _NEEDED, 0)
         self._prefixes = [*map(str.encode, self._seen), self._welcome]  # in order: the welcome proves all have landed
-        self._ready: deque[Event] = deque()
-        self._missed: deque[MissedRange] = deque(maxlen=_MOST_MISSED)
+        self._ready: deque[_Queued] = deque()
+        self._unfetched: deque[Missed] = deque(maxlen=_REMEMBERED)  # tried again with the next status
+        self._over: deque[tuple[int, float]] = deque(maxlen=_REMEMBERED)  # id and start, of ends that came out of turn
+        self._clock, self._lossless = PeerClock(), False
         self._callbacks: list[_Callback] = []
         self._link_callbacks: list[tuple[str, Callable[[], object]]] = []
         self._episodes = OpenEpisodes()
@@ -97,7 +93,8 @@ class Subscriber:
 
         Callbacks run while events are read, whatever the client's `topics`. A cluster id follows its cluster through
         merges, and back if one is undone. A name that the service does not know gives a warning. An episode that had
-        started before the client connected calls nothing: ask `held` or `open_episodes`.
+        started before the client connected calls nothing: ask `held` or `open_episodes`. Nor does a start that is more
+        than `max_age` seconds old when it is read, unless it comes from a fast replay or a lossless service.
         """
         self._callbacks.append(_Callback("started", [self._looked_up(activity)], callback))
 
@@ -123,6 +120,14 @@ class Subscriber:
 
     def _names(self) -> list[str] | None:
         """Those that the service knows, if the transport can find out."""
+        raise NotImplementedError
+
+    def _fetch(self, missed: Missed) -> list[Message] | None:
+        """Those events of the history, if the transport can get them now."""
+        raise NotImplementedError
+
+    def _compare_clocks(self) -> None:
+        """Correct `_clock` by a round trip, if the transport can make one."""
         raise NotImplementedError
 
     def _looked_up(self, activity: str | int) -> str | int:
@@ -151,6 +156,8 @@ class Subscriber:
             self._seen = {topic: message["published"].get(topic, 0) for topic in self._seen}
         if message["instance"] != self.instance:
             self._restart(message["instance"])
+        if "clock" in message:
+            self._clock.note(message["clock"], monotonic())
         room = len(self._ready) < MAX_BACKLOG
         for other, seq in message.get("published", {}).items() if room else ():
             self._catch_up(other, seq)
@@ -161,40 +168,73 @@ class Subscriber:
             if room:
                 self._catch_up(topic, message["seq"] - 1)
                 self._seen[topic] = message["seq"]
-                self._ready.append(event)
+                clock = self._clock if "clock" in message else None
+                self._ready.append(_Queued(event, clock, message.get("clock", 0.0), message.get("replay", False)))
+            while room and topic == Status.topic and self._unfetched:
+                self._queue(self._unfetched.popleft())
             self._episodes.take(event)
             self._welcome_due |= topic == Status.topic and not self._current
 
+    def _queue(self, event: Event) -> None:
+        self._ready.append(_Queued(event))
+
     def _take_welcome(self, message: Message) -> None:
+        self._lossless = message.get("lossless", False)
         starts = [protocol.build_event(Episode, each) for each in message.get("episodes", ())]
         ends = self._episodes.replace_all(starts)
         if ends or not self._linked:
-            self._ready.append(_Notice(None if self._linked else "restored", ends))
+            self._queue(_Notice(None if self._linked else "restored", ends))
         self._linked, self._current, self._welcome_due = True, True, False
 
     def _lose_link(self, ends: list[Episode]) -> None:
         if self._linked:
-            self._ready.append(_Notice("lost", ends))
+            self._queue(_Notice("lost", ends))
         self._linked = self._current = False
 
-    def _pop(self) -> Event:
-        """The next queued event, once its callbacks have run."""
-        event = self._ready.popleft()
-        if isinstance(event, Episode | Pointing):
-            self._call_back(event)
+    def _pop(self) -> Event | None:
+        """The next queued event, once its callbacks have run; or None if it is not for the program to read."""
+        event, clock, reading, replay, handed_over = self._ready.popleft()
+        perishable = not replay and (isinstance(event, Pointing) or _is_start(event))
+        if clock is not None:
+            if perishable and clock is self._clock and clock.since(reading, monotonic()) > self.max_age:
+                self._compare_clocks()
+            event.age += clock.since(reading, monotonic())
+        if isinstance(event, Missed):
+            self._recover(event)
+        elif isinstance(event, Episode | Pointing):
+            self._call_back(event, stale=perishable and event.age > self.max_age)
         elif isinstance(event, _Notice):
             for link, call in self._link_callbacks:
                 if link == event.link:
                     call()
             for end in event.ends:
-                self._call_back(end)
+                if (end.id, end.start) not in self._over:
+                    self._call_back(end)
         elif isinstance(event, Restart):
             self._disconnected.clear()
         elif isinstance(event, ClusterChange) and event.change in ("merged", "restored"):
             self._follow_merge(event)
-        return event
+        return None if handed_over else event
 
-    def _call_back(self, event: Episode | Pointing) -> None:
+    def _recover(self, missed: Missed) -> None:
+        """Put missed events at the head of the queue, or else keep their place for another try."""
+        if (messages := self._fetch(missed)) is None:
+            self._unfetched.append(missed)
+            return
+        own, now, found = PeerClock(), monotonic(), []
+        own.note(now, now)
+        for message in messages:
+            event = protocol.build_event(history.KINDS[message["topic"]], message)
+            if isinstance(event, Episode) and event.state == "ended":
+                if (event.id, event.start) in self._over:
+                    continue
+                self._over.append((event.id, event.start))
+                if message["instance"] == self.instance:
+                    self._episodes.take_late(event)
+            found.append(_Queued(event, own, now, message.get("replay", False), missed.handed_over))
+        self._ready.extendleft(reversed(found))
+
+    def _call_back(self, event: Episode | Pointing, stale: bool = False) -> None:
         if isinstance(event, Episode) and event.state == "ended":
             if event.id in self._disconnected and event.reason in ("disconnected", "restart"):
                 return
@@ -202,6 +242,9 @@ class Subscriber:
         now, name = event.state if isinstance(event, Episode) else event.topic, event.name and name_key(event.name)
         for when, activities, call in self._callbacks:
             if when == now and (event.cluster in activities or name in activities):
+                if stale:
+                    log.warning("no callback for %s, which is %.1f s old", event.name or event.cluster, event.age)
+                    return
                 call(event)
 
     def _follow_merge(self, change: ClusterChange) -> None:
@@ -213,31 +256,44 @@ class Subscriber:
         return event.topic in self.topics or isinstance(event, Gap | Restart)
 
     def _restart(self, instance: str) -> None:
-        for topic in self._seen:
-            self._note_missed(topic, instance, 0)
+        ranges = [span for topic in self._seen for span in self._ranges(topic, instance, 0)]
         self._lose_link([])
         for end in self._episodes.ends("restart"):
             self._episodes.take(end)
-            self._ready.append(end)
-        self._ready.append(Restart(instance))
+            self._over.append((end.id, end.start))
+            self._queue(end)
+        self._queue(Restart(instance))
+        self._queue(Missed(ranges))
         self.instance, self._seen = instance, dict.fromkeys(self._seen, 0)
+        self._clock = PeerClock()
+        self._compare_clocks()
 
     def _catch_up(self, topic: str, seq: int) -> None:
         """Everything up to `seq` should have arrived by now."""
         if topic in self._seen and seq > self._seen[topic]:
             if self._wanted(topic):
-                self._ready.append(Gap(topic, seq - self._seen[topic]))
-            self._note_missed(topic, self.instance, seq)
+                self._queue(Gap(topic, seq - self._seen[topic]))
+            if ranges := self._ranges(topic, self.instance, seq):
+                self._queue(Missed(ranges))
             self._seen[topic] = seq
             if topic == Episode.topic:
                 self._current, self._welcome_due = False, True
 
     def _wanted(self, topic: str) -> bool:
-        return topic in self.topics or (topic == Episode.topic and bool(self._callbacks))
+        return topic in self.topics or (topic in (Episode.topic, ClusterChange.topic) and bool(self._callbacks))
 
-    def _note_missed(self, topic: str, instance: str | None, seq: int) -> None:
-        if topic in history.TOPICS and self._wanted(topic):
-            self._missed.append(MissedRange(topic, self.instance, self._seen[topic], instance, seq))
+    def _ranges(self, topic: str, instance: str | None, seq: int) -> list[MissedRange]:
+        kept = topic in history.TOPICS and self._wanted(topic)
+        return [MissedRange(topic, self.instance, self._seen[topic], instance, seq)] if kept else []
+
+
+def new_welcome() -> bytes:
+    """A topic of its own for a subscriber to be welcomed under."""
+    return WELCOME + uuid.uuid4().hex.encode()
+
+
+def _is_start(event: Event) -> bool:
+    return isinstance(event, Episode) and event.state == "started"
 
 
 class Request:
@@ -253,16 +309,22 @@ class Request:
         self._tag, self._probe_tag = uuid.uuid4().bytes, uuid.uuid4().bytes
         self._patient = op in ("history", "keep") or (isinstance(op, str) and op in vars(Teaching))
         self._timeout, self._sent, self._probed = timeout, math.inf, now
+        self._to_send, self._in_doubt = True, False
         self.due, self.deadline, self._last_deadline = now, now + timeout, now + timeout + PATIENCE
 
     def outgoing(self, now: float) -> list[bytes]:
         """The message that is `due`: first the command, and after it probes."""
         self.due = now + self._timeout / 3 if self._patient else math.inf
-        if self._sent == math.inf:
-            self._sent = now
+        if self._to_send:
+            self._to_send, self._sent = False, min(self._sent, now)
             return [self._tag, b"", self._body]
         self._probed = now
         return [self._probe_tag, b"", protocol.encode({"op": "status"})]
+
+    def reconnected(self, now: float) -> None:
+        """The command may have gone with the old connection, so send it again: if it teaches, only to the same run."""
+        if not self._to_send:
+            self.due, self._to_send, self._in_doubt = now, not self._patient, self._patient
 
     def take(self, parts: list[bytes], now: float) -> Message | None:
         """The reply, if this message is it. It may also be the late answer to a command that timed out."""
@@ -271,6 +333,8 @@ class Request:
             self.deadline = min(now + self._timeout, self._last_deadline)
             if message["uptime"] < 0.99 * (self._probed - self._sent):  # two hosts' clocks may drift
                 raise ServiceError("the service restarted before it answered; look whether it did as told", "lost")
+            if self._in_doubt:
+                self.due, self._to_send, self._in_doubt = now, True, False
         elif tag == self._tag and not message["ok"]:
             raise ServiceError(message["error"], message["code"])
         return message if tag == self._tag else None

@@ -2,9 +2,11 @@
 
 import hashlib
 import logging
+import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from time import monotonic
 
 from ...device.skeleton import InputError
 from ...models.model import remembered_by
@@ -14,7 +16,7 @@ from ...models.teaching.runner import OperationRunner, Steps
 from ...models.validation import checked, converted, unexpected
 from .. import protocol
 from ..events import Status
-from ..protocol import Identifier, Message, ServiceError, Text, WirePose
+from ..protocol import Identifier, Message, Reading, ServiceError, Text, WirePose
 from . import erasing
 from .history import History
 from .intake import Intake
@@ -24,7 +26,7 @@ log = logging.getLogger(__name__)
 REMEMBERED = 1024  # replies kept for retries
 MAX_WAITING = 256  # teaching commands under way
 
-OPS = ("status", "state", "history", "freeze", "pose", *operations.OPERATIONS)
+OPS = ("status", "state", "history", "receipt", "freeze", "pose", *operations.OPERATIONS)
 # These run once for each request_id. `pose` is harmless to repeat, and so frequent that it would crowd them out.
 CHANGES = frozenset({"freeze", *operations.CHANGES})
 
@@ -40,6 +42,7 @@ class Commands:
         self._immediate: dict[str, Callable[..., Message]] = {
             "status": lambda: protocol.event_fields(status()),
             "state": self._state,
+            "receipt": self._receipt,
             "pose": self._pose,
         }
         self._done: dict[bytes, Future[Message]] = {}
@@ -96,6 +99,13 @@ class Commands:
             "names": [cluster.name for cluster in clusters.values() if cluster.name],
         }
 
+    def _receipt(self, sender: Text, sent: Reading | None = None, echo: Reading | None = None) -> Message:
+        now = monotonic()
+        origin = self._intake.senders.find(sender, now)
+        if sent is not None:
+            origin.clock.note(sent, now, echo if echo is not None and echo <= now and origin.taken else -math.inf)
+        return {"taken": origin.taken, "renamed": origin.renamed, "waiting": self._intake.paused}
+
     def _freeze(self, frozen: bool = True) -> Steps[Message]:
         recognizer = self._runner.recognizer
         recognizer.frozen = remembered_by(recognizer.model).frozen = frozen
@@ -110,7 +120,7 @@ class Commands:
 
 def _encoded(reply: Message, outcome: Future[Message]) -> bytes:
     try:
-        return protocol.encode({**reply, "ok": True, **outcome.result()})
+        return protocol.encode({**reply, "ok": True, "clock": monotonic(), **outcome.result()})
     except (InputError, ServiceError) as error:
         code, message = getattr(error, "code", "bad_request"), str(error)
         message += "; the change is in effect, and the service keeps trying" if code == SaveError.code else ""

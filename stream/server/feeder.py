@@ -42,11 +42,11 @@ class Feeder:
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         thread.start()
 
-    def take(self) -> Iterator[Item]:
-        """What has been read since the last call. Call it only when the waker is readable."""
+    def take(self) -> Iterator[tuple[Item, object]]:
+        """What has been read since the last call, each with a key for its source. The waker must be readable."""
         for _ in range(self.waker.drain(_AHEAD)):
             item, room = self._items.popleft()
-            yield item
+            yield item, room
             room.release()
 
     def health(self) -> list[dict[str, Any]]:

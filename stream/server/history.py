@@ -29,11 +29,10 @@ class History:
         ending = {"state": "ended", "reason": "restart", "utc": time.time()}
         return [build_event(Episode, each | ending) for each in self._log.unended()]
 
-    def add(self, event: Event, seq: int, instance: str) -> None:
+    def add(self, event: Event, seq: int, instance: str, replay: bool = False) -> None:
         """Note an event of one of the TOPICS."""
-        self._log.add(
-            event_fields(event) | {"kept": time.time(), "topic": event.topic, "instance": instance, "seq": seq}
-        )
+        envelope = {"kept": time.time(), "topic": event.topic, "instance": instance, "seq": seq}
+        self._log.add(event_fields(event) | envelope | {"age": event.age} | ({"replay": True} if replay else {}))
 
     def page(
         self, topics: list[str] | None = None, since: float | None = None, until: float | None = None,
@@ -48,4 +47,8 @@ class History:
         paging = within("after", after, 0, 2**62), within("count", count, 1, PAGE) + 1
         ids = self._log.find(topics, since, until, *paging, instance, (published or {}) | {Restart.topic: 1})
         page, following = ids[:count], ids[count - 1] if len(ids) > count else None
-        return self._log.later(lambda: {"events": self._log.read(page), "next": following})
+        return self._log.later(lambda: {"events": [*map(_aged, self._log.read(page))], "next": following})
+
+
+def _aged(event: Message) -> Message:
+    return event | {"age": event.get("age", 0.0) + max(time.time() - event["kept"], 0.0)}

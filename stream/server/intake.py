@@ -1,6 +1,7 @@
 """Turns what sensors send into events, and keeps count of what became of it."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from time import monotonic
 
@@ -8,9 +9,10 @@ from ...device import Frame, InputError, Pose
 from ...models import Recognizer
 from ...models.model import remembered_by
 from ..events import End, Skeleton
-from ..protocol import MAX_SENSORS, BadFrame, decode_frame
+from ..protocol import MAX_SENSORS, BadFrame, decode_frame, decode_stamp
 from .publisher import Publisher
 from .recording import Recording
+from .senders import Origin, Senders
 from .sensors import Sensor
 
 log = logging.getLogger(__name__)
@@ -23,6 +25,8 @@ class Intake:
 
     def __init__(self, recognizer: Recognizer, publisher: Publisher, recording: Recording | None) -> None:
         self.sensors: dict[str, Sensor] = {}
+        self.senders = Senders(self.sensors)
+        self.paused = False  # whether a lossless service is keeping its senders waiting
         self.frames = self.dropped = self.rejected = 0
         self.last_error: str | None = None
         self._recognizer, self._publisher, self._recording = recognizer, publisher, recording
@@ -30,22 +34,39 @@ class Intake:
         self._unpublished: list[tuple[Sensor, float]] = []
         self._dropped_logged = self._rejected_logged = 0
 
-    def take(self, item: bytes | Frame | End | InputError, clear: float | None = None) -> None:
+    def take_message(self, data: bytes, descriptor: int, clear: float | None) -> None:
+        """Act on what came by the connection with this descriptor, unless it has come before."""
+        now, stamp = monotonic(), decode_stamp(data)
+        if (origin := self.senders.admit(stamp, descriptor, now)) is not None:
+            transit = None if stamp.sender is None or stamp.sent is None else origin.clock.since(stamp.sent, now)
+            self._take(data, origin, now, transit, clear)
+
+    def take_local(self, item: Frame | End | InputError, source: object) -> None:
+        """Act on what a source of the service's own has read."""
+        now = monotonic()
+        self._take(item, self.senders.find(source, now), now, 0.0, None)
+
+    def _take(
+        self, item: bytes | Frame | End | InputError, origin: Origin, now: float, transit: float | None,
+        clear: float | None,
+    ) -> None:  # fmt: skip
         """Act on one thing from a sensor. Whatever goes wrong with it, the others are still served.
 
         `clear` is when its queue was last known to be empty. Without that, a frame is never dropped.
         """
-        now = monotonic()
         try:
-            stale = None if clear is None else partial(self._sheds, now, clear)
+            stale = None if clear is None else partial(self._sheds, origin, now, clear)
             found = decode_frame(item, stale) if isinstance(item, bytes) else item
             if isinstance(found, Frame):
-                sensor = self.stream(found.sensor)
-                sensor.state, sensor.heard = "live", now
+                if (name := self.senders.stream_name(origin, found.sensor, now)) != found.sensor:
+                    found = replace(found, sensor=name)
+                sensor = self.stream(name)
+                sensor.state, sensor.heard, sensor.origin = "live", now, origin
+                sensor.freshness.take(found.time, now, transit)
                 self._recognize(sensor, found)
                 self._unpublished.append((sensor, now))
             elif isinstance(found, End):
-                self.end(found.sensor, found.error)
+                self.end(origin.renamed.get(found.sensor, found.sensor), found.error)
             elif found is not None:
                 self._reject(found)
         except InputError as error:
@@ -75,6 +96,7 @@ class Intake:
             if self.sensors[oldest := min(quiet)[1]].state == "silent":
                 self.end(oldest, "silent, and its place was needed")
             del self.sensors[oldest]
+            self._publisher.replays.discard(oldest)
         sensor = self.sensors[name] = Sensor(monotonic())
         return sensor
 
@@ -112,9 +134,9 @@ class Intake:
             log.warning("overloaded: dropped %d stale frame%s", late, "s" * (late > 1))
         self._rejected_logged, self._dropped_logged = self.rejected, self.dropped
 
-    def _sheds(self, now: float, clear: float, name: str, time: float) -> bool:
-        sensor, turn = self.sensors.get(name), self.frames + self.dropped
-        if sensor is None or sensor.state != "live":
+    def _sheds(self, origin: Origin, now: float, clear: float, name: str, time: float) -> bool:
+        sensor, turn = self.sensors.get(origin.renamed.get(name, name)), self.frames + self.dropped
+        if sensor is None or sensor.state != "live" or sensor.origin is not origin:
             return False
         if turn - sensor.turn > _ROUNDS * len(self.sensors):  # connections take turns, so the queue is another's
             clear = now
@@ -131,13 +153,19 @@ class Intake:
         if poses and frame.pose is None:
             frame = Frame(frame.sensor, frame.time, frame.bodies, frame.up, poses.get(frame.sensor) or poses.get(None))
         try:
-            self._publisher.held += self._recognizer.update(frame)
+            events = self._recognizer.update(frame)
         except InputError as error:
             raise BadFrame(frame.sensor, str(error)) from None
         if "skeleton" in self._publisher.wanted:
             for body in frame.bodies:
                 confidence = None if body.confidence is None else body.confidence.tolist()
-                self._publisher.publish(Skeleton(frame.sensor, frame.time, body.id, body.joints.tolist(), confidence))
+                events.append(Skeleton(frame.sensor, frame.time, body.id, body.joints.tolist(), confidence))
+        age = max(sensor.freshness.age, sensor.lateness.behind)
+        for event in events:
+            event.age = age
+        self._publisher.held += events
+        if sensor.freshness.replay != (frame.sensor in self._publisher.replays):
+            self._publisher.replays ^= {frame.sensor}
         sensor.bodies = len(frame.bodies)
         sensor.frames += 1
         self.frames += 1

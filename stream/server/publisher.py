@@ -6,7 +6,7 @@ from time import monotonic, sleep
 
 import zmq
 
-from ...models.events import Episode, Event
+from ...models.events import Episode, Event, Pointing
 from ..protocol import TOPICS, WELCOME, encode, encode_event, event_fields, packer
 from . import history
 
@@ -28,6 +28,7 @@ class Publisher:
         self.wanted: set[str] = set()
         self.held: deque[Event | bytes] = deque()  # bytes are the topic of a welcome
         self.stalls = 0
+        self.replays: set[str] = set()  # the sensors whose frames come faster than their clocks run
         self._socket, self._lossless, self._past = socket, lossless, past
         self._pack = packer()
         self._prefixes: set[bytes] = set()
@@ -63,18 +64,20 @@ class Publisher:
     def _send(self, event: Event | bytes) -> bool:
         if isinstance(event, bytes):
             known = {"published": self.published, "episodes": [event_fields(each) for each in self._open.values()]}
-            return self._offer(event, encode({"seq": 1, "instance": self.instance, **known}))
+            about = {"instance": self.instance, "clock": monotonic(), "lossless": self._lossless}
+            return self._offer(event, encode({"seq": 1, **about, **known}))
         topic = event.topic
         seq = self.published[topic] + 1
-        if sent := self._offer(topic.encode(), encode_event(event, seq, self.instance, self._pack)):
+        replay = isinstance(event, (Episode, Pointing)) and (self._lossless or event.sensor in self.replays)
+        if sent := self._offer(topic.encode(), encode_event(event, seq, self.instance, self._pack, replay)):
             self.published[topic] = seq
             if topic in history.TOPICS:
-                self._remember(event, seq)
+                self._remember(event, seq, replay)
         return sent
 
-    def _remember(self, event: Event, seq: int) -> None:
+    def _remember(self, event: Event, seq: int, replay: bool) -> None:
         if self._past is not None:
-            self._past.add(event, seq, self.instance)
+            self._past.add(event, seq, self.instance, replay)
         if isinstance(event, Episode) and event.state == "started":
             self._open[event.id] = event
         elif isinstance(event, Episode):

@@ -2,7 +2,12 @@
 
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+from .ages import FrameAge
+
+if TYPE_CHECKING:
+    from .senders import Origin
 
 MAX_BEHIND = 0.5  # seconds that a frame may wait; and for how long frames may be later than that before we shed any
 _AT_LEAST_EVERY = 1.0  # seconds, so that its bodies are not lost, and even a sensor whose clock stands still is served
@@ -55,6 +60,8 @@ class Sensor:
     error: str | None = None
     health: dict[str, Any] = field(default_factory=dict)
     lateness: Lateness = field(default_factory=Lateness)
+    freshness: FrameAge = field(default_factory=FrameAge)
+    origin: "Origin | None" = None  # of its latest frame
     turn: int = 0  # how many frames the service had taken at this sensor's last
     measured: dict[str, float] = field(default_factory=lambda: {"rate": 0.0, "latency": 0.0, "worst_latency": 0.0})
     latencies: list[float] = field(default_factory=list)  # of each frame since `measure`, from taking to publishing

@@ -18,11 +18,12 @@ from ...models.model import expiry_of, remembered_by
 from ...models.teaching.runner import OperationRunner
 from ..connection import listen
 from ..events import Status
-from ..protocol import HEARTBEAT, HOST, PORT
+from ..protocol import HEARTBEAT, HOST, PINGING, PORT
 from .commands import Commands
 from .feeder import Feeder
 from .history import History
 from .intake import Intake
+from .peers import Connection, descriptor
 from .publisher import RETRY_MS, Publisher
 from .recording import Recording
 from .waker import Waker
@@ -68,7 +69,7 @@ class Service:
         with ExitStack() as resources:
             context = zmq.Context()
             resources.callback(context.destroy)
-            self._sockets = resources.enter_context(closing(listen(context, host, port, keys, insecure)))
+            self._sockets = resources.enter_context(closing(listen(context, host, port, keys, insecure, lossless)))
             expiry = partial(expiry_of, self.recognizer.model)
             self._recording = recorder and resources.enter_context(closing(Recording(recorder, expiry)))
             self._waker = resources.enter_context(closing(Waker()))
@@ -114,7 +115,7 @@ class Service:
         with self._resources:
             self._resources.callback(self.recognizer.model.save)
             while not self._stopping:
-                waiting = self._lossless and self._must_wait()
+                waiting = self._intake.paused = self._lossless and self._must_wait()
                 for socket, _ in self._poll(all_but_frames, RETRY_MS) if waiting else self._poll(everything, _POLL_MS):
                     handlers[socket]()
                 if monotonic() - self._checked >= _HEALTH_INTERVAL:
@@ -181,7 +182,10 @@ class Service:
         self.recognizer.postures = "posture" in self._publisher.wanted
 
     def _read_command(self) -> None:
-        *envelope, request = self._sockets.commands.recv_multipart()
+        parts = self._sockets.commands.recv_multipart(copy=False)
+        *envelope, request = (part.bytes for part in parts)
+        if envelope[0].startswith(PINGING):
+            self._intake.senders.peers.add(Connection(descriptor(parts[-1])))
         self._commands.answer(request, lambda reply: self._sockets.commands.send_multipart([*envelope, reply]))
         self._publish_teaching()
 
@@ -197,19 +201,21 @@ class Service:
         """Answer the first at once, and any that wait behind it in a burst."""
         receive, intake = self._sockets.frames.recv, self._intake
         clear = None if self._lossless else self._clear
-        intake.take(receive(), clear)
+        message = receive(copy=False)
+        intake.take_message(message.bytes, descriptor(message), clear)
         intake.release()
         until = monotonic() + _BURST
         try:
             while monotonic() < until:
-                intake.take(receive(_NOBLOCK), clear)
+                message = receive(_NOBLOCK, copy=False)
+                intake.take_message(message.bytes, descriptor(message), clear)
         except zmq.Again:
             self._clear = monotonic()
         intake.release()
 
     def _read_local(self) -> None:
-        for item in self._feeder.take():
-            self._intake.take(item)
+        for item, source in self._feeder.take():
+            self._intake.take_local(item, source)
             self._intake.release()
 
     def _must_wait(self) -> bool:
@@ -242,6 +248,7 @@ class Service:
             self._intake.lose_silent(since=now - self._silence)
         self.recognizer.model.save(wait=False)
         self.runner.rest()
+        self._intake.senders.forget_closed(now)
         self._report()
         self._log_problems()
 

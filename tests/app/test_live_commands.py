@@ -1,7 +1,7 @@
 import json
 import signal
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 import zmq
@@ -13,13 +13,14 @@ from posewords.models import Model, Recognizer
 from posewords.models.events import Activity, Episode, Novel
 from posewords.stream import Client, Sender, Service
 from posewords.stream.connection import listen
+from posewords.stream.protocol import event_fields
 
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send these to a child")
 
 
 def test_the_library_recognize_and_the_wire_give_identical_labels(run, start, serve, recording, tmp_path):
     events = [event for event in Recognizer().run(open_source(recording)) if isinstance(event, Activity)]
-    library = [json.loads(json.dumps(asdict(event))) for event in events]
+    library = [json.loads(json.dumps(event_fields(event))) for event in events]
     assert len({event.cluster for event in events} - {None}) >= 3
 
     assert [json.loads(line) for line in run("recognize", recording, "--json").stdout.splitlines()] == library
@@ -28,7 +29,9 @@ def test_the_library_recognize_and_the_wire_give_identical_labels(run, start, se
     watch = start("watch", "--port", port, "--topic", "activity", "--until-end", "--json")
     assert watch.stderr.readline().startswith("Watching")
     assert "took 450 frames from kitchen" in run("send", recording, "--port", port, "--speed", "inf").stderr
-    assert [json.loads(line) for line in watch.stdout] == [{"topic": "activity"} | row for row in library]
+    watched = [json.loads(line) for line in watch.stdout]
+    assert all(row.pop("age") >= 0 for row in watched)
+    assert watched == [{"topic": "activity"} | row for row in library]
     assert (watch.wait(), list(tmp_path.iterdir())) == (0, [])
 
 

@@ -12,8 +12,8 @@ from acting import clip
 
 from posewords.device import Body, InputError, synthesize
 from posewords.models import Episode, Model, Pointing, Ray, Recognizer, Teacher
-from posewords.stream import Client, End, Gap, Sender, Service
-from posewords.stream.client import blocking, state
+from posewords.stream import Client, End, Gap, Sender, Service, protocol
+from posewords.stream.client import state
 
 FRAMES = synthesize([("stand", 2), ("point", 8), ("stand", 4)], seed=7)
 SERVE = """
@@ -124,7 +124,7 @@ def test_a_program_may_ask_only_whether_it_is_held_and_its_unread_events_stay_bo
 
 @pytest.mark.skipif(sys.platform == "win32", reason="stops a process with a signal")
 def test_a_service_that_falls_silent_or_is_killed_ends_the_gesture_and_the_link(model, monkeypatch):
-    monkeypatch.setattr(blocking, "SILENCE", 2.0)
+    monkeypatch.setattr(protocol, "LINK_TIMEOUT", 2.0)
     heard = []
 
     def hear(count):

@@ -71,8 +71,8 @@ def test_a_client_that_was_away_over_restarts_gets_each_event_once(tmp_path, rou
     with client, serving(tmp_path / "model", port) as service:
         wait_for(client, Restart)
         live = play(service, routine)
-        assert [event for event in client.events(until_end=True) if event.topic in RARE] == live
-        assert client.missed() == unheard != []
+        assert unheard
+        assert [event for event in client.events(until_end=True) if event.topic in RARE] == unheard + live
         assert client.missed() == []
 
 

@@ -136,7 +136,9 @@ def test_an_event_survives_the_wire_even_with_numpy_numbers():
 @pytest.mark.parametrize("topic", protocol.TOPICS)
 def test_the_manual_lists_each_topic_with_exactly_its_keys(topic):
     keys = re.search(rf"^\| `{topic}` \|.*\|(.*)\|$", DOC, re.MULTILINE)[1]
-    assert re.findall(r"`(\w+)`", keys) == [field.name for field in fields(protocol.TOPICS[topic])]
+    assert re.findall(r"`(\w+)`", keys) == [
+        field.name for field in fields(protocol.TOPICS[topic]) if field.name != "age"
+    ]
 
 
 def test_the_manual_lists_every_op_and_layout():
