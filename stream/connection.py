@@ -153,6 +153,7 @@ def _peer(context: zmq.Context, kind: int, keys: str | Path | None) -> zmq.Socke
         peer.connect_timeout = peer.handshake_ivl = patience
         if kind != zmq.SUB:
             peer.heartbeat_ivl, peer.heartbeat_timeout = patience // 6, patience if kind == zmq.DEALER else 0
+            peer.heartbeat_ttl = round(1000 * protocol.PEER_TIMEOUT)  # heeded only if a ping was the last to arrive
         if kind == zmq.DEALER:
             peer.routing_id = protocol.PINGING + uuid.uuid4().hex.encode()
         if keys is not None:

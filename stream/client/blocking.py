@@ -169,7 +169,7 @@ class Client(Subscriber, Closeable, Teaching):
                 socket.send_multipart(request.outgoing(monotonic()))
             answered = _poll(socket, min(request.due, request.deadline, monotonic() + _BRIEFLY / 5))
             if answered and (reply := request.take(socket.recv_multipart(), monotonic())):
-                if (clock := reply.pop("clock", None)) is not None and reply["instance"] == self.instance:
+                if (clock := reply.get("clock")) is not None and reply["instance"] == self.instance:
                     self._clock.note(clock, monotonic(), asked)
                 return reply
         raise ServiceTimeout(self.host, self.port, timeout)

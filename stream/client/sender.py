@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 MAX_UNCONFIRMED = 20_000  # messages that are kept until the service has taken them
 _ASK_EVERY = 0.25  # seconds between requests for a receipt
+_LAST_CHANCE = 1.0  # seconds for which closing waits for a service that has hung up
 _WAIT_MS = 2  # between looks at a service that we wait for
 _NOBLOCK, _EVENTS, _POLLIN, _POLLOUT = map(int, (zmq.NOBLOCK, zmq.EVENTS, zmq.POLLIN, zmq.POLLOUT))
 
@@ -29,15 +30,12 @@ class Sender(Closeable):
     It waits for a service that is busy or has yet to start rather than drop a frame. While a link is lost it keeps
     the frames, and sends them when it has reconnected. After `timeout` seconds of either it raises ServiceTimeout, and
     can still be used. Closing waits until the service has taken everything, or has taken nothing for that long.
-
-    `renamed` maps each sensor whose name another sender was using to the name of its stream in the service.
     """
 
     def __init__(
         self, port: int = PORT, host: str = HOST, *, timeout: float = 5.0, keys: str | Path | None = None
     ) -> None:
         self.host, self.port, self.timeout, self._keys = host, port, timeout, keys
-        self.renamed: dict[str, str] = {}
         self._id, self._seq, self._context = uuid.uuid4().hex[:16], 0, zmq.Context()
         self._unsent: deque[tuple[int, bytes]] = deque()
         self._unconfirmed: deque[tuple[int, bytes]] = deque()
@@ -60,6 +58,11 @@ class Sender(Closeable):
         if not self._context.closed:
             self._tend()
         return self._disconnects
+
+    @property
+    def renamed(self) -> dict[str, str]:
+        """For each sensor whose name another sender was using, the name of its stream. `flush` brings it up to date."""
+        return self._receipt.get("renamed", {})
 
     def on_link(
         self, *, lost: Callable[[], object] | None = None, restored: Callable[[], object] | None = None
@@ -162,6 +165,8 @@ class Sender(Closeable):
             self._commands.send(protocol.encode(request), _NOBLOCK)
 
     def _take_receipt(self, receipt: Message) -> None:
+        if not receipt["ok"] and receipt["code"] != "unknown_op":
+            return
         restarted = receipt["instance"] != self._receipt.get("instance", receipt["instance"])
         if restarted or not receipt["ok"]:  # the last run may have taken them; an older service gives no receipts
             self._unconfirmed.clear()
@@ -172,7 +177,7 @@ class Sender(Closeable):
             self._stalled = 0.0
         for given, name in receipt.get("renamed", {}).items() - self.renamed.items():
             log.warning("another sender uses the name %s, so this one's stream is called %s", given, name)
-        self._receipt, self.renamed = receipt, receipt.get("renamed", {})
+        self._receipt = receipt
 
     def _transmit(self) -> None:
         try:
@@ -204,6 +209,9 @@ class Sender(Closeable):
                 call()
 
     def _finish(self) -> None:
+        self._tend()
+        if self._lost is not None and not self._unsent:  # most likely a service that took them, and then stopped
+            self.timeout = min(self.timeout, _LAST_CHANCE)
         try:
             self.flush()
         except ServiceTimeout:

@@ -40,7 +40,7 @@ class Commands:
         self._instance, self._runner, self._intake, self._history = instance, runner, intake, history
         self._status = status
         self._immediate: dict[str, Callable[..., Message]] = {
-            "status": lambda: protocol.event_fields(status()),
+            "status": lambda: protocol.event_fields(status()) | {"clock": monotonic()},
             "state": self._state,
             "receipt": self._receipt,
             "pose": self._pose,
@@ -104,7 +104,7 @@ class Commands:
         origin = self._intake.senders.find(sender, now)
         if sent is not None:
             origin.clock.note(sent, now, echo if echo is not None and echo <= now and origin.taken else -math.inf)
-        return {"taken": origin.taken, "renamed": origin.renamed, "waiting": self._intake.paused}
+        return {"taken": origin.taken, "renamed": origin.renamed, "waiting": self._intake.paused, "clock": now}
 
     def _freeze(self, frozen: bool = True) -> Steps[Message]:
         recognizer = self._runner.recognizer
@@ -120,7 +120,7 @@ class Commands:
 
 def _encoded(reply: Message, outcome: Future[Message]) -> bytes:
     try:
-        return protocol.encode({**reply, "ok": True, "clock": monotonic(), **outcome.result()})
+        return protocol.encode({**reply, "ok": True, **outcome.result()})
     except (InputError, ServiceError) as error:
         code, message = getattr(error, "code", "bad_request"), str(error)
         message += "; the change is in effect, and the service keeps trying" if code == SaveError.code else ""

@@ -15,7 +15,7 @@ RARE = ["episode", "novel"]
 
 @contextmanager
 def serving(path, port=0):
-    with Model(path, write=True) as model, Service(Recognizer(model), port=port) as service:
+    with Model(path, write=True) as model, Service(Recognizer(model), port=port, silence=600) as service:
         yield service
 
 
