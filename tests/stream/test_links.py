@@ -58,6 +58,7 @@ def test_a_client_that_is_cut_off_says_so_reconnects_and_gets_the_fall_and_the_e
         link, ends = [], []
         client.on_link(lost=lambda: link.append("lost"), restored=lambda: link.append("restored"))
         client.on_end(1, ends.append)
+        assert client.state() == []
         proxy.cut()
         with Client(running.port) as witness:
             running.feed(FALL, math.inf)
