@@ -12,8 +12,8 @@ from ..events import End, Skeleton
 from ..protocol import MAX_SENSORS, BadFrame, decode_frame, decode_stamp
 from .publisher import Publisher
 from .recording import Recording
-from .senders import Origin, Senders
-from .sensors import Sensor
+from .senders import Senders
+from .sensors import Origin, Sensor
 
 log = logging.getLogger(__name__)
 

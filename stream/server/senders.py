@@ -1,30 +1,16 @@
 """Who sends each stream. Two senders never feed one stream, and a message that is sent again is taken once."""
 
 import logging
-from dataclasses import dataclass, field
 from itertools import count
 
-from ..clocks import PeerClock
 from ..protocol import MAX_SENSORS, MAX_TEXT, Stamp
 from .peers import NO_CONNECTION, Connection, PingingPeers
-from .sensors import Sensor
+from .sensors import Origin, Sensor
 
 log = logging.getLogger(__name__)
 
 MAX_SENDERS = 4 * MAX_SENSORS  # that are remembered
 RECONNECT = 1.0  # seconds of quiet, after which a new connection may be a sender without an id that has come back
-
-
-@dataclass(slots=True, eq=False)
-class Origin:
-    """A sender with an id, a connection whose messages have none, or a local source, which has no `connection`."""
-
-    identified: bool = False
-    connection: Connection | None = None
-    taken: int = 0  # the `seq` of its latest message
-    heard: float = 0.0
-    clock: PeerClock = field(default_factory=PeerClock)
-    renamed: dict[str, str] = field(default_factory=dict)  # the streams that were told apart, by the name it gave
 
 
 class Senders:

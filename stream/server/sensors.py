@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from ..clocks import PeerClock
 from .ages import FrameAge
-
-if TYPE_CHECKING:
-    from .senders import Origin
+from .peers import Connection
 
 MAX_BEHIND = 0.5  # seconds that a frame may wait; and for how long frames may be later than that before we shed any
 _AT_LEAST_EVERY = 1.0  # seconds, so that its bodies are not lost, and even a sensor whose clock stands still is served
@@ -44,6 +43,18 @@ class Lateness:
         return False
 
 
+@dataclass(slots=True, eq=False)
+class Origin:
+    """A sender with an id, a connection whose messages have none, or a local source, which has no `connection`."""
+
+    identified: bool = False
+    connection: Connection | None = None
+    taken: int = 0  # the `seq` of its latest message
+    heard: float = 0.0
+    clock: PeerClock = field(default_factory=PeerClock)
+    renamed: dict[str, str] = field(default_factory=dict)  # the streams that were told apart, by the name it gave
+
+
 @dataclass(slots=True)
 class Sensor:
     """One stream of frames: `live`, `silent` when they are not coming, or `ended` when it said so.
@@ -61,7 +72,7 @@ class Sensor:
     health: dict[str, Any] = field(default_factory=dict)
     lateness: Lateness = field(default_factory=Lateness)
     freshness: FrameAge = field(default_factory=FrameAge)
-    origin: "Origin | None" = None  # of its latest frame
+    origin: Origin | None = None  # of its latest frame
     turn: int = 0  # how many frames the service had taken at this sensor's last
     measured: dict[str, float] = field(default_factory=lambda: {"rate": 0.0, "latency": 0.0, "worst_latency": 0.0})
     latencies: list[float] = field(default_factory=list)  # of each frame since `measure`, from taking to publishing
