@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import uuid
 from contextlib import ExitStack, suppress
 from functools import partial
 from ipaddress import ip_address
@@ -86,19 +85,17 @@ def resolve(host: str) -> str:
 
 
 def listen(
-    context: zmq.Context, host: str, port: int, keys: str | Path | None = None, insecure: bool = False,
-    lossless: bool = False,
-) -> Listening:  # fmt: skip
+    context: zmq.Context, host: str, port: int, keys: str | Path | None = None, insecure: bool = False
+) -> Listening:
     """Bind the service's sockets. Port 0 finds a free run of ports, with one to spare for a console.
 
     With `keys`, only allowed clients get in, whatever `insecure` says. Close the result before the context.
-    A `lossless` service does not ping its subscribers, since one that has stopped reading could not answer.
     """
     _check_port(port, lowest=0)
     address = listening_address(host, keys, insecure)
     authenticator = None if keys is None else Admission(context, keys)
     try:
-        return _bind_run(context, address, port, authenticator, lossless)._replace(authenticator=authenticator)
+        return _bind_run(context, address, port, authenticator)._replace(authenticator=authenticator)
     except (OSError, zmq.ZMQError) as error:
         if authenticator:
             authenticator.stop()
@@ -108,15 +105,17 @@ def listen(
 
 
 def connect(
-    context: zmq.Context, kind: int, host: str, port: int, offset: int, keys: str | Path | None = None
-) -> zmq.Socket:
+    context: zmq.Context, kind: int, host: str, port: int, offset: int, keys: str | Path | None = None,
+    pinging: str | None = None,
+) -> zmq.Socket:  # fmt: skip
     """A socket to the service. It queues nothing while there is no connection, so nothing stale is sent later.
 
     A service that is there and turns us away raises ServiceError. One that is not there yet is no error.
+    With `pinging`, the id of its owner, it sends heartbeats, and reconnects if they go unanswered.
     """
     _check_port(port, lowest=1)
     with ExitStack() as undo:
-        peer, target = undo.enter_context(_peer(context, kind, keys)), _target(host)
+        peer, target = undo.enter_context(_peer(context, kind, keys, pinging)), _target(host)
         with peer.get_monitor_socket(_ACCEPTED_OR_ABSENT | _UNLISTED | _HUNG_UP) as monitor:
             try:
                 peer.connect(f"tcp://{target}:{port + offset}")
@@ -142,20 +141,16 @@ def _target(host: str) -> str:
     return HOST if host in _EVERY_ADDRESS else host
 
 
-def _peer(context: zmq.Context, kind: int, keys: str | Path | None) -> zmq.Socket:
-    """A socket whose queue is full reads no pings and no answers to them, so only the DEALER can give up by itself.
-
-    The PUSH pings without waiting for answers, and the SUB only answers. Their owners notice a silence.
-    """
+def _peer(context: zmq.Context, kind: int, keys: str | Path | None, pinging: str | None = None) -> zmq.Socket:
+    """Only a command socket may ping: `server.peers` says why. The owners of the others notice a silence."""
     with ExitStack() as undo:
         peer, patience = undo.enter_context(context.socket(kind)), round(1000 * protocol.LINK_TIMEOUT)
         peer.linger, peer.rcvhwm, peer.immediate = 0, MAX_BACKLOG, kind != zmq.SUB
         peer.connect_timeout = peer.handshake_ivl = patience
-        if kind != zmq.SUB:
-            peer.heartbeat_ivl, peer.heartbeat_timeout = patience // 6, patience if kind == zmq.DEALER else 0
+        if pinging is not None:
+            peer.routing_id = protocol.PINGING + pinging.encode()
+            peer.heartbeat_ivl, peer.heartbeat_timeout = patience // 6, patience
             peer.heartbeat_ttl = round(1000 * protocol.PEER_TIMEOUT)  # heeded only if a ping was the last to arrive
-        if kind == zmq.DEALER:
-            peer.routing_id = protocol.PINGING + uuid.uuid4().hex.encode()
         if keys is not None:
             Keys(keys).secure(peer)
         undo.pop_all()
@@ -199,20 +194,17 @@ def _free_run(address: str) -> int:
     return port
 
 
-def _bind_run(context: zmq.Context, address: str, port: int, admission: Admission | None, lossless: bool) -> Listening:
+def _bind_run(context: zmq.Context, address: str, port: int, admission: Admission | None) -> Listening:
     for _ in range(0 if port else _ATTEMPTS):
         with suppress(OSError, OverflowError, zmq.ZMQError):
-            return _bind(context, address, _free_run(address), admission, lossless)
-    return _bind(context, address, port or _free_run(address), admission, lossless)
+            return _bind(context, address, _free_run(address), admission)
+    return _bind(context, address, port or _free_run(address), admission)
 
 
-def _bind(context: zmq.Context, address: str, port: int, admission: Admission | None, lossless: bool) -> Listening:
+def _bind(context: zmq.Context, address: str, port: int, admission: Admission | None) -> Listening:
     new = partial(context.socket, socket_class=GuardedSocket if admission else zmq.Socket)
     sockets = {COMMANDS: new(zmq.ROUTER), FRAMES: new(zmq.PULL), EVENTS: new(zmq.XPUB)}
     sockets[EVENTS].sndhwm = MAX_BACKLOG
-    if not lossless:
-        patience = round(1000 * protocol.PEER_TIMEOUT)
-        sockets[EVENTS].heartbeat_ivl, sockets[EVENTS].heartbeat_timeout = patience // 6, patience
     sockets[COMMANDS].router_handover = True  # a peer that reconnects gets the replies that it is waiting for
     sockets[COMMANDS].rcvhwm = sockets[FRAMES].rcvhwm = protocol.MAX_INBOX
     try:

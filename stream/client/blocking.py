@@ -50,7 +50,7 @@ class Client(Subscriber, Closeable, Teaching):
         self.host, self.port, self.timeout, context = host, port, timeout, zmq.Context()
         with ExitStack() as resources:
             resources.callback(context.destroy)
-            self._commands = connect(context, zmq.DEALER, host, port, protocol.COMMANDS, keys)
+            self._commands = connect(context, zmq.DEALER, host, port, protocol.COMMANDS, keys, pinging=self._id)
             self._monitor = self._commands.get_monitor_socket(zmq.EVENT_HANDSHAKE_SUCCEEDED, "inproc://connections")
             resources.callback(self._commands.disable_monitor)
             self._events = connect(context, zmq.SUB, host, port, protocol.EVENTS, keys)
@@ -227,7 +227,7 @@ class Client(Subscriber, Closeable, Teaching):
         old = self._events
         self._events = dial(old.context, zmq.SUB, self.host, self.port + protocol.EVENTS, self._keys)
         old.close()
-        self._welcome = self._prefixes[-1] = new_welcome()  # the service would not answer one that is subscribed to
+        self._welcome = self._prefixes[-1] = new_welcome(self._id)  # the service answers only a new one
         for prefix in self._prefixes:
             self._events.subscribe(prefix)
 

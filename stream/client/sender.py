@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 MAX_UNCONFIRMED = 20_000  # messages that are kept until the service has taken them
 _ASK_EVERY = 0.25  # seconds between requests for a receipt
+_MOST_UNANSWERED = 10  # then they become rare, so as not to fill the queue of a service that has stalled
 _LAST_CHANCE = 1.0  # seconds for which closing waits for a service that has hung up
 _WAIT_MS = 2  # between looks at a service that we wait for
 _NOBLOCK, _EVENTS, _POLLIN, _POLLOUT = map(int, (zmq.NOBLOCK, zmq.EVENTS, zmq.POLLIN, zmq.POLLOUT))
@@ -42,12 +43,13 @@ class Sender(Closeable):
         self._link_callbacks: list[tuple[str, Callable[[], object]]] = []
         self._receipt: Message = {}  # the latest
         self._lost: float | None = None  # when the link was, or when that was last raised
+        self._unanswered = 0
         self._disconnects, self._stalled, self._asked, self._tended = 0, 0.0, 0.0, monotonic()
         with ExitStack() as resources:
             resources.callback(self._context.destroy)
             self._use(connect(self._context, zmq.PUSH, host, port, FRAMES, keys))
             resources.callback(lambda: self._socket.disable_monitor())
-            self._commands = connect(self._context, zmq.DEALER, host, port, COMMANDS, keys)
+            self._commands = connect(self._context, zmq.DEALER, host, port, COMMANDS, keys, pinging=self._id)
             self._tend()
             resources.callback(self._finish)
             self._resources = resources.pop_all()
@@ -130,7 +132,7 @@ class Sender(Closeable):
                 taken, deadline, self._asked = self._receipt.get("taken"), monotonic() + self.timeout, 0.0
             if monotonic() > deadline:
                 raise ServiceTimeout(self.host, self.port, self.timeout)
-            if self._asked:
+            if self._asked or self._unanswered:
                 self._commands.poll(_WAIT_MS)
             self._tend(_ASK_EVERY / 10)
 
@@ -154,7 +156,8 @@ class Sender(Closeable):
             self._unconfirmed.clear()
             self._lost, self._stalled = None, 0.0
             self._tell("restored")
-        if now - self._asked >= ask_every:
+        self._unanswered = 0 if answered else self._unanswered
+        if now - self._asked >= (ask_every if self._unanswered < _MOST_UNANSWERED else protocol.LINK_TIMEOUT / 3):
             self._ask()
         self._transmit()
 
@@ -163,6 +166,7 @@ class Sender(Closeable):
         request = {"op": "receipt", "sender": self._id, "sent": self._asked, "echo": self._receipt.get("clock")}
         with suppress(zmq.Again):
             self._commands.send(protocol.encode(request), _NOBLOCK)
+            self._unanswered += 1
 
     def _take_receipt(self, receipt: Message) -> None:
         if not receipt["ok"] and receipt["code"] != "unknown_op":

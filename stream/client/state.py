@@ -72,7 +72,8 @@ class Subscriber:
         if unknown := self.topics.difference(TOPICS):
             raise unexpected("topics", f"any of {', '.join(TOPICS)}", sorted(unknown))
         self.instance: str | None = None  # None until the service has welcomed us
-        self._welcome = new_welcome()
+        self._id = uuid.uuid4().hex
+        self._welcome = new_welcome(self._id)
         self._seen = dict.fromkeys(self.topics | _NEEDED, 0)
         self._prefixes = [*map(str.encode, self._seen), self._welcome]  # in order: the welcome proves all have landed
         self._ready: deque[_Queued] = deque()
@@ -287,9 +288,9 @@ class Subscriber:
         return [MissedRange(topic, self.instance, self._seen[topic], instance, seq)] if kept else []
 
 
-def new_welcome() -> bytes:
+def new_welcome(peer: str) -> bytes:
     """A topic of its own for a subscriber to be welcomed under."""
-    return WELCOME + uuid.uuid4().hex.encode()
+    return WELCOME + f"{peer}/{uuid.uuid4().hex}".encode()
 
 
 def _is_start(event: Event) -> bool:

@@ -25,7 +25,7 @@ class Intake:
 
     def __init__(self, recognizer: Recognizer, publisher: Publisher, recording: Recording | None) -> None:
         self.sensors: dict[str, Sensor] = {}
-        self.senders = Senders(self.sensors)
+        self.senders = Senders(self.sensors, publisher.peers)
         self.paused = False  # whether a lossless service is keeping its senders waiting
         self.frames = self.dropped = self.rejected = 0
         self.last_error: str | None = None

@@ -1,7 +1,8 @@
-"""The TCP connections behind the sockets on which the service receives, and hanging up on those that are dead.
+"""The TCP connections behind the service's sockets, and hanging up on those that are dead.
 
-The service cannot ping on those sockets. A ping to a sender that has closed resets the connection, and so discards the
-end of its replay; and a socket whose queue is full reads no answers. So peers ping, and the kernel says when they did.
+Heartbeats travel on the command socket alone, and stand for all of their peer's connections. The queues of frames and
+events can fill up, and libzmq 4.3.5 aborts the process (`!_io_error`) if it finds a ping behind a full queue after the
+connection was reset. A full queue also answers no pings, so a peer that is merely busy would be taken for dead.
 """
 
 import socket
@@ -61,15 +62,32 @@ class Connection:
 
 
 class PingingPeers:
-    """The connections of the peers that have said that they send heartbeats."""
+    """The connections of the peers that have an id. A `patient` service hangs up only on those that were replaced."""
 
-    def __init__(self) -> None:
-        self._connections: dict[int, Connection] = {}
+    def __init__(self, patient: bool = False) -> None:
+        self._patient = patient
+        self._pinging: dict[str, Connection] = {}
+        self._carrying: dict[str, Connection] = {}  # frames or events
+        self._abandoned: list[Connection] = []
 
-    def add(self, connection: Connection) -> None:
-        self._connections[connection.descriptor] = connection
+    def pings(self, peer: str, connection: Connection) -> None:
+        self._replace(self._pinging, peer, connection)
+
+    def carries(self, peer: str, connection: Connection) -> None:
+        self._replace(self._carrying, peer, connection)
 
     def drop_dead(self) -> None:
-        self._connections = {number: each for number, each in self._connections.items() if each.open}
-        for connection in self._connections.values():
+        for peer in [peer for peer, connection in self._pinging.items() if not connection.open]:
+            del self._pinging[peer]
+            if not self._patient and peer in self._carrying:
+                self._abandoned.append(self._carrying.pop(peer))
+        self._carrying = {peer: each for peer, each in self._carrying.items() if each.open}
+        self._abandoned = [each for each in self._abandoned if each.open]
+        for connection in (*self._pinging.values(), *self._abandoned):
             connection.hang_up_if_silent()
+
+    def _replace(self, connections: dict[str, Connection], peer: str, connection: Connection) -> None:
+        if before := connections.get(peer):
+            self._abandoned.append(before)
+        self._abandoned = [each for each in self._abandoned if each.descriptor != connection.descriptor]
+        connections[peer] = connection

@@ -9,6 +9,7 @@ import zmq
 from ...models.events import Episode, Event, Pointing
 from ..protocol import TOPICS, WELCOME, encode, encode_event, event_fields, packer
 from . import history
+from .peers import Connection, PingingPeers, descriptor
 
 _FIRST = int(zmq.SNDMORE | zmq.NOBLOCK)  # pyzmq's enum flags are slow for the per-frame path
 RETRY_MS = 2  # ZeroMQ cannot tell when an XPUB's subscriber has room again, so we ask this often
@@ -28,6 +29,7 @@ class Publisher:
         self.wanted: set[str] = set()
         self.held: deque[Event | bytes] = deque()  # bytes are the topic of a welcome
         self.stalls = 0
+        self.peers = PingingPeers(patient=lossless)
         self.replays: set[str] = set()  # the sensors whose frames come faster than their clocks run
         self._socket, self._lossless, self._past = socket, lossless, past
         self._pack = packer()
@@ -53,9 +55,12 @@ class Publisher:
 
     def read_subscription(self) -> None:
         """Take one notice from the socket, which tells of a prefix's first subscriber and of its last one leaving."""
-        notice = self._socket.recv()
-        action, prefix = notice[:1], notice[1:]
+        notice = self._socket.recv(copy=False)
+        action, prefix = notice.bytes[:1], notice.bytes[1:]
         if action == b"\x01" and prefix.startswith(WELCOME):
+            peer, named, _ = prefix.removeprefix(WELCOME).partition(b"/")
+            if named:
+                self.peers.carries(peer.decode(errors="replace"), Connection(descriptor(notice)))
             self.publish(prefix)
         elif action in (b"\x00", b"\x01") and any(topic.encode().startswith(prefix) for topic in TOPICS):
             self._prefixes = self._prefixes | {prefix} if action == b"\x01" else self._prefixes - {prefix}

@@ -14,9 +14,8 @@ RECONNECT = 1.0  # seconds of quiet, after which a new connection may be a sende
 
 
 class Senders:
-    def __init__(self, sensors: dict[str, Sensor]) -> None:
-        self.peers = PingingPeers()
-        self._sensors = sensors
+    def __init__(self, sensors: dict[str, Sensor], peers: PingingPeers) -> None:
+        self._sensors, self._peers = sensors, peers
         self._origins: dict[object, Origin] = {}
 
     def find(self, key: object, now: float) -> Origin:
@@ -33,8 +32,8 @@ class Senders:
         origin = self.find(stamp.sender or descriptor, now)
         if descriptor != NO_CONNECTION and (origin.connection is None or origin.connection.descriptor != descriptor):
             origin.connection = Connection(descriptor)
-            if origin.identified:
-                self.peers.add(origin.connection)
+            if stamp.sender is not None:
+                self._peers.carries(stamp.sender, origin.connection)
         if stamp.sender is not None and stamp.seq is not None:
             if stamp.seq <= origin.taken:
                 return None
@@ -61,8 +60,7 @@ class Senders:
         return name
 
     def forget_closed(self, now: float) -> None:
-        """Hang up on dead peers, and forget the connections that have closed, whose descriptors will be used again."""
-        self.peers.drop_dead()
+        """Forget the connections that have closed, whose descriptors will be used again."""
         for key, origin in list(self._origins.items()):
             if origin.connection is not None and not origin.connection.open:
                 origin.connection = Connection(NO_CONNECTION)

@@ -69,7 +69,7 @@ class Service:
         with ExitStack() as resources:
             context = zmq.Context()
             resources.callback(context.destroy)
-            self._sockets = resources.enter_context(closing(listen(context, host, port, keys, insecure, lossless)))
+            self._sockets = resources.enter_context(closing(listen(context, host, port, keys, insecure)))
             expiry = partial(expiry_of, self.recognizer.model)
             self._recording = recorder and resources.enter_context(closing(Recording(recorder, expiry)))
             self._waker = resources.enter_context(closing(Waker()))
@@ -185,7 +185,8 @@ class Service:
         parts = self._sockets.commands.recv_multipart(copy=False)
         *envelope, request = (part.bytes for part in parts)
         if envelope[0].startswith(PINGING):
-            self._intake.senders.peers.add(Connection(descriptor(parts[-1])))
+            peer = envelope[0].removeprefix(PINGING).decode(errors="replace")
+            self._publisher.peers.pings(peer, Connection(descriptor(parts[-1])))
         self._commands.answer(request, lambda reply: self._sockets.commands.send_multipart([*envelope, reply]))
         self._publish_teaching()
 
@@ -248,6 +249,7 @@ class Service:
             self._intake.lose_silent(since=now - self._silence)
         self.recognizer.model.save(wait=False)
         self.runner.rest()
+        self._publisher.peers.drop_dead()
         self._intake.senders.forget_closed(now)
         self._report()
         self._log_problems()

@@ -40,7 +40,7 @@ def bound(monkeypatch):
     addresses, names = [], {"robot.example": "192.0.2.7", "near.example": "127.0.0.2"}
     numeric = socket.gethostbyname
 
-    def note(_context, address, port, _secret, _lossless):
+    def note(_context, address, port, _secret):
         addresses.append(address)
         return connection.Listening(port, None, None, None)
 

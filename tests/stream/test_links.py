@@ -114,6 +114,19 @@ def test_a_program_that_pauses_and_a_lossless_service_that_waits_lose_no_link(ha
         assert idle.disconnects == kept_waiting.disconnects == 0
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells when a connection last carried a byte")
+def test_the_service_lets_go_of_peers_that_never_come_back(hasty):
+    with Service(port=0) as running, Proxy(running.port) as proxy, Client(proxy.port) as client:
+        with Sender(proxy.port) as sender:
+            sender.send(FALL[0])
+            sender.flush()
+            assert client.state()
+            proxy.stalled.set()
+            proxy.cut()
+            await_hang_up(proxy.silenced)
+        assert len(proxy.silenced) == 4
+
+
 def test_a_busy_client_gets_the_fall_that_its_queue_had_no_room_for(hasty, short_backlog, routine):
     with Service(port=0) as running, Client(running.port, topics=["posture", "unusual"]) as busy:
         with Client(running.port, topics=()) as witness:
