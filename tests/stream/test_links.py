@@ -1,6 +1,7 @@
 """Links that fall silent or stall, programs that are busy, and senders that share a name."""
 
 import math
+import socket
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from proxy import Proxy
 
+from posewords.app.commands import sending
 from posewords.device import Frame, synthesize
 from posewords.models.events import Activity, Episode, Unusual
 from posewords.stream import Client, End, Gap, Sender, Service, protocol
@@ -107,10 +109,10 @@ def test_a_program_that_pauses_and_a_lossless_service_that_waits_lose_no_link(ha
         ThreadPoolExecutor() as pool,
     ):
         idle.send(Frame("idle", 0.0, []))
-        sending = pool.submit(lambda: (kept_waiting.stream(routine), kept_waiting.flush()))
+        sent = pool.submit(lambda: (kept_waiting.stream(routine), kept_waiting.flush()))
         time.sleep(2 * protocol.PEER_TIMEOUT)
         assert [event.time for event in busy.events(until_end=True)] == [frame.time for frame in routine]
-        sending.result()
+        sent.result()
         assert idle.disconnects == kept_waiting.disconnects == 0
 
 
@@ -230,3 +232,17 @@ def test_a_bare_sender_that_reconnects_keeps_its_name(service, raw, monkeypatch,
             if goodbye:
                 push.close()
                 time.sleep(0.1)
+
+
+def test_send_names_a_kinect_by_its_host_and_confirms_a_stream_that_was_told_apart(service, monkeypatch, capsys):
+    def camera(_source, sensor, **_):
+        return [replace(frame, sensor=sensor) for frame in FALL]
+
+    monkeypatch.setattr(sending, "open_source", camera)
+    name = f"kinect-1@{socket.gethostname()}"
+    with Sender(service.port) as first:
+        first.send(Frame(name, 0.0, []))
+        first.flush()
+        arguments = ["kinect", "--device", "1", "--speed", "inf", "--port", str(service.port)]
+        sending.send.main(arguments, standalone_mode=False)
+    assert f"took {len(FALL)} frames from {name}#2." in capsys.readouterr().err
