@@ -322,8 +322,11 @@ def answer(
 ) -> float:
     """Set a frame's answer, and return its novelty. `vouched` says that the open name outweighs the guess."""
     slot, novelty = (state.gesture, spotted.distance) if state.gesture >= 0 else (state.label, state.novelty)
-    overruled = settings.frozen and slot >= 0 and guess.slot not in (-1, slot) and clusters.roles[slot] == TAUGHT
-    if overruled and not vouched:
-        slot, novelty = guess.slot, max(guess.distance / settings.threshold, UNMATCHED)
+    if settings.frozen and min(slot, guess.slot) >= 0 and clusters.roles[slot] == TAUGHT:
+        distance = guess.distance / settings.threshold
+        if slot != guess.slot and not vouched:
+            slot, novelty = guess.slot, max(distance, UNMATCHED)
+        if slot == guess.slot and spotted.busy_at > state.clock - ON_THE_WAY:  # both see it coming, or going
+            novelty = min(novelty, distance)
     state.answer = slot
     return novelty
