@@ -17,6 +17,9 @@ settings.load_profile("long" if EFFORT else "quick")
 
 
 def pytest_collection_modifyitems(items):
+    items.sort(
+        key=lambda item: item.path.name != "test_docs.py"
+    )  # the longest file first, so that no worker ends alone
     if EFFORT:
         for item in items:
             item.add_marker(pytest.mark.timeout(240 * EFFORT))
