@@ -104,7 +104,8 @@ class Run:
             else:
                 if op == "teach":
                     after = after | dict.fromkeys(reply["episodes"], reply["name"])
-                self._undoable = {"undo": self._undoable[:-1], "erase": []}.get(op, [*self._undoable, before])
+                made = [before] if reply.get("step") else []  # a command that changes nothing is no step
+                self._undoable = {"undo": self._undoable[:-1], "erase": []}.get(op, self._undoable + made)
                 self.life.facts = after
                 self.acknowledged += 1
             self.possible = [self.life.facts]
