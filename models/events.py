@@ -15,6 +15,7 @@ from ..device.skeleton import BodyId
 
 Position = tuple[float, float, float]
 Reason = Literal["changed", "unfamiliar", "unseen", "lost", "end", "taught", "restart", "disconnected"]
+AlarmKind = Literal["unfamiliar", "fall", "down"]
 Side = Literal["left", "right", "both"]
 
 
@@ -123,15 +124,42 @@ class Novel(Event):
 
 @dataclass(slots=True)
 class Unusual(Event):
-    """A brief unfamiliar motion, for which nothing is spawned."""
+    """A brief unfamiliar motion, for which nothing is spawned, or a reminder that someone is still down."""
 
     topic: ClassVar[str] = "unusual"
     sensor: str
     time: float
     body: BodyId
-    kind: Literal["fall", "motion"]
+    kind: Literal["fall", "down", "motion"]
     description: str
     position: Position | None
+
+
+@dataclass(slots=True)
+class Anomaly(Event):
+    """An alarm has started, or has ended for a `reason`. Its id is one that no episode has.
+
+    `novelty` is how unfamiliar it is, where 1 raises an alarm; at the end it is the peak. `difference` says how it
+    differs from the cluster `nearest` to it, whose `name` is given too.
+    """
+
+    topic: ClassVar[str] = "anomaly"
+    sensor: str
+    time: float
+    body: BodyId
+    id: int
+    state: Literal["started", "ended"]
+    kind: AlarmKind
+    start: float
+    utc: float
+    novelty: float
+    description: str
+    nearest: int | None
+    name: str | None
+    difference: str | None
+    position: Position | None
+    world_position: Position | None
+    reason: Reason | None
 
 
 @dataclass(slots=True)

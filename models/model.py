@@ -90,8 +90,8 @@ class Model:
         return Answer(cluster, self._state.catalog.name_of(cluster), novelty / threshold)
 
     def clip(self, episode: int) -> Clip:
-        """The skeletons that were kept of an episode."""
-        if not (found := self._state.clips.read([episode])):
+        """The skeletons that were kept of an episode or an alarm."""
+        if not (found := self._state.clips.read([episode], whole=True)):
             raise InputError(f"episode {episode}: no such episode is stored")
         return found[episode]
 

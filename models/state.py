@@ -7,6 +7,7 @@ import json
 import logging
 import math
 import time
+from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -55,7 +56,7 @@ class Follower(Protocol):
         ...
 
     def unfinished(self) -> Iterable[EpisodeRecord]:
-        """Every open episode, as it would be if it ended now."""
+        """Everything that is open, as it would be if it ended now."""
         ...
 
     def busy(self) -> Collection[int]:
@@ -241,10 +242,10 @@ class ModelState:
         granularity = granularity or int(saved.get("granularity", GRANULARITY))
         self.featurizer = Featurizer(granularity, vocabulary_with(self.features))
         self.table = ClusterTable(self.featurizer)
-        self.clips = ClipStore(self.store, self.featurizer, self.catalog.stored)
+        self.clips = ClipStore(self.store, self.featurizer, ChainMap(self.catalog.stored, self.catalog.alarms))
         self._checkpoints = EpisodeCheckpoints(self.store, self.catalog)
         self._limits = (MAX_CLIPS, MAX_ROWS, KEPT_OF_EACH) if self.store.writable else (
-            MAX_CLIPS // 10 + len(self.catalog.stored), MAX_ROWS // 10 + self.catalog.ledger.size, 1
+            MAX_CLIPS // 10 + len(self.catalog.stored), MAX_ROWS // 10 + self.catalog.ledger.sizes.total(), 1
         )  # fmt: skip
         fresh = saved.get("fingerprint") == self.featurizer.fingerprint
         if saved:

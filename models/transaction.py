@@ -41,7 +41,7 @@ class Transaction:
         self._clips: dict[int, Clip] = {}
         self._parents: dict[int, int | None] = {}
         self._reversing: Step | None = None
-        self._pinned, self._taught = self._count_pinned(), len(self.catalog.taught)
+        self._pinned, self._taught = self._count_pinned(), self._count_taught()
 
     def __enter__(self) -> Self:
         self.catalog.journal, self._state.editing = self._journal, True
@@ -89,12 +89,25 @@ class Transaction:
             self.catalog.put(replace(old, **changes))
 
     def place(self, episode: int, group: int, clip: Clip | None = None) -> None:
+        """For an alarm, this is naming it."""
+        if (row := self.catalog.episode(episode)) and row.alarm and not row.has_clip:
+            raise InputError(f"alarm {episode}: its skeletons are no longer kept, so it cannot be named")
         self.mark(episode, cluster=group, placed=True)
         if len(self.rows(group).masses) < 2:  # so that it has a description before the classifier is trained
             clip = clip or self._state.clips.read([episode])[episode]
             if demonstration_of(self._state.featurizer, clip).gesture:
                 self._state.classifier.gestures.add(group)
             self.describe(group, self._state.table.fit_clip(self.rows(group), clip))
+
+    def acknowledge(self, alarm: int) -> None:
+        self.mark(alarm, acknowledged=self._alarm(alarm).acknowledged or self._now)
+
+    def call_normal(self, alarm: int) -> None:
+        """It is acknowledged too, and keeps its skeletons as an example does."""
+        if not self._alarm(alarm).has_clip:
+            raise InputError(f"alarm {alarm}: its skeletons are no longer kept, so there is nothing to learn from")
+        self.acknowledge(alarm)
+        self.mark(alarm, normal=True)
 
     def store(self, episode: int, clip: Clip) -> None:
         """Give an episode of the ledger its skeletons."""
@@ -131,17 +144,25 @@ class Transaction:
             if id in self.catalog.clusters:
                 self.describe(id, self._state.rows_of(id, snapshot))
 
+    def _alarm(self, id: int) -> EpisodeRecord:
+        if not (row := self.catalog.episode(id)) or not row.alarm:
+            raise InputError(f"alarm {id}: there is no alarm with this id")
+        return row
+
     # Its end
 
     def _count_pinned(self) -> int:
         return sum(label.pinned for label in self.catalog.clusters.values())
+
+    def _count_taught(self) -> int:
+        return len(self.catalog.taught) + sum(row.normal and not row.placed for row in self.catalog.alarms.values())
 
     def _check_limits(self) -> None:
         """Only what the edit makes worse is refused."""
         state, catalog = self._state, self.catalog
         if self._count_pinned() > max(MAX_PINNED, self._pinned):
             raise InputError(f"the model is full: forget a cluster first (it holds {MAX_PINNED} that a person made)")
-        if len(catalog.taught) > max(MAX_TAUGHT, self._taught):
+        if self._count_taught() > max(MAX_TAUGHT, self._taught):
             raise InputError(f"the model is full: it holds at most {MAX_TAUGHT:,} taught episodes")
         if self._clips and state.store.error and state.unsaved_examples >= MAX_UNSAVED:
             raise InputError(f"too many examples are waiting to be saved: {state.store.error}")

@@ -4,6 +4,7 @@
 - An episode is placed only in a group (a cluster with a name), or with the odds and ends.
 - It is rejected only from groups, and never from the one that it is in.
 - Only an episode that has its skeletons and is not withdrawn can be placed or rejected.
+- An alarm has a cluster only while it is placed, is never rejected, and alone can be acknowledged or normal.
 - A cluster's totals are the sum of its rows in the ledger, and of those that have left it by age.
 """
 
@@ -33,6 +34,7 @@ class Catalog:
 
     `clusters` holds the labels of those that exist, and `records` also holds those that are gone. `stored` holds the
     episodes that have their skeletons, each with the cluster that it now counts for, and other threads may read it.
+    `alarms` holds the alarms that have their skeletons. Those that are placed are in `stored` too.
     """
 
     def __init__(
@@ -46,9 +48,10 @@ class Catalog:
         self.steps = {step.id: step for step in steps}
         self.stored: dict[int, EpisodeRecord] = {}
         self.taught: dict[int, EpisodeRecord] = {}  # those of them that are placed or rejected
+        self.alarms: dict[int, EpisodeRecord] = {}
         self.spare: OrderedDict[int, None] = OrderedDict()  # episodes whose skeletons may make room, the oldest first
         self.held = Counter(id for step in self.steps.values() for id in _examples_of(step))  # for undo and redo
-        self.edition = 0  # rises whenever a name, its settings or a taught episode changes
+        self.edition = 0  # rises whenever a name, its settings, a taught episode or what is called normal changes
         self.journal: Journal | None = None
         # Each watcher gets the kind and the id of every record that changes.
         self.watchers: WeakKeyDictionary[object, set[tuple[str, int]]] = WeakKeyDictionary()
@@ -164,9 +167,9 @@ class Catalog:
         """Take a row out of the ledger. With `carry`, its cluster's totals stay as they are."""
         if episode := self.episode(id):
             self._put_episode(id, episode, None)
-            if carry and episode.cluster is not None and not episode.withdrawn:
+            if carry and episode.cluster is not None and episode.share.episodes:
                 record = self.records[episode.cluster]
-                carried, until = record.carried.plus(episode.seconds, 1), max(record.carried_until, episode.utc)
+                carried, until = record.carried.plus(*episode.share), max(record.carried_until, episode.utc)
                 self.put_cluster(replace(record, carried=carried, carried_until=until))
 
     def put_step(self, id: int, step: Step | None) -> None:
@@ -196,7 +199,7 @@ class Catalog:
 
     def _marked(self, episode: EpisodeRecord, marks: Marks) -> EpisodeRecord:
         """The episode with as much of the marks as the invariants allow."""
-        cluster, placed, rejected, withdrawn = marks
+        cluster, placed, rejected, withdrawn, acknowledged, normal = marks
         if placed or rejected:
             own, usable = self.resolve(cluster), episode.has_clip and not withdrawn
             placed = usable and placed and (cluster is None or self.name_of(own) is not None)
@@ -204,6 +207,9 @@ class Catalog:
             if own in groups and not placed:
                 cluster = own = None
             rejected = tuple(sorted(groups - {own}))  # pyright: ignore[reportArgumentType]
+        if episode.alarm:
+            cluster, rejected = cluster if placed else None, ()
+            episode = replace(episode, acknowledged=acknowledged, normal=normal)
         return replace(episode, cluster=cluster, placed=placed, rejected=rejected, withdrawn=withdrawn)
 
     def _put_cluster(self, id: int, record: ClusterRecord) -> None:
@@ -240,18 +246,24 @@ class Catalog:
             self._with_clips[id] = episode
         else:
             self._with_clips.pop(id, None)
-        if episode and not episode.withdrawn:
+        was_normal = id in self.alarms and self.alarms[id].normal
+        if episode and episode.alarm:
+            self.alarms[id] = episode
+        else:
+            self.alarms.pop(id, None)
+        self.edition += was_normal != bool(episode and episode.normal)
+        if episode and not episode.withdrawn and (episode.placed or not episode.alarm):
             self.stored[id] = new = replace(episode, cluster=self.resolve(episode.cluster))
             self._members[new.cluster].add(id)
         else:
             new = None
             self.stored.pop(id, None)
-        self.edition += self.taught.get(id) != (new if new and new.taught else None)
+        self.edition += _lesson(self.taught.get(id)) != _lesson(new)
         if new and new.taught:
             self.taught[id] = new
         else:
             self.taught.pop(id, None)
-        if episode and not episode.taught and id not in self.held:
+        if episode and not (episode.taught or episode.alarm) and id not in self.held:
             self.spare[id] = None
         else:
             self.spare.pop(id, None)
@@ -262,5 +274,10 @@ class Catalog:
             changed.add((kind, id))
 
 
+def _lesson(row: EpisodeRecord | None) -> EpisodeRecord | None:
+    """A taught row, without what may change and teach nothing new."""
+    return replace(row, utc=0.0, seconds=0.0, alarm=None) if row and row.taught else None
+
+
 def _examples_of(step: Step | None) -> list[int]:
-    return [id for id, marks in step.marks.items() if marks.placed or marks.rejected] if step else []
+    return [id for id, marks in step.marks.items() if marks.placed or marks.rejected or marks.normal] if step else []

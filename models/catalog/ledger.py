@@ -1,28 +1,37 @@
-"""A small row for every episode, whether or not its skeletons are kept, in an SQL table in memory."""
+"""A small row for every occurrence, whether or not its skeletons are kept, in an SQL table in memory."""
 
 import sqlite3
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from .records import EpisodeRecord, Totals
 
 COLUMNS = ", ".join(EpisodeRecord.__struct_fields__)
-UNTAUGHT = "NOT placed AND rejected = '[]'"
+UNTAUGHT = "NOT placed AND rejected = '[]' AND NOT normal"
 _PUT = f"INSERT OR REPLACE INTO ledger VALUES ({', '.join('?' * len(EpisodeRecord.__struct_fields__))})"
 
 
 class Ledger:
-    """`totals` sums the rows by the cluster that they name, which may since have gone into another."""
+    """`totals` sums the rows by the cluster that they name, which may since have gone into another.
+
+    `sizes` counts the rows of each kind, and `unacknowledged` the alarms that are so.
+    """
 
     def __init__(self, rows: Iterable[tuple[Any, ...]] = ()) -> None:
         self._db = db = sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None)
         db.execute(f"CREATE TABLE ledger (id INTEGER PRIMARY KEY, {COLUMNS.removeprefix('id, ')})")
         db.executemany(_PUT, rows)
         db.execute(f"CREATE INDEX untaught ON ledger (utc) WHERE {UNTAUGHT}")
-        sums = db.execute("SELECT cluster, sum(seconds), count(*) FROM ledger WHERE NOT withdrawn GROUP BY cluster")
+        db.execute("CREATE INDEX times ON ledger (kind, utc, seconds)")
+        [(self._longest,)] = db.execute("SELECT coalesce(max(seconds), 0) FROM ledger")
+        counted = "NOT withdrawn AND (kind = 'episode' OR placed)"  # as EpisodeRecord.share has it
+        sums = db.execute(
+            f"SELECT cluster, sum(seconds * (alarm IS NULL)), count(*) FROM ledger WHERE {counted} GROUP BY cluster"
+        )
         self.totals: dict[int | None, Totals] = defaultdict(Totals, {id: Totals(*total) for id, *total in sums})
-        [(self.size,)] = db.execute("SELECT count(*) FROM ledger")
+        self.sizes = Counter[str](dict(db.execute("SELECT kind, count(*) FROM ledger GROUP BY kind")))
+        [(self.unacknowledged,)] = db.execute("SELECT count(alarm) FROM ledger WHERE acknowledged IS NULL")
 
     def get(self, id: int) -> EpisodeRecord | None:
         return next(self.select("id = ?", id), None)
@@ -34,6 +43,12 @@ class Ledger:
     def ids(self, where: str, *values: object) -> Iterator[int]:
         return (id for (id,) in self._db.execute(f"SELECT id FROM ledger WHERE {where}", values))
 
+    def during(self, since: float, until: float, kinds: Collection[str], columns: str) -> Iterator[tuple[Any, ...]]:
+        """Some columns of the rows that overlap a span or touch it, and are not withdrawn, the oldest first."""
+        where = f"kind IN ({', '.join('?' * len(kinds))}) AND utc BETWEEN ? AND ? AND utc + seconds >= ?"
+        query = f"SELECT {columns} FROM ledger INDEXED BY times WHERE {where} AND NOT withdrawn ORDER BY utc, id"
+        return self._db.execute(query, (*kinds, since - self._longest, until, since))
+
     def ends(self) -> list[tuple[int | None, float]]:
         """Each cluster that rows name, with the UTC at which the last of them ends."""
         return self._db.execute("SELECT cluster, max(utc + seconds) FROM ledger GROUP BY cluster").fetchall()
@@ -42,9 +57,12 @@ class Ledger:
         """Add, change or delete one row."""
         if new:
             self._db.execute(_PUT, new.row())
+            self._longest = max(self._longest, new.seconds)
         elif old:
             self._db.execute("DELETE FROM ledger WHERE id = ?", (old.id,))
-        self.size += (new is not None) - (old is not None)
-        for episode, sign in ((old, -1), (new, 1)):
-            if episode and not episode.withdrawn:
-                self.totals[episode.cluster] = self.totals[episode.cluster].plus(sign * episode.seconds, sign)
+        for row, sign in ((old, -1), (new, 1)):
+            if row:
+                self.sizes[row.kind] += sign
+                self.unacknowledged += sign * (row.alarm is not None and row.acknowledged is None)
+                seconds, count = row.share
+                self.totals[row.cluster] = self.totals[row.cluster].plus(sign * seconds, sign * count)

@@ -5,6 +5,7 @@ through merging. `changed` is the UTC of a person's last correction, by which a 
 """
 
 import json
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, convert
@@ -83,14 +84,32 @@ class Marks(NamedTuple):
     placed: bool = False
     rejected: tuple[int, ...] = ()
     withdrawn: bool = False
+    acknowledged: float | None = None
+    normal: bool = False
+
+
+class Findings(NamedTuple):
+    """What set off an alarm, as its event says. Its skeletons begin `lead` seconds before it does."""
+
+    novelty: float
+    description: str
+    nearest: int | None = None
+    difference: str | None = None
+    position: tuple[float, float, float] | None = None
+    lead: float = 0.0
 
 
 class EpisodeRecord(Struct, frozen=True, gc=False):
-    """An episode that has ended. `start` is on its sensor's clock.
+    """A row of the ledger. It began at `utc`, which was `start` on its sensor's clock.
+
+    Its `kind` is "episode", "presence" (a body was in view), "watch" (a sensor sent frames), or that of its `alarm`.
+    `first_body` is the id under which its body appeared, if the tracker has changed that since. A watch of a file has
+    the identity of that `recording`.
 
     If it is `placed`, its cluster is a person's word rather than the recognizer's, and None means odds and ends.
     `rejected` holds the groups in which a person said that it does not belong. One that is `withdrawn` counts for
-    nothing: the edit that added it was undone, or a demonstration covers the same seconds.
+    nothing: the edit that added it was undone, or a demonstration covers the same seconds. An alarm has a cluster
+    only while it is placed. It may have been `acknowledged` at some UTC, and called `normal`.
     """
 
     id: int
@@ -107,31 +126,61 @@ class EpisodeRecord(Struct, frozen=True, gc=False):
     rejected: tuple[int, ...] = ()
     withdrawn: bool = False
     changed: float = 0.0
+    kind: str = "episode"
+    first_body: BodyId | None = None
+    recording: int | None = None
+    alarm: Findings | None = None
+    acknowledged: float | None = None
+    normal: bool = False
 
     @property
     def taught(self) -> bool:
         return self.placed or bool(self.rejected)
 
     @property
+    def permanent(self) -> bool:
+        """Whether it neither expires nor makes room."""
+        return self.taught or self.normal
+
+    @property
+    def share(self) -> Totals:
+        """What it adds to its cluster's totals. A named alarm's seconds stay with the episodes that lie under it."""
+        if self.withdrawn or (self.kind != "episode" and not self.placed):
+            return Totals()
+        return Totals(0.0 if self.alarm else self.seconds, 1)
+
+    @property
     def marks(self) -> Marks:
-        return Marks(self.cluster, self.placed, self.rejected, self.withdrawn)
+        return Marks(self.cluster, self.placed, self.rejected, self.withdrawn, self.acknowledged, self.normal)
 
     def row(self) -> tuple[Any, ...]:
-        body = json.dumps(self.body) if isinstance(self.body, str) else str(self.body)
         return (
-            self.id, self.uid, self.sensor, body, self.utc, self.start, self.seconds, self.moving, self.has_clip,
-            self.cluster, self.placed, str(list(self.rejected)), self.withdrawn, self.changed,
+            self.id, self.uid, self.sensor, _text(self.body), self.utc, self.start, self.seconds, self.moving,
+            self.has_clip, self.cluster, self.placed, str(list(self.rejected)), self.withdrawn, self.changed, self.kind,
+            None if self.first_body is None else _text(self.first_body), self.recording,
+            self.alarm and json.dumps(self.alarm._asdict()), self.acknowledged, self.normal,
         )  # fmt: skip
 
     @classmethod
     def of_row(cls, row: tuple[Any, ...]) -> "EpisodeRecord":
-        id, uid, sensor, body, utc, start, seconds, moving, has_clip, cluster, placed, rejected, withdrawn, changed = (
-            row
-        )
+        id, uid, sensor, body, utc, start, seconds, moving, has_clip, cluster, placed, rejected, withdrawn = row[:13]
+        changed, kind, first_body, recording, alarm, acknowledged, normal = row[13:]
         return cls(
-            id, uid, sensor, json.loads(body), float(utc), float(start), float(seconds), bool(moving), bool(has_clip),
-            cluster, bool(placed), tuple(json.loads(rejected)), bool(withdrawn), changed,
+            id, uid, sensor, body_of(body), float(utc), float(start), float(seconds), bool(moving), bool(has_clip),
+            cluster, bool(placed), () if rejected == "[]" else tuple(json.loads(rejected)), bool(withdrawn), changed,
+            kind, first_body and body_of(first_body), recording,
+            alarm and convert(Findings(**json.loads(alarm)), Findings), acknowledged, bool(normal),
         )  # fmt: skip
+
+
+def _text(body: BodyId) -> str:
+    return json.dumps(body) if isinstance(body, str) else str(body)
+
+
+@lru_cache(1024)
+def body_of(text: str) -> BodyId:
+    """A body's id from its column."""
+    return json.loads(text)
 
 
 class Snapshot(NamedTuple):

@@ -10,6 +10,8 @@ from .catalog import Catalog
 from .ledger import UNTAUGHT
 
 DAY = 86_400.0
+ALARM_CLIPS, ALARM_ROWS = 500, 10_000  # of each kind of alarm, apart from those that are named or called normal
+OTHER_ROWS = 100_000  # of presences, and as many of watches
 _AT_A_TIME = 100  # rows that leave a full ledger together
 
 
@@ -28,10 +30,25 @@ def make_room(catalog: Catalog, clips: int, rows: int, kept_of_each: int) -> lis
             catalog.spare.move_to_end(id)
         else:
             stripped.append(strip(catalog, id))
-    if catalog.ledger.size > rows:
-        for id in list(catalog.ledger.ids("NOT has_clip ORDER BY id LIMIT ?", min(_AT_A_TIME, rows // 100 + 1))):
-            catalog.drop(id, carry=True)
+    for kind, most in (("episode", rows), ("presence", min(rows, OTHER_ROWS)), ("watch", min(rows, OTHER_ROWS))):
+        if catalog.ledger.sizes[kind] > most:
+            oldest = "kind = ? AND NOT has_clip ORDER BY utc LIMIT ?"
+            for id in list(catalog.ledger.ids(oldest, kind, min(_AT_A_TIME, most // 100 + 1))):
+                catalog.drop(id, carry=True)
     return stripped
+
+
+def make_room_for_alarm(catalog: Catalog, kind: str) -> list[int]:
+    """Alarms give way only to newer ones of their kind, the acknowledged first. Returns those that lost skeletons."""
+
+    def beyond(most: int, where: str) -> list[int]:
+        query = f"kind = ? AND {UNTAUGHT} AND {where} ORDER BY acknowledged IS NULL DESC, id DESC LIMIT -1 OFFSET ?"
+        found = catalog.ledger.ids(query, kind, most) if catalog.ledger.sizes[kind] > most else ()
+        return [id for id in found if id not in catalog.held]
+
+    for id in (dropped := beyond(ALARM_ROWS, "TRUE")):
+        catalog.drop(id)
+    return dropped + [strip(catalog, id) for id in beyond(ALARM_CLIPS, "has_clip")]
 
 
 def expire(catalog: Catalog, now: float, seconds: float, most: int | None, younger: Mapping[str, int]) -> list[int]:

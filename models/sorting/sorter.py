@@ -169,7 +169,7 @@ def _passing(episodes: list[EpisodeRecord], query: Mapping[str, Any]) -> NDArray
     since, until, cluster, state, ids = map(query.get, ("since", "until", "cluster", "state", "ids"))
     chosen = None if ids is None else set(ids)
     return np.array([
-        (since is None or episode.utc >= since) and (until is None or episode.utc <= until)
+        (since is None or episode.utc + episode.seconds >= since) and (until is None or episode.utc <= until)
         and cluster in (None, episode.cluster) and state in (None, _state(episode))
         and (chosen is None or episode.id in chosen)
         for episode in episodes

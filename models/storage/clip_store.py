@@ -8,6 +8,8 @@ from ..postures.featurizer import Featurizer
 from ..postures.summaries import summarize
 from .store import Later, Store
 
+_RUN_UP = 0.5  # seconds before an alarm that belong to what it shows
+
 
 class ClipStore:
     """Any thread may read. Episodes that are no longer `stored` are left out of the answers."""
@@ -15,9 +17,10 @@ class ClipStore:
     def __init__(self, store: Store, featurizer: Featurizer, stored: Mapping[int, EpisodeRecord]) -> None:
         self._store, self._featurizer, self._stored = store, featurizer, stored
 
-    def read(self, ids: Iterable[int]) -> dict[int, Clip]:
+    def read(self, ids: Iterable[int], whole: bool = False) -> dict[int, Clip]:
+        """Only a `whole` clip of an alarm has the seconds that led up to it, which show something else."""
         rows = ((self._stored.get(id), self._store.get("skeletons", id)) for id in ids)
-        return {episode.id: unpack(row[0], episode.moving) for episode, row in rows if episode and row}
+        return {episode.id: _clip(episode, row[0], whole) for episode, row in rows if episode and row}
 
     def summaries(self, ids: Iterable[int]) -> dict[int, bytes]:
         """A summary is little-endian float16."""
@@ -29,14 +32,22 @@ class ClipStore:
         self.summarize(episode)
 
     def summarize(self, episode: EpisodeRecord) -> None:
-        self._store.put("summaries", episode.id, Later(self._summary, episode.id, episode.moving))
+        self._store.put("summaries", episode.id, Later(self._summary, episode))
 
     def delete(self, id: int) -> None:
         self._store.delete("skeletons", id)
         self._store.delete("summaries", id)
 
-    def _summary(self, id: int, moving: bool) -> bytes:
-        if not (row := self._store.get("skeletons", id)):
+    def _summary(self, episode: EpisodeRecord) -> bytes:
+        if not (row := self._store.get("skeletons", episode.id)):
             return b""
-        clip = unpack(row[0], moving)
+        clip = _clip(episode, row[0], whole=False)
         return summarize(clip.times, self._featurizer.cumulative_relevances(clip)).astype("<f2").tobytes()
+
+
+def _clip(episode: EpisodeRecord, blob: bytes, whole: bool) -> Clip:
+    clip = unpack(blob, episode.moving)
+    if whole or not episode.alarm:
+        return clip
+    first = min(int(clip.times.searchsorted(episode.alarm.lead - _RUN_UP)), len(clip.times) - 2)
+    return Clip(clip.times[first:] - clip.times[first], clip.joints[first:], clip.moving)

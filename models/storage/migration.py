@@ -55,8 +55,9 @@ def _uid(*facts: object) -> int:
 
 def _episode(row: Row) -> EpisodeRecord:
     id, cluster, sensor, body, utc, start, seconds, moving, placed, rejected, _ = row
-    where = sensor, body, utc, start, seconds, moving
-    return EpisodeRecord.of_row((id, _uid(id, sensor, utc, start), *where, True, cluster, placed, rejected, False, 0.0))
+    where = sensor, json.loads(body), float(utc), float(start), float(seconds), bool(moving)
+    marks = cluster, bool(placed), tuple(json.loads(rejected))
+    return EpisodeRecord(id, _uid(id, sensor, utc, start), *where, True, *marks)
 
 
 def _gone(id: int, uid: int, before: Any, own: list[EpisodeRecord], others: list[int]) -> ClusterRecord:
