@@ -1,6 +1,6 @@
 from .episodes import Clip
 from .evaluation import Evaluation, LabelledClip, evaluate
-from .events import Activity, ClusterChange, Episode, Event, Novel, Pointing, Posture, Presence, Ray, Unusual
+from .events import Activity, Anomaly, ClusterChange, Episode, Event, Novel, Pointing, Posture, Presence, Ray, Unusual
 from .explaining.descriptors import explain
 from .explaining.frames import explain_model, features_of
 from .explaining.results import Explanation
@@ -18,7 +18,7 @@ from .teaching.teacher import Teacher
 from .trying import Trial, try_names
 
 __all__ = [
-    "Activity", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
+    "Activity", "Anomaly", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
     "Explanation", "Fit", "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Pointing",
     "Posture", "Presence", "Ray", "Recognizer", "SaveError", "Take", "Teacher", "Trial", "Unusual", "backup",
     "clips_of", "evaluate", "explain", "explain_model", "features_of", "fit", "merge", "try_names", "warm_up",

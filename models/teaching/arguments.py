@@ -13,6 +13,7 @@ from ..postures.smoothing import FEWEST_SEEN
 from .interface import Which
 
 LONGEST_NAME = 100
+MOST_RESULTS = 500
 
 
 def checked_name(name: object) -> str:

@@ -5,10 +5,12 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import date, datetime
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from ..diary.days import Moment, seconds_of, zone_named
 from ..episodes import Clip, pieces, unbroken
 
 Reply = dict[str, Any]
@@ -166,9 +168,41 @@ class Teaching(ABC):
         return self.command("episodes", words=words, like=like, ids=listed, offset=offset, count=count, **filters)
 
     def clip(self, episode: int) -> Clip:
-        """The skeletons that were kept of an episode."""
+        """The skeletons that were kept of an episode, or of an alarm, which may still be open."""
         reply = self.command("clip", episode=episode)
         return Clip(np.array(reply["times"]), np.frombuffer(reply["joints"], "<f4").reshape(-1, 15, 3), reply["moving"])
+
+    def alarms(
+        self, since: Moment | None = None, until: Moment | None = None, *, sensor: str | None = None,
+        unacknowledged: bool = False, ids: Episodes | None = None, offset: int = 0, count: int = 50,
+    ) -> Reply:  # fmt: skip
+        """The `total` of alarms that fit, and a page of those `alarms`, the newest first. Dates are local."""
+        filters = {"sensor": sensor, "unacknowledged": unacknowledged, "ids": None if ids is None else _listed(ids)}
+        span = {"since": seconds_of(since), "until": seconds_of(until, end=True)}
+        return self.command("alarms", offset=offset, count=count, **span, **filters)
+
+    def acknowledge(self, ids: Episodes | None = None, *, everything: bool = False) -> Reply:
+        """Say that a person has seen these alarms, or all. It teaches nothing, and ends none that is open."""
+        return self.command("acknowledge", ids=None if ids is None else _listed(ids), everything=everything)
+
+    def normal(self, id: int, name: str | None = None) -> Reply:
+        """Say that what an alarm saw is normal, which also acknowledges it. With a `name`, it is an example of that."""
+        return self.command("normal", id=id, name=name)
+
+    def diary(
+        self, since: Moment | None = None, until: Moment | None = None, *, zone: str | None = None,
+        sensor: str | None = None, timeline: bool = True,
+    ) -> Reply:  # fmt: skip
+        """Who did what, when and for how long: today, on a date, or from `since` to `until` or now.
+
+        A number is UTC seconds. Dates and naive times are in `zone`, an IANA name, or else in this machine's.
+        A date as `until` counts to its end.
+        """
+        local = zone_named(zone)
+        if until is None and isinstance(since, date) and not isinstance(since, datetime):
+            until = since
+        span = {"since": seconds_of(since, local), "until": seconds_of(until, local, end=True)}
+        return self.command("diary", zone=local.key, sensor=sensor, timeline=timeline, **span)
 
     def _upload(self, op: str, key: str, clips: Iterable[tuple[Reply, Clip]], **more: Any) -> Reply:
         """Send clips, each with some keys of its own, in as many messages as they need."""

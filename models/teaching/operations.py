@@ -10,16 +10,16 @@ from ...device.skeleton import InputError
 from ..model import each_cluster
 from ..validation import checked, within
 from . import edits
-from .arguments import find, find_group, find_stored
+from .arguments import MOST_RESULTS, find, find_group, find_stored
 from .corrections import nothing, wrong
 from .erasing import erase, preview_erase
 from .examples import demonstrate, keep, teach
 from .interface import Reply, Which
+from .monitoring import acknowledge, alarms, diary, normal
 from .reclustering import recluster
 from .runner import OperationRunner, Steps
 from .watching import cancel
 
-MOST_RESULTS = 500
 _AT_A_TIME = 4  # clusters that are described between two frames
 
 
@@ -67,11 +67,12 @@ CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
     operation.__name__: operation for operation in (
         edits.name, edits.configure, teach, demonstrate, keep, cancel, wrong, nothing, edits.place, edits.unplace,
         edits.reject, edits.accept, edits.combine, edits.split, edits.forget, recluster, edits.undo, edits.redo, erase,
+        acknowledge, normal,
     )
 }  # fmt: skip
 OPERATIONS = CHANGES | {
     "clusters": _clusters, "steps": _steps, "suggest": _suggest, "episodes": _episodes, "clip": _clip,
-    "preview_erase": preview_erase,
+    "preview_erase": preview_erase, "alarms": alarms, "diary": diary,
 }  # fmt: skip
 
 

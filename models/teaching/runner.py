@@ -18,6 +18,7 @@ from ..detectors.training import Trainer
 from ..episodes import Clip
 from ..events import Event
 from ..model import state_of
+from ..occurrences import unacknowledged
 from ..online.recognizer import Recognizer
 from ..sorting.sorter import Sorter
 from ..storage.store import finished
@@ -73,6 +74,10 @@ class OperationRunner:
         """What there is to announce."""
         events, self._events = self._events + self.recognizer.bookkeeper.take_pending(), []
         return events
+
+    def unacknowledged(self) -> int:
+        """How many alarms wait for a person."""
+        return unacknowledged(self.state)
 
     def warm_up(self) -> None:
         """Start a worker now, so that the first training does not wait for it."""
