@@ -24,7 +24,7 @@ class Status(Event):
     """The service's health. `sensors` maps each name to at least its `state`, `age`, `frames`, `rate` and `bodies`.
 
     `held` counts the events that a lossless service keeps for a slow subscriber. `recording`, if there is one, has
-    `path`, `frames`, `dropped` and `error`.
+    `path`, `frames`, `dropped` and `error`. `unacknowledged` counts the alarms that wait for a person.
     """
 
     topic: ClassVar[str] = "status"
@@ -44,6 +44,7 @@ class Status(Event):
     clusters: int = 0
     episodes: int = 0
     learn_error: str | None = None
+    unacknowledged: int = 0
 
 
 @dataclass(slots=True)

@@ -12,7 +12,19 @@ from msgspec import Meta, Struct
 
 from ..device.layouts import Layout, find_layout
 from ..device.skeleton import Body, Frame, InputError, Pose, brief
-from ..models.events import Activity, ClusterChange, Episode, Event, Novel, Pointing, Posture, Presence, Ray, Unusual
+from ..models.events import (
+    Activity,
+    Anomaly,
+    ClusterChange,
+    Episode,
+    Event,
+    Novel,
+    Pointing,
+    Posture,
+    Presence,
+    Ray,
+    Unusual,
+)
 from ..models.validation import converted, unexpected
 from .events import End, Skeleton, Status
 
@@ -39,8 +51,10 @@ MAX_BACKLOG = 10_000  # events that wait for one subscriber, on each side of its
 
 TOPICS: dict[str, type[Event]] = {
     kind.topic: kind
-    for kind in (Activity, Episode, Pointing, Novel, Unusual, Presence, ClusterChange, Posture, Skeleton, Status, End)
-}
+    for kind in (
+        Activity, Episode, Pointing, Novel, Unusual, Anomaly, Presence, ClusterChange, Posture, Skeleton, Status, End
+    )
+}  # fmt: skip
 ON_DEMAND = (Posture.topic, Skeleton.topic)
 
 Message = dict[str, Any]

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..device import Frame, InputError, Source, open_source
 from ..models import Model, Recognizer, backup
-from ..models.events import Episode, Event
+from ..models.events import Anomaly, Episode, Event
 from ..models.model import remembered_by
 from .client.blocking import Client
 from .connection import Closeable
@@ -41,6 +41,11 @@ class Transcript:
         return list({event.id: event for event in self.of(Episode.topic)}.values())
 
     @property
+    def alarms(self) -> list[Anomaly]:
+        """Each alarm once, in the order of starting, as the event that ended it."""
+        return list({event.id: event for event in self.of(Anomaly.topic)}.values())
+
+    @property
     def names(self) -> list[str]:
         """The names of the episodes that have one, in order."""
         return [episode.name for episode in self.episodes if episode.name is not None]
@@ -48,6 +53,7 @@ class Transcript:
     def __repr__(self) -> str:
         """What pytest shows when an assertion fails."""
         told = [f"{each.name or each.cluster} {each.start:.1f}-{each.time:.1f} s" for each in self.episodes]
+        told += [f"alarm ({each.kind}) {each.start:.1f}-{each.time:.1f} s" for each in self.alarms]
         return f"<Transcript: {', '.join(told) or 'no episodes'}>"
 
 

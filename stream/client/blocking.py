@@ -11,7 +11,7 @@ import zmq
 
 from ...device.skeleton import Pose
 from ...models.episodes import MOST_FRAMES
-from ...models.events import Activity, Episode, Event
+from ...models.events import Activity, Anomaly, Episode, Event
 from ...models.teaching.interface import Teaching
 from ...models.validation import converted
 from .. import protocol
@@ -20,7 +20,8 @@ from ..events import End, Status
 from ..protocol import HEARTBEAT, HOST, PORT, Message, ServiceError, ServiceTimeout
 from ..server import history
 from .missed import Missed
-from .state import MAX_AGE, Request, Subscriber, new_welcome
+from .request import Request
+from .state import MAX_AGE, Subscriber, new_welcome
 
 _BRIEFLY = 0.5  # seconds for a command that the client gives by itself while events are being read
 
@@ -35,7 +36,7 @@ class Client(Subscriber, Closeable, Teaching):
     It is subscribed when the constructor returns, so it gets every later event of its `topics` (by default all but
     `posture` and `skeleton`), or a Gap in place of those that it fell too far behind to get. A service that is silent
     for `timeout` seconds raises ServiceTimeout; if it comes back, the client ends the episodes that were open, and
-    goes on with a Restart. After a Gap or a Restart come the rare events that it missed, such as falls and ends.
+    goes on with a Restart. After a Gap or a Restart come the rare events that it missed, such as alarms and ends.
     Each event tells its `age`, and a start that is older than `max_age` seconds calls no callback.
     """
 
@@ -120,6 +121,10 @@ class Client(Subscriber, Closeable, Teaching):
         """The start of each episode that has not ended, with its latest `side` and `pointing`."""
         return [protocol.build_event(Episode, episode) for episode in self.command("state")["episodes"]]
 
+    def open_alarms(self) -> list[Anomaly]:
+        """The start of each alarm that has not ended."""
+        return [protocol.build_event(Anomaly, alarm) for alarm in self.command("state")["alarms"]]
+
     def status(self) -> Status:
         """The service's health now."""
         return protocol.build_event(Status, self.command("status"))
@@ -129,9 +134,9 @@ class Client(Subscriber, Closeable, Teaching):
     ) -> list[Event]:
         """Past events, the oldest first, from earlier runs too if the service has a model file. Times are UTC.
 
-        The topics that are kept are `episode`, `novel`, `unusual` and `cluster`, with a `restart` where a run begins.
+        It keeps `episode`, `novel`, `unusual`, `anomaly` and `cluster`, with a `restart` where a run begins.
         """
-        listed = None if topics is None else [topics] if isinstance(topics, str) else list(topics)
+        listed = list(history.KINDS) if topics is None else [topics] if isinstance(topics, str) else list(topics)
         return [_past_event(each) for each in self._history({"topics": listed, "since": since, "until": until})]
 
     def missed(self) -> list[Event]:

@@ -1,11 +1,10 @@
-"""What a client knows and decides, without any socket: its gaps, callbacks, link and commands under way.
+"""What a client knows and decides, without any socket: its gaps, callbacks and link.
 
 A transport passes on the messages that arrive, and sends those that it is given.
 """
 
 import difflib
 import logging
-import math
 import uuid
 import warnings
 from collections import deque
@@ -14,13 +13,12 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Any, ClassVar, NamedTuple
 
-from ...models.events import ClusterChange, Episode, Event, Pointing
-from ...models.teaching.interface import Teaching
-from ...models.validation import unexpected
+from ...models.events import AlarmKind, Anomaly, ClusterChange, Episode, Event, Pointing
+from ...models.validation import converted, unexpected
 from .. import protocol
 from ..clocks import PeerClock
 from ..events import End, Gap, Restart, Status
-from ..protocol import MAX_BACKLOG, ON_DEMAND, TOPICS, WELCOME, Message, ServiceError
+from ..protocol import MAX_BACKLOG, ON_DEMAND, TOPICS, WELCOME, Message
 from ..server import history
 from .episodes import OpenEpisodes, name_key
 from .missed import Missed, MissedRange
@@ -28,9 +26,8 @@ from .missed import Missed, MissedRange
 log = logging.getLogger(__name__)
 
 # Always received, though handed on only if asked for: they drive the heartbeat, the callbacks and `until_end`.
-_NEEDED = {Status.topic, Episode.topic, Pointing.topic, ClusterChange.topic, End.topic}
+_NEEDED = {Status.topic, Episode.topic, Pointing.topic, Anomaly.topic, ClusterChange.topic, End.topic}
 
-PATIENCE = 120.0  # seconds for which teaching may go on beyond the timeout, while the service shows that it is there
 MAX_AGE = 1.0  # seconds, past which a start or a pointing calls no callback
 _REMEMBERED = 1_000  # places of missed events that wait to be fetched, and ends that must not be told again
 
@@ -82,6 +79,7 @@ class Subscriber:
         self._clock, self._lossless = PeerClock(), False
         self._callbacks: list[_Callback] = []
         self._link_callbacks: list[tuple[str, Callable[[], object]]] = []
+        self._alarm_callbacks: list[tuple[str, str | None, Callable[[Anomaly], object]]] = []  # by state and kind
         self._episodes = OpenEpisodes()
         self._linked = True
         self._current = False  # whether `_episodes` is up to date, which a welcome makes it
@@ -109,6 +107,20 @@ class Subscriber:
     def on_point(self, activity: str | int, callback: Callable[[Pointing], object]) -> None:
         """As `on_start`, when an arm that is held out settles during a named episode, and if it settles elsewhere."""
         self._callbacks.append(_Callback(Pointing.topic, [self._looked_up(activity)], callback))
+
+    def on_alarm(
+        self, callback: Callable[[Anomaly], object], *, kind: AlarmKind | None = None,
+        ended: Callable[[Anomaly], object] | None = None,
+    ) -> None:  # fmt: skip
+        """Call back once for each alarm, or each of one `kind`, when it starts; and call `ended` when it ends.
+
+        No alarm is too old for its callback, and one that was missed calls it late. For those from before the client
+        connected, ask `open_alarms` or `alarms`.
+        """
+        kind = converted("kind", kind, AlarmKind | None)
+        self._alarm_callbacks += [
+            (when, kind, call) for when, call in (("started", callback), ("ended", ended)) if call
+        ]
 
     def on_link(
         self, *, lost: Callable[[], object] | None = None, restored: Callable[[], object] | None = None
@@ -204,18 +216,25 @@ class Subscriber:
             self._recover(event)
         elif isinstance(event, Episode | Pointing):
             self._call_back(event, stale=perishable and event.age > self.max_age)
+        elif isinstance(event, Anomaly):
+            for when, kind, call in self._alarm_callbacks:
+                if when == event.state and kind in (None, event.kind):
+                    call(event)
         elif isinstance(event, _Notice):
-            for link, call in self._link_callbacks:
-                if link == event.link:
-                    call()
-            for end in event.ends:
-                if (end.id, end.start) not in self._over:
-                    self._call_back(end)
+            self._give_notice(event)
         elif isinstance(event, Restart):
             self._disconnected.clear()
         elif isinstance(event, ClusterChange) and event.change in ("merged", "restored"):
             self._follow_merge(event)
         return None if handed_over else event
+
+    def _give_notice(self, notice: _Notice) -> None:
+        for link, call in self._link_callbacks:
+            if link == notice.link:
+                call()
+        for end in notice.ends:
+            if (end.id, end.start) not in self._over:
+                self._call_back(end)
 
     def _recover(self, missed: Missed) -> None:
         """Put missed events at the head of the queue, or else keep their place for another try."""
@@ -281,7 +300,12 @@ class Subscriber:
                 self._current, self._welcome_due = False, True
 
     def _wanted(self, topic: str) -> bool:
-        return topic in self.topics or (topic in (Episode.topic, ClusterChange.topic) and bool(self._callbacks))
+        callbacks = {
+            Episode.topic: self._callbacks,
+            ClusterChange.topic: self._callbacks,
+            Anomaly.topic: self._alarm_callbacks,
+        }
+        return topic in self.topics or bool(callbacks.get(topic))
 
     def _ranges(self, topic: str, instance: str | None, seq: int) -> list[MissedRange]:
         kept = topic in history.TOPICS and self._wanted(topic)
@@ -295,47 +319,3 @@ def new_welcome(peer: str) -> bytes:
 
 def _is_start(event: Event) -> bool:
     return isinstance(event, Episode) and event.state == "started"
-
-
-class Request:
-    """One command on a DEALER. It has timed out once the `deadline` has passed; times are on any one steady clock.
-
-    Teaching may take PATIENCE seconds longer, for as long as the service answers the `status` probes that fall `due`.
-    """
-
-    def __init__(self, op: str, arguments: Message, timeout: float, now: float) -> None:
-        if arguments.get("request_id") is None:
-            arguments = arguments | {"request_id": uuid.uuid4().hex}
-        self._body = protocol.encode({"op": op, **arguments})
-        self._tag, self._probe_tag = uuid.uuid4().bytes, uuid.uuid4().bytes
-        self._patient = op in ("history", "keep") or (isinstance(op, str) and op in vars(Teaching))
-        self._timeout, self._sent, self._probed = timeout, math.inf, now
-        self._to_send, self._in_doubt = True, False
-        self.due, self.deadline, self._last_deadline = now, now + timeout, now + timeout + PATIENCE
-
-    def outgoing(self, now: float) -> list[bytes]:
-        """The message that is `due`: first the command, and after it probes."""
-        self.due = now + self._timeout / 3 if self._patient else math.inf
-        if self._to_send:
-            self._to_send, self._sent = False, min(self._sent, now)
-            return [self._tag, b"", self._body]
-        self._probed = now
-        return [self._probe_tag, b"", protocol.encode({"op": "status"})]
-
-    def reconnected(self, now: float) -> None:
-        """The command may have gone with the old connection, so send it again: if it teaches, only to the same run."""
-        if not self._to_send:
-            self.due, self._to_send, self._in_doubt = now, not self._patient, self._patient
-
-    def take(self, parts: list[bytes], now: float) -> Message | None:
-        """The reply, if this message is it. It may also be the late answer to a command that timed out."""
-        tag, message = parts[0], protocol.decode_answer(parts[-1])
-        if tag == self._probe_tag:
-            self.deadline = min(now + self._timeout, self._last_deadline)
-            if message["uptime"] < 0.99 * (self._probed - self._sent):  # two hosts' clocks may drift
-                raise ServiceError("the service restarted before it answered; look whether it did as told", "lost")
-            if self._in_doubt:
-                self.due, self._to_send, self._in_doubt = now, True, False
-        elif tag == self._tag and not message["ok"]:
-            raise ServiceError(message["error"], message["code"])
-        return message if tag == self._tag else None

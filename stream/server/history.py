@@ -6,14 +6,17 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ...models.events import ClusterChange, Episode, Event, Novel, Unusual
+from ...models.events import Anomaly, ClusterChange, Episode, Event, Novel, Unusual
 from ...models.storage.event_log import EventLog
 from ...models.validation import unexpected, within
 from ..events import Restart
 from ..protocol import Message, build_event, event_fields
 
-KINDS: dict[str, type[Event]] = {kind.topic: kind for kind in (Episode, Novel, Unusual, ClusterChange, Restart)}
+KINDS: dict[str, type[Event]] = {
+    kind.topic: kind for kind in (Episode, Novel, Unusual, Anomaly, ClusterChange, Restart)
+}
 TOPICS = frozenset(KINDS)
+_UNASKED = TOPICS - {Anomaly.topic}  # the released Client fails on a past event of a topic that it does not know
 PAGE = 500  # the most events in one reply
 
 
@@ -24,10 +27,10 @@ class History:
         self._log = log
 
     def begin(self, instance: str) -> list[Event]:
-        """Note that a run begins. Returns, to be published, the ends of the episodes that a crash left open."""
+        """Note that a run begins. Returns, to be published, the ends of what a crash left open."""
         self.add(Restart(instance), 1, instance)
         ending = {"state": "ended", "reason": "restart", "utc": time.time()}
-        return [build_event(Episode, each | ending) for each in self._log.unended()]
+        return [build_event(KINDS[each["topic"]], each | ending) for each in self._log.unended()]
 
     def add(self, event: Event, seq: int, instance: str, replay: bool = False) -> None:
         """Note an event of one of the TOPICS."""
@@ -45,6 +48,7 @@ class History:
         if published and instance is None:
             raise unexpected("published", "a map from topic to seq, along with an instance", published)
         paging = within("after", after, 0, 2**62), within("count", count, 1, PAGE) + 1
+        topics = sorted(_UNASKED) if topics is None else topics
         ids = self._log.find(topics, since, until, *paging, instance, (published or {}) | {Restart.topic: 1})
         page, following = ids[:count], ids[count - 1] if len(ids) > count else None
         return self._log.later(lambda: {"events": [*map(_aged, self._log.read(page))], "next": following})

@@ -35,6 +35,7 @@ _SERVICE = {
     "stalls": (Counter, "stalls_total", "Times that a subscriber fell behind and began to miss events."),
     "clusters": (Gauge, "clusters", "Known activities."),
     "episodes": (Gauge, "episodes", "Stored episodes."),
+    "unacknowledged": (Gauge, "unacknowledged_alarms", "Alarms that nobody has acknowledged."),
 }
 _SENSOR = {
     "live": (Gauge, "live", "1 while its frames are coming."),

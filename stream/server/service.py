@@ -161,6 +161,7 @@ class Service:
             clusters=len(self.runner.catalog.clusters),
             episodes=len(self.runner.catalog.stored),
             learn_error=self._learner.error,
+            unacknowledged=self.runner.unacknowledged(),
         )
 
     def _run_in_background(self) -> None:
