@@ -61,3 +61,15 @@ def test_quick_squats_of_a_real_person_are_not_falls():
     if not path.is_file():
         pytest.skip("POSEWORDS_DATA does not hold the real samples")
     assert not fall_times(open_source(path))
+
+
+@pytest.mark.parametrize("how", ["fall", "trip", "topple"])
+def test_a_fall_during_a_gap_in_tracking_is_reported_when_the_person_is_seen_again(how):
+    frames = synthesize([("stand", 3), (how, 4)])
+    seen = [Frame(each.sensor, each.time, [] if 3.1 < each.time < 4.0 else each.bodies) for each in frames]
+    assert fall_times(seen) == pytest.approx([4.0], abs=0.3)
+
+
+def test_a_gap_in_tracking_while_someone_sits_down_or_squats_is_no_fall():
+    frames = synthesize([("stand", 3), ("sit", 3), ("stand", 3), ("squat", 3)])
+    assert not fall_times(Frame(each.sensor, each.time, [] if each.time % 3 < 1.2 else each.bodies) for each in frames)
