@@ -61,7 +61,8 @@ def _paced(source: Source, speed: float, stop: threading.Event) -> Iterator[Fram
 class Excerpt:
     """A recording from `start` up to `end`, in seconds after its first frame. Frames keep their times.
 
-    With `loop` it repeats for ever, each pass later on the sensor's clock than the one before.
+    With `loop` it repeats for ever, each pass later on the sensor's clock than the one before. It then
+    stands for a live sensor, and has no dates.
     """
 
     source: Source
@@ -85,7 +86,7 @@ class Excerpt:
             for frame in self._once():
                 shift = shifts.setdefault(frame.sensor, resume.get(frame.sensor, frame.time) - frame.time)
                 latest[frame.sensor] = frame.time + shift
-                yield replace(frame, time=frame.time + shift) if shift else frame
+                yield replace(frame, time=frame.time + shift, utc=None, recording=None) if self.loop else frame
             if not self.loop:
                 return
 

@@ -85,6 +85,7 @@ class Frame:
     """Everyone whom one sensor saw at one moment.
 
     `time` is seconds on that sensor's own clock. `up` is the vertical in the sensor's axes, if it is not level.
+    A frame from a file has the identity of that `recording`, and its `utc` if the file tells when it was taken.
     """
 
     sensor: str
@@ -92,6 +93,8 @@ class Frame:
     bodies: Sequence[Body]
     up: tuple[float, float, float] | None = None
     pose: Pose | None = None
+    utc: float | None = None
+    recording: int | None = None
 
 
 def mirrored(joints: Floats) -> Floats:

@@ -2,13 +2,14 @@
 
 import math
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from .adjusting import Adjusted
+from .dating import dated
 from .formats import azure_json, datasets, joint_table, mcap_file, mcap_reader, ros_bag
 from .formats.plausibility import MANY_FRAMES, normalized
 from .formats.reader import UNITS, FileSource, Hints, Reading
@@ -96,7 +97,8 @@ def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None)
         if (path.is_file() or key == "rosbag") and (reading := FORMATS[key].find(path, hints)):
             if hints.layout not in (None, reading.layout) and not FORMATS[key].any_layout:
                 raise InputError(f"{path}: format {key} always has layout {reading.layout.name}; leave out --layout")
-            return FileSource(key, reading.layout.name, normalized(path, reading, hints))
+            frames = normalized(path, reading, hints)
+            return FileSource(key, reading.layout.name, partial(_dated, frames, path))
     if format:
         expected = FORMATS[format].looks_like if format in FORMATS else "a recording of ours"
         raise InputError(f"{path}: not in format {format}: expected {expected}")
@@ -114,7 +116,11 @@ def _recording(path: Path, sensor: str | None) -> FileSource:
             break
     if layout is None:
         raise InputError(f"{path}: expected at least one frame, got none")
-    return FileSource(_RECORDING, layout or "body15", frames)
+    return FileSource(_RECORDING, layout or "body15", partial(_dated, frames, path))
+
+
+def _dated(frames: Callable[[], Iterator[Frame]], path: Path) -> Iterator[Frame]:
+    return dated(frames(), path)
 
 
 def _choice(field: str, value: str | None, choices: Iterable[str]) -> str | None:

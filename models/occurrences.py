@@ -49,6 +49,7 @@ def occurrences(
     state: ModelState, since: float, until: float, kinds: Collection[Kind] | None = None
 ) -> list[Occurrence]:
     """All that overlaps a span of UTC or touches it, the oldest first. Examples from files have the sensor ""."""
+    state.settle(patient=True)
     catalog, kinds = state.catalog, get_args(Kind) if kinds is None else kinds
     plain, alarms = [kind for kind in kinds if kind != "alarm"], get_args(AlarmKind) if "alarm" in kinds else ()
     unfinished = {row.id: row for follower in list(state.followers) for row in follower.unfinished()}

@@ -51,9 +51,12 @@ _CLOCK_STEP = 3600  # seconds between two saves of the time, so that an idle ser
 class Follower(Protocol):
     """What a model needs of each recognizer that works on it."""
 
-    def open_episodes(self) -> Iterable[Open]:
-        """Those that will be stored with their skeletons."""
+    def checkpoints(self) -> Iterable[Open]:
+        """All that is open and not in the ledger yet."""
         ...
+
+    def settle(self, patient: bool) -> None:
+        """See `ModelState.settle`."""
 
     def unfinished(self) -> Iterable[EpisodeRecord]:
         """Everything that is open, as it would be if it ended now."""
@@ -140,7 +143,7 @@ class ModelState:
         return sorted(spare, key=lambda id: records[id].last_seen or 0)
 
     def record(self, episode: EpisodeRecord, clip: Clip | None) -> None:
-        """Enter an episode that has ended in the ledger."""
+        """Enter something that has ended in the ledger."""
         self._unsaved_clips = self._unsaved_clips + (clip is not None) if self.store.error else 0
         kept = clip is not None and self._unsaved_clips <= MAX_UNSAVED
         self.catalog.put(episode := replace(episode, has_clip=kept))
@@ -150,6 +153,19 @@ class ModelState:
             self.catalog.see(cluster, time.time())
         if not self.editing:
             self.make_room()
+
+    def record_alarm(self, alarm: EpisodeRecord, clip: Clip | None) -> None:
+        """Enter an alarm that has started, or bring it up to date. Without a clip, it keeps any that it has."""
+        self.catalog.put(new := replace(alarm, has_clip=alarm.has_clip or clip is not None))
+        if clip is not None:
+            self.clips.put(new, clip)
+        if not alarm.has_clip:
+            self.delete_clips(retention.make_room_for_alarm(self.catalog, alarm.kind))
+
+    def settle(self, patient: bool = False) -> None:
+        """Date the replays that are under way so that they end now. If `patient`, a long one may be left for later."""
+        for follower in list(self.followers):
+            follower.settle(patient)
 
     def make_room(self) -> None:
         self.delete_clips(retention.make_room(self.catalog, *self._limits))
@@ -184,6 +200,8 @@ class ModelState:
 
     def save(self, thorough: bool = True, running: bool = True) -> Future[None]:
         """Expire what is due, and have another thread write what has changed."""
+        if thorough:
+            self.settle(patient=running)
         now = self.clock.now()
         if self._keep_days:
             seconds, most = self._keep_days * retention.DAY, None if thorough else _EXPIRED_AT_A_TIME
@@ -193,7 +211,7 @@ class ModelState:
             self._expired += self.log.expire(now - seconds, most, younger.get("event"))
         self.recent.expire(self.catalog, (self._keep_days or math.inf) * retention.DAY)
         if self.store.writable:
-            self._checkpoints.stage(episode for follower in self.followers for episode in follower.open_episodes())
+            self._checkpoints.stage((row for follower in self.followers for row in follower.checkpoints()), thorough)
             for id in self.table.take_changed():
                 descriptors, masses, _ = self.snapshot(id)
                 self.store.put("descriptors", id, descriptors, np.array(masses, "<f8").tobytes())

@@ -15,6 +15,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ..dating import StreamClock
 from ..files import PRIVATE, file_errors
 from ..layouts import LAYOUTS
 from ..skeleton import Body, Frame, InputError, Native, Pose
@@ -80,7 +81,7 @@ class Recorder(AbstractContextManager["Recorder"]):
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._part: _Part | None = None
         self._unreported: InputError | None = None
-        self._epochs: dict[str, float] = {}  # for each sensor, what turns its clock into UTC
+        self._clocks: dict[str, StreamClock] = {}  # for each sensor
         with suppress(InputError) if resume else nullcontext(), self._writing():
             self._begin(self._series.next_path() if resume or max_bytes else self._path)
         self._syncing = threading.Thread(target=self._keep_syncing, name="posewords-sync", daemon=True)
@@ -99,7 +100,9 @@ class Recorder(AbstractContextManager["Recorder"]):
         if self._closed.is_set():
             raise InputError(f"{self.path}: the recorder is closed")
         data = _message(frame)
-        utc = frame.time + self._epochs.setdefault(frame.sensor, time.time() - frame.time)
+        clock = self._clocks.get(frame.sensor) or self._clocks.setdefault(frame.sensor, StreamClock(frame))
+        clock.take(frame)
+        utc = frame.time + clock.offset
         with self._writing():
             self._report()
             part, cap = self._part, self._max_bytes

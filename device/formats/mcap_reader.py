@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..dating import is_unix_time
 from ..files import file_errors
 from ..layouts import find_layout
 from ..skeleton import Frame, InputError, Pose, brief, shown
@@ -28,27 +29,28 @@ class _Bounded(io.BufferedReader):
 
 def read(path: Path, sensor: str | None = None) -> Iterator[Frame]:
     """The frames in the order of recording. `sensor` renames a file's only sensor, or chooses one of several."""
-    names = [] if sensor is None else list(dict.fromkeys(name for name, _ in _messages(path)))
+    names = [] if sensor is None else list(dict.fromkeys(name for name, *_ in _messages(path)))
     if len(names) > 1 and sensor not in names:
         raise InputError(f"{path}: sensor: expected one of {shown(', '.join(names))}, got {sensor!r}")
-    for number, (name, data) in enumerate(_messages(path), 1):
+    for number, (name, data, utc) in enumerate(_messages(path), 1):
         if len(names) < 2 or name == sensor:
             try:
                 frame = _frame(sensor or name, json.loads(data))
             except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
                 raise InputError(f"{path}: frame {number} is damaged: {shown(error)}") from None
+            frame.utc = utc if is_unix_time(utc) else None
             yield frame
     if not _finished(path):
         log.warning("%s was cut off or is still being written, and was read as far as it goes", path)
 
 
-def _messages(path: Path) -> Iterator[tuple[str, bytes]]:
+def _messages(path: Path) -> Iterator[tuple[str, bytes, float]]:
     from mcap.records import Channel, Message
 
     sensors: dict[int, str] = {}
     for record in _records(path):
         if isinstance(record, Message) and record.channel_id in sensors:
-            yield sensors[record.channel_id], record.data
+            yield sensors[record.channel_id], record.data, record.log_time / 1e9
         elif isinstance(record, Channel) and "sensor" in record.metadata:
             if (version := record.metadata.get("version")) != str(VERSION):
                 problem = f"expected recording format {VERSION}, got {shown(version)}"

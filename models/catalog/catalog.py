@@ -65,6 +65,10 @@ class Catalog:
         self.next_ids[kind] += 1
         return self.next_ids[kind] - 1
 
+    def new_row_id(self, kind: str) -> int:
+        """Presences and watches count downwards, and leave the ids that people see to episodes and alarms."""
+        return -self.new_id("presence") if kind in ("presence", "watch") else self.new_id("episode")
+
     def uid(self, id: int) -> int:
         """For a cluster or an episode that was begun since the catalog was opened."""
         return self._origin + id

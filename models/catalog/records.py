@@ -12,6 +12,8 @@ from msgspec import Struct, convert
 
 from ...device.skeleton import BodyId
 
+ALARM_TAIL = 2.0  # the most seconds by which an alarm's skeletons go on after its end
+
 
 class NameSettings(NamedTuple):
     """How a name is recognised. None leaves a choice to be made from its examples.
@@ -103,8 +105,8 @@ class EpisodeRecord(Struct, frozen=True, gc=False):
     """A row of the ledger. It began at `utc`, which was `start` on its sensor's clock.
 
     Its `kind` is "episode", "presence" (a body was in view), "watch" (a sensor sent frames), or that of its `alarm`.
-    `first_body` is the id under which its body appeared, if the tracker has changed that since. A watch of a file has
-    the identity of that `recording`.
+    `first_body` is the id under which its body appeared, if the tracker has changed that since. What was read from
+    a file has the identity of that `recording`, episodes aside. Presences and watches have negative ids.
 
     If it is `placed`, its cluster is a person's word rather than the recognizer's, and None means odds and ends.
     `rejected` holds the groups in which a person said that it does not belong. One that is `withdrawn` counts for

@@ -57,11 +57,11 @@ def expire(catalog: Catalog, now: float, seconds: float, most: int | None, young
     A step lasts at least a day, and holds the examples that it could bring back. `younger` gives, by kind, the id from
     which nothing has that age, whatever its UTC says.
     """
-    first_step, first_episode = (younger.get(kind, math.inf) for kind in ("step", "episode"))
+    first_step, first_episode, presence = (younger.get(kind, math.inf) for kind in ("step", "episode", "presence"))
     steps = [id for id, step in catalog.steps.items() if step.utc < now - max(seconds, DAY) and id < first_step]
     stripped = [id for step in steps for id in discard_step(catalog, step)]
     old = catalog.ledger.ids(f"{UNTAUGHT} AND utc < ?", now - seconds)
-    dropped = list(islice((id for id in old if id < first_episode and id not in catalog.held), most))
+    dropped = list(islice((id for id in old if -presence < id < first_episode and id not in catalog.held), most))
     for id in dropped:
         catalog.drop(id, carry=True)
     return stripped + dropped

@@ -35,7 +35,9 @@ class Setbacks:
             return trusted.leap is None and setback.became + clock.PATIENCE < now < setback.was
 
         self._known = [each for each in self._known if each.was >= now - seconds and not has_held(each)]
-        return {kind: self._known[0].ids.get(kind, 1) for kind in ("episode", "event", "step") if self._known}
+        return {
+            kind: self._known[0].ids.get(kind, 1) for kind in ("episode", "presence", "event", "step") if self._known
+        }
 
     def dumps(self) -> str:
         return json.dumps(self._known)

@@ -88,7 +88,7 @@ def _take(state: ModelState, source: ModelState, first: bool) -> _Ids:
     witness(state.table, source.table.scene())
     for number, id in enumerate(unclipped, 1):
         if (episode := catalog.episode(ids.episodes[id])) and episode.has_clip:
-            state.clips.put(episode, source.clips.read([id])[id])
+            state.clips.put(episode, source.clips.read([id], whole=True)[id])
         if number % _AT_A_TIME == 0:
             state.save().result()
     return ids
@@ -129,11 +129,13 @@ def _take_episodes(edit: Transaction, source: ModelState, ids: _Ids, first: bool
     horizons = {ids.clusters[id]: record.carried_until for id, record in source.catalog.records.items()}
     for other in source.catalog.ledger.select():
         own = catalog.episode(ours.pop(other.uid, 0))
-        ids.episodes[other.id] = id = own.id if own else other.id if first else catalog.new_id("episode")
-        if (clipped := other.id in source.catalog.stored) and not (own and own.has_clip):
+        ids.episodes[other.id] = id = own.id if own else other.id if first else catalog.new_row_id(other.kind)
+        clipped = other.has_clip and not other.withdrawn
+        if clipped and not (own and own.has_clip):
             unclipped.append(other.id)
         marks = {"cluster": ids.clusters[other.cluster], "rejected": tuple(map(ids.clusters.get, other.rejected))}
-        theirs = replace(other, id=id, has_clip=clipped, **marks)
+        found = other.alarm and other.alarm._replace(nearest=ids.clusters.get(other.alarm.nearest))
+        theirs = replace(other, id=id, has_clip=clipped, alarm=found, **marks)
         later = own if own and own.changed >= other.changed else theirs
         seconds = max(other.seconds, own.seconds if own else 0)  # one side may have been copied while it was open
         catalog.put(replace(later, seconds=seconds, has_clip=clipped or bool(own and own.has_clip)))
@@ -148,8 +150,8 @@ def _take_episodes(edit: Transaction, source: ModelState, ids: _Ids, first: bool
 def _count_once(edit: Transaction, episode: EpisodeRecord) -> None:
     """An episode that only one side still has as a row may be in the total that the other side carries."""
     record = edit.catalog.records.get(episode.cluster or 0)
-    if record and not episode.withdrawn and episode.utc <= record.carried_until:
-        edit.catalog.put_cluster(replace(record, carried=record.carried.plus(-episode.seconds, -1)))
+    if record and episode.share.episodes and episode.utc <= record.carried_until:
+        edit.catalog.put_cluster(replace(record, carried=record.carried.plus(-episode.share.seconds, -1)))
 
 
 def _take_histories(state: ModelState, sources: list[ModelState], ids: list[_Ids]) -> None:

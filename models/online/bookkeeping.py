@@ -1,14 +1,15 @@
 """Between a recognizer and its model: what frames change in the model, and what edits change in the bodies."""
 
-import time as host
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Literal
 
 from numpy.typing import NDArray
 
 from ...device.skeleton import BodyId, InputError
 from ..catalog.records import EpisodeRecord
+from ..detectors import anomalies
 from ..detectors.clusters import MAX_CLUSTERS
 from ..detectors.tuning import Tuning
 from ..events import Event, Reason
@@ -16,12 +17,17 @@ from ..state import ModelState
 from ..storage.checkpoints import Open
 from ..storage.store import storable
 from . import arbiter
+from .alarms import Alarms
 from .event_builder import EventBuilder
+from .streams import Meant, Stream
 from .track import Capture, OpenEpisode, Track
 
 _REASONS: dict[int, Reason] = {
     arbiter.CHANGED: "changed", arbiter.UNFAMILIAR: "unfamiliar", arbiter.UNSEEN: "unseen",
     arbiter.RELEASED: "changed", arbiter.HIDDEN: "unseen",
+}  # fmt: skip
+_UNUSUAL: dict[int, Literal["fall", "down", "motion"]] = {
+    arbiter.FELL: "fall", anomalies.STILL_DOWN: "down", arbiter.ODD: "motion",
 }  # fmt: skip
 _SURE_BY = 1.2  # confidence is a half at the threshold, and rises by 1 over this distance
 _GESTURE_LEAD = 1.0  # seconds of skeletons that are kept from before a gesture, which may have been done slowly
@@ -36,6 +42,8 @@ class Bookkeeper:
     def __init__(self, state: ModelState, builder: EventBuilder, settings: NDArray, sensors: dict[str, dict]) -> None:
         self._state, self._catalog, self._table, self._builder = state, state.catalog, state.table, builder
         self._settings, self._sensors = settings, sensors
+        self.streams: dict[str, Stream] = {}
+        self.alarms = Alarms(state, builder, self.streams)
         self._captures: list[Capture] = []
         self._pending: list[Event] = []
         state.followers.add(self)
@@ -61,8 +69,14 @@ class Bookkeeper:
                 if episode := track.gesture if kind in (arbiter.RELEASED, arbiter.HIDDEN) else track.episode:
                     grown = episode.cluster
                     self._close(track, episode, "lost" if absent else _REASONS[kind], events, at)
-            elif events is not None:
-                events.append(self._builder.unusual(track, time, "fall" if kind == arbiter.FELL else "motion"))
+            elif events is None:
+                pass
+            elif kind == anomalies.ALARMED:
+                self.alarms.start(track, anomalies.KINDS[slot], at, distance, events)
+            elif kind == anomalies.CALMED:
+                self.alarms.end(track, "lost" if absent else "changed", events, at, distance)
+            else:
+                events.append(self._builder.unusual(track, time, _UNUSUAL[kind]))
         if not self._settings["frozen"][0]:
             changes = (self._merge(grown) if grown else []) + self._make_room()
             if events is not None:
@@ -71,6 +85,9 @@ class Bookkeeper:
     def close_all(self, track: Track, reason: Reason, events: list) -> None:
         for episode in track.episodes:
             self._close(track, episode, reason, events)
+        if stream := self.streams.get(track.sensor):
+            self.alarms.drop(track, reason, events)
+            stream.leave(track)
 
     # Demonstrations
 
@@ -89,7 +106,7 @@ class Bookkeeper:
             raise InputError(f"body {track.body} is already demonstrating")
         self._cut(track, self._pending)
         now = track.last_seen
-        track.capture = shown = Capture(track.sensor, track.body, now, now + seconds, host.time())
+        track.capture = shown = Capture(track.sensor, track.body, now, now + seconds, track.utc(now))
         self._captures.append(shown)
         try:
             yield shown
@@ -111,14 +128,15 @@ class Bookkeeper:
 
     # As a Follower
 
-    def open_episodes(self) -> Iterator[Open]:
-        for track in () if self._settings["frozen"][0] else self.tracks():
+    def checkpoints(self) -> Iterator[Open]:
+        for track in self.tracks():
             for episode in track.episodes:
-                end = track.fitted(episode)
-                yield self._record(track, episode, end), partial(track.clip, episode.start, end)
+                if row := self._record(track, episode, end := track.fitted(episode)):
+                    yield row, None if self._settings["frozen"][0] else partial(track.clip, episode.start, end)
+        yield from ((row, None) for stream in self.streams.values() for row in stream.unfinished())
 
     def unfinished(self) -> list[EpisodeRecord]:
-        return [self._record(track, each, track.fitted(each)) for track in self.tracks() for each in track.episodes]
+        return [*(row for row, _ in self.checkpoints()), *self.alarms.unfinished()]
 
     def busy(self) -> set[int]:
         return {int(self._table.ids[track.state[name]]) for track in self.tracks() for name in ("current", "episode")}
@@ -137,14 +155,22 @@ class Bookkeeper:
             for each in [each for each in track.episodes if each.id == episode]:
                 self._close(track, each, "taught", self._pending)
 
-    def forget(self, meant: Callable[[int | None, str, BodyId, float], bool]) -> None:
+    def forget(self, meant: Meant) -> None:
+        self.alarms.forget(meant, self._pending)
         for shown in self._captures:
             if meant(None, shown.sensor, shown.body, shown.utc):
                 shown.finish(InputError("what the demonstration saw has been erased"))
         for track in self.tracks():
-            begun = [(each.id, each.utc) for each in track.episodes] or [(None, host.time())]
-            if any(meant(id, track.sensor, track.body, utc) for id, utc in begun):
+            begun = [(each.id, each.utc) for each in track.episodes] or [(None, track.utc(track.last_seen))]
+            if any(meant(id, track.sensor, body, utc) for id, utc in begun for body in track.ids):
                 self._cut(track, self._pending)
+                track.erased_until = track.last_seen
+        for stream in self.streams.values():
+            stream.forget(meant)
+
+    def settle(self, patient: bool) -> None:
+        for stream in self.streams.values():
+            stream.settle(patient)
 
     def redirect(self, cluster: int, into: int | None) -> None:
         for track in self.tracks():
@@ -173,13 +199,16 @@ class Bookkeeper:
         kept = not self._settings["frozen"][0] or (reason == "taught" and self._state.editing)
         clip = track.clip(episode.start - episode.lead, end) if kept or episode.name else None
         clip = clip if clip and len(clip.times) > 1 else None
-        self._state.record(self._record(track, episode, end), clip if kept else None)
+        if row := self._record(track, episode, end):
+            self._state.record(row, clip if kept else None)
         if clip and episode.name:
             self._state.recent.add_start(episode.id, clip)
 
-    def _record(self, track: Track, episode: OpenEpisode, end: float) -> EpisodeRecord:
+    def _record(self, track: Track, episode: OpenEpisode, end: float) -> EpisodeRecord | None:
+        """None if the model has these seconds from an earlier reading of the same recording."""
         where = storable(track.sensor), track.body, episode.utc, episode.start, end - episode.start, track.moving
-        return EpisodeRecord(episode.id, self._catalog.uid(episode.id), *where, True, episode.cluster)
+        row = track.own(EpisodeRecord(episode.id, self._catalog.uid(episode.id), *where, False, episode.cluster))
+        return stream.unread(row) if (stream := self.streams.get(track.sensor)) else row
 
     def _spawn(self, track: Track, slot: int, time: float, events: list | None) -> None:
         cluster = self._state.spawn(slot)
@@ -192,7 +221,7 @@ class Bookkeeper:
         cluster, start = int(self._table.ids[slot]), max(since, track.episode_floor)
         id, name = self._catalog.new_id("episode"), self._catalog.name_of(cluster)
         confidence = round(min(max(0.5 + (1 - distance) / _SURE_BY, 0.5), 1.0), 3) if name else None
-        episode = OpenEpisode(id, cluster, name, start, host.time(), confidence)
+        episode = OpenEpisode(id, cluster, name, start, track.utc(start), confidence)
         if gesture:
             track.gesture, episode.lead = episode, start - max(since - _GESTURE_LEAD, track.clip_floor)
         else:

@@ -2,6 +2,7 @@
 
 import math
 import time as host
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -9,13 +10,15 @@ import numpy as np
 
 from ...device.skeleton import BodyId, Floats
 from ..detectors.cluster_table import ClusterTable
-from ..events import Episode, Event, Novel, Pointing, Posture, Presence, Reason, Unusual
+from ..detectors.clusters import nearest_mean
+from ..events import AlarmKind, Anomaly, Episode, Event, Novel, Pointing, Posture, Presence, Reason, Unusual
 from ..postures.describe import contrast, describe
 from ..postures.featurizer import words
 from . import geometry
 from .track import OpenEpisode, Track
 
 _SAME = 0.05  # how far any feature may move before a cluster is described anew
+_KNOWN = {"fall": "dropping fast, trunk going horizontal", "down": "still down after a fall"}
 ARMS_TICK = 0.06  # seconds between looks at whether an arm has settled
 
 
@@ -24,7 +27,8 @@ def _latest(track: Track) -> Floats:
 
 
 class EventBuilder:
-    def __init__(self, table: ClusterTable) -> None:
+    def __init__(self, table: ClusterTable, name_of: Callable[[int | None], str | None]) -> None:
+        self._name_of = name_of
         self._table, self._vocabulary = table, table.featurizer.vocabulary
         self._said: dict[int, tuple[Floats, str]] = {}  # for each slot
 
@@ -66,10 +70,19 @@ class EventBuilder:
         description = describe(vocabulary, features, table.background())
         return Novel(track.sensor, time, track.body, cluster, description, nearest, difference)
 
-    def unusual(self, track: Track, time: float, kind: Literal["fall", "motion"]) -> Unusual:
-        odd = describe(self._vocabulary, track.recent_features(oddest=True))
-        description = "dropping fast, trunk going horizontal" if kind == "fall" else odd
+    def unusual(self, track: Track, time: float, kind: Literal["fall", "down", "motion"]) -> Unusual:
+        description = _KNOWN.get(kind) or describe(self._vocabulary, track.recent_features(oddest=True))
         return Unusual(track.sensor, time, track.body, kind, description, track.last_position)
+
+    def anomaly(self, track: Track, id: int, kind: AlarmKind, start: float, novelty: float) -> Anomaly:
+        table, features = self._table, track.recent_features()
+        slot, _ = nearest_mean(features, -1, table.arrays)
+        nearest = int(table.ids[slot]) if slot >= 0 and table.ids[slot] in table.slots else None
+        difference = contrast(self._vocabulary, features, table.mean(nearest)) if nearest else None
+        description = _KNOWN.get(kind) or describe(self._vocabulary, features, table.background())
+        return Anomaly(track.sensor, track.last_seen, track.body, id, "started", kind, start, host.time(), novelty,
+                       description, nearest, self._name_of(nearest), difference, track.last_position,
+                       geometry.placement(track)[0], None)  # fmt: skip
 
     def posture(self, track: Track, time: float) -> Posture:
         vocabulary, features = self._vocabulary, _latest(track)

@@ -1,6 +1,7 @@
 """The live recognizer: frames in, events out. It knows nothing of sockets."""
 
 import math
+import time as host
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -9,15 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ...device.dating import dated
+from ...device.playback import is_live
 from ...device.relinking import successors
 from ...device.skeleton import JOINTS, Body, BodyId, Floats, Frame, InputError
-from ..events import Activity, Episode, Event, Reason
+from ..events import Activity, Anomaly, Episode, Event, Reason
 from ..model import Model, state_of
 from ..postures.featurizer import checked_recording, in_world, view_of
 from ..postures.kernels import GAP_SECONDS
 from .bookkeeping import Bookkeeper
 from .event_builder import EventBuilder
 from .pipeline import Batch, process
+from .streams import Stream
 from .track import BodyPool, Track
 
 MAX_BODIES = 1024
@@ -76,8 +80,9 @@ class Recognizer:
         self._rows, self._answers, skeletons = batch["rows"][0], batch["answers"][0], batch["skeletons"][0]
         self._times, self._joints, self._views = skeletons["time"], skeletons["joints"], skeletons["sensor"]
         self._views[0] = self._view
-        self._builder = EventBuilder(self._table)
+        self._builder = EventBuilder(self._table, state.catalog.name_of)
         self.bookkeeper = Bookkeeper(state, self._builder, self._settings, self._sensors)  # not public
+        self._streams, self._alarms = self.bookkeeper.streams, self.bookkeeper.alarms
 
     @property
     def frozen(self) -> bool:
@@ -104,7 +109,7 @@ class Recognizer:
             self._pool.fit(self._table.templates)
         events = self.bookkeeper.take_pending()
         activities = []
-        tracks = self._sensors.setdefault(sensor, {})
+        stream, tracks = self._stream_of(frame, events), self._sensors[sensor]
         if not tracks.keys() >= present:
             self._relink(tracks, bodies, time, events)
         for body in bodies:
@@ -112,7 +117,9 @@ class Recognizer:
             if arrived := track is None or not abs(time - track.last_seen) <= GAP_SECONDS:
                 if track is not None:
                     self._drop(track, "lost", events)
+                    self._alarms.give_up(sensor, time, events)
                 track = tracks[body.id] = self._admit(sensor, body.id, time, events)
+                stream.admit(track)
             assert track is not None
             track.moving, track.pose = moving, frame.pose
             if time > track.last_seen:  # so a clock that runs backwards soon counts as set back
@@ -124,10 +131,13 @@ class Recognizer:
         return events
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Event]:
-        """Take a whole source, and then end its streams. If the source fails, they end before its error is raised."""
+        """Take a whole source, and then end its streams. If the source fails, they end before its error is raised.
+
+        Unless the source is a live sensor, times that are Unix times date what it shows.
+        """
         failure = None
         try:
-            for frame in frames:
+            for frame in frames if is_live(frames) else dated(frames):
                 yield from self.update(frame)
         except Exception as error:
             failure = error
@@ -153,6 +163,10 @@ class Recognizer:
         episodes = (episode for track in self.bookkeeper.tracks() for episode in track.episodes)
         return [replace(episode.started, cluster=episode.cluster) for episode in episodes if episode.started]
 
+    def open_alarms(self) -> list[Anomaly]:
+        """The start of each alarm that has not ended."""
+        return [alarm.started for alarm in self._alarms.open.values()]
+
     def label(self, times: ArrayLike, joints: ArrayLike) -> Labels:
         """One body's whole recording in one call, with the answers that `update` would give frame by frame.
 
@@ -167,6 +181,7 @@ class Recognizer:
         self._views[:] = self._views[0]
         for first, last in pairwise(breaks):
             track = self._admit("", 0, float(times[first]), [])
+            track.offset = host.time() - float(times.max())
             self._sensors.setdefault("", {})[0] = track
             for start in range(first, last, len(self._rows)):
                 block = slice(start, min(start + len(self._rows), last))
@@ -185,6 +200,21 @@ class Recognizer:
                 self.bookkeeper.apply(track, self._raw_events[:raised], track.last_seen, None)
                 labels.cluster[upto - 1] = self._table.ids[track.state["answer"]]
         labels.novelty[:] = self._answers["novelty"][:count]
+
+    def _stream_of(self, frame: Frame, events: list[Event]) -> Stream:
+        """Give a frame to its sensor's stream. Another recording begins another stream."""
+        if frame.utc is not None and not 0 <= frame.utc < 1e11:
+            raise InputError(f"utc: expected seconds since 1970, got {frame.utc}")
+        stream = self._streams.get(sensor := frame.sensor)
+        if stream and stream.recording == frame.recording:
+            stream.take(frame)
+        else:
+            events += self.end(sensor)
+            tracks = self._sensors[sensor] = {}
+            stream = self._streams[sensor] = Stream(state_of(self.model), frame, tracks.values())
+        if self._alarms.away:
+            self._alarms.give_up(sensor, frame.time, events)
+        return stream
 
     def _admit(self, sensor: str, body: BodyId, time: float, events: list[Event]) -> Track:
         """Begin to follow a body. At the limit, the most crowded sensor loses the one that it saw longest ago."""
@@ -231,9 +261,13 @@ class Recognizer:
             position = track.last_position = (x, y, z)
         if arrived:
             events.append(self._builder.presence(track, time, "appeared"))
+            if self._alarms.away:
+                self._alarms.resume(track)
         if raised:
             self.bookkeeper.apply(track, self._raw_events[:raised], time, events)
             slot = track.state["answer"]
+        if time >= track.alarm_due:
+            self._alarms.refresh(track)
         if time >= track.arms_due:
             events += self._builder.pointings(track, time)
         if self.postures:
@@ -260,6 +294,9 @@ class Recognizer:
         events = self.bookkeeper.take_pending()
         for track in list(self._sensors.get(sensor, {}).values()):
             self._drop(track, reason, events)
+        self._alarms.give_up(sensor, math.inf, events)
+        if stream := self._streams.pop(sensor, None):
+            stream.close()
         self._sensors.pop(sensor, None)
         return events
 

@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
 
-from ...device.skeleton import BodyId, Floats, InputError, Pose
+from ...device.skeleton import JOINTS, BodyId, Floats, InputError, Pose
+from ..catalog.records import EpisodeRecord
 from ..detectors.spotting.matching import Templates, fresh_memory
 from ..detectors.taught.detector import BLOCKS
 from ..episodes import MOST_FRAMES, Clip
-from ..events import Activity, Episode, Position, Ray
+from ..events import Activity, Anomaly, Episode, Position, Ray
 from .arbiter import DUE, HISTORY
 from .pipeline import Bodies, BodyState, Buffered
 
@@ -29,6 +32,18 @@ class OpenEpisode:
     lead: float = 0.0  # seconds before its start that belong to its skeletons
     started: Episode | None = None
     pointed: Ray | None = None  # as its latest Pointing said
+
+
+@dataclass(eq=False)
+class OpenAlarm:
+    """`row` is what to enter in the ledger, unless that has it already. `times` and `joints` are its clip so far."""
+
+    started: Anomaly
+    row: EpisodeRecord | None
+    saved: bool = False
+    peak: float = 0.0
+    times: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    joints: Floats = field(default_factory=lambda: np.empty((0, len(JOINTS), 3), np.float32))
 
 
 @dataclass(eq=False)
@@ -96,11 +111,18 @@ class BodyPool:
 
 
 class Track:
-    """One body. `moving` says whether its sensor was last driving in an unknown way, and `pose` where it stood."""
+    """One body. `moving` says whether its sensor was last driving in an unknown way, and `pose` where it stood.
+
+    `offset` turns a time on its sensor's clock into UTC, and `presence` is its open row of the ledger.
+    """
 
     def __init__(self, sensor: str, body: BodyId, time: float, moving: bool, pool: BodyPool) -> None:
         self.sensor, self.body, self.moving = sensor, body, moving
+        self.first_body, self.offset = body, 0.0
+        self.presence: EpisodeRecord | None = None
         self.appeared = self.last_seen = time
+        self.erased_until = -math.inf  # what was seen before then stays out of any alarm
+        self.alarm_due = math.inf  # when to update the row of its open alarm
         self.episode_floor = self.clip_floor = time  # before which no episode starts, and no skeleton is stored
         self.arms_due = math.inf  # when to look next at where it points: never, without a named episode
         self.pose: Pose | None = None
@@ -120,6 +142,25 @@ class Track:
     def episodes(self) -> list[OpenEpisode]:
         """All that are open."""
         return [each for each in (self.gesture, self.episode) if each]
+
+    @property
+    def ids(self) -> tuple[BodyId, BodyId]:
+        return self.first_body, self.body
+
+    def utc(self, time: float) -> float:
+        """The date of a time on its sensor's clock."""
+        return time + self.offset
+
+    def own(self, row: EpisodeRecord) -> EpisodeRecord:
+        """A row under this body's ids."""
+        return replace(row, body=self.body, first_body=None if self.first_body == self.body else self.first_body)
+
+    def move_back(self, seconds: float) -> None:
+        """Give all that is open an earlier date."""
+        self.offset -= seconds
+        self.presence = self.presence and replace(self.presence, utc=self.presence.utc - seconds)
+        for each in filter(None, (*self.episodes, self.capture)):
+            each.utc -= seconds
 
     def fitted(self, episode: OpenEpisode) -> float:
         """The last time at which the body was in one of its open episodes."""
@@ -142,12 +183,16 @@ class Track:
         return smoothed[: len(smoothed) // 2]
 
     def clip(self, start: float, end: float) -> Clip:
+        times, joints = self.skeletons(start, end)
+        return Clip(times - times[:1], joints, self.moving)
+
+    def skeletons(self, start: float, end: float) -> tuple[NDArray[np.float64], Floats]:
         """What the skeleton buffer still holds of a stretch of time."""
         ring, count = self.pool.bodies.skeleton_buffer[self.row], int(self.pool.bodies.states["buffered"][self.row])
         rows = np.arange(max(count - MOST_FRAMES, 0), count) % MOST_FRAMES
         times = ring["time"][rows]
         kept = slice(times.searchsorted(start), times.searchsorted(end, "right"))
-        return Clip(times[kept] - times[kept][:1], ring["joints"][rows[kept]], self.moving)
+        return times[kept], ring["joints"][rows[kept]]
 
     def redirect(self, slot: int, into: int) -> None:
         """The cluster in a slot was merged into another, or forgotten if that is -1."""

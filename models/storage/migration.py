@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..catalog.catalog import Catalog
-from ..catalog.records import ClusterRecord, EpisodeRecord, Label, Marks, Snapshot, Step, Totals
+from ..catalog.records import ClusterRecord, EpisodeRecord, Findings, Label, Marks, Snapshot, Step, Totals
 from .database import Row
 
 
@@ -47,6 +47,17 @@ def from_format_1(clusters: list[Row], episodes: list[Row], undo: list[Row]) -> 
         "episodes": ledger,
         "undo": [(step[0], msgspec.json.encode(_step(records, *step)).decode()) for step in steps],
     }
+
+
+def falls_of_format_1(unusual: list[Row], settings: dict[str, Any]) -> tuple[list[Row], int]:
+    """The falls in its history as alarms without skeletons, and the id that follows theirs."""
+    rows, first = [], settings.get("next_episode", 1)
+    for _, utc, _, instance, seq, sensor, _, fields in unusual:
+        if (event := json.loads(fields))["kind"] == "fall":
+            found = Findings(1.0, event["description"], position=event["position"] and tuple(event["position"]))
+            where = sensor, event["body"], utc, event["time"], 0.0, False, False, None
+            rows.append(EpisodeRecord(first + len(rows), _uid(instance, seq), *where, kind="fall", alarm=found).row())
+    return rows, first + len(rows)
 
 
 def _uid(*facts: object) -> int:

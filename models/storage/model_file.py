@@ -13,7 +13,7 @@ from . import event_log
 from .store import Later, Store
 
 # A crash may come after ids were announced that were never saved, so it costs this many.
-IDS_SKIPPED = {"cluster": 1_000, "episode": 100_000, "event": 1_000_000, "step": 0}
+IDS_SKIPPED = {"cluster": 1_000, "episode": 100_000, "presence": 1_000_000, "event": 1_000_000, "step": 0}
 
 
 class ModelFile:
@@ -24,13 +24,14 @@ class ModelFile:
 
     def __init__(self, store: Store) -> None:
         whole = "settings", "clusters", "episodes", "undo", "descriptors", "lessons"
-        rows = store.load(*whole, skeletons="id", summaries="id", history=event_log.COLUMNS)
+        rows = store.load(*whole, skeletons="id", summaries="id", history=event_log.LOADED)
         self._store = store
         self.settings = settings = dict[str, Any](rows["settings"])
         if not settings and any(rows.values()):
             raise ValueError("it has no settings")
         crashed = bool(settings and settings["running"] and store.writable)
-        next_ids = {kind: int(settings[f"next_{kind}"]) + crashed * n for kind, n in IDS_SKIPPED.items() if settings}
+        known = {"next_presence": 1} | settings  # format 1 had none
+        next_ids = {kind: int(known[f"next_{kind}"]) + crashed * n for kind, n in IDS_SKIPPED.items() if settings}
         steps = [msgspec.json.decode(text, type=Step) for _, text in rows["undo"]]
         self.catalog = catalog = Catalog(map(ClusterRecord.of_row, rows["clusters"]), rows["episodes"], steps, next_ids)
         clipped = set(catalog.ledger.ids("has_clip"))

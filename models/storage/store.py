@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .database import Database, Key, Row, SaveError
-from .migration import from_format_1
+from .migration import falls_of_format_1, from_format_1
 
 STALLED = 15.0  # seconds after which a save that is still under way counts as failing
 _ABSENT: Row = (object(),)
@@ -92,10 +92,16 @@ class Store:
             found = {table: file.rows(table) for table in tables}
             found |= {table: file.select(f"SELECT {own} FROM {table} ORDER BY id") for table, own in columns.items()}
             [(version,)] = file.select("PRAGMA user_version")
+            unusual = file.rows("history", "WHERE topic = 'unusual' ORDER BY id") if version == 1 else []
         finally:
             file.select("COMMIT")
         if version == 1:
             migrated = from_format_1(found["clusters"], found["episodes"], found["undo"])
+            falls, next_id = falls_of_format_1(unusual, dict(found["settings"]))
+            migrated["episodes"] += falls
+            if falls:
+                found["settings"].append(("next_episode", next_id))
+                self.put("settings", "next_episode", next_id)
             found, file.outdated = found | migrated, tuple(migrated)
             self._waiting |= {(table, row[0]): row[1:] for table, rows in migrated.items() for row in rows}
         return found

@@ -23,6 +23,7 @@ def preview_erase(
 ) -> Steps[Reply]:  # fmt: skip
     selection = Selection(episodes, sensor, body, since, until, everything, keep_taught)
     yield from _follow_body(runner, selection)
+    runner.state.settle()
     plan = ErasurePlan(runner.state, selection)
     yield from plan.complete()
     return plan.report() | {"events": len(selection.events((yield from _history(runner)), plan.whole))}
@@ -72,6 +73,7 @@ def _follow_body(runner: OperationRunner, selection: Selection) -> Steps[None]:
 def _prepare(runner: OperationRunner, selection: Selection) -> Steps[tuple[ErasurePlan, dict[int, Rows]]]:
     """End the open episodes that fit, and work out the descriptors of the clusters that are to be described anew."""
     state = runner.state
+    state.settle()
     if selection.body is not None:
         ErasurePlan(state, selection)  # refuses an ambiguous body before anything has ended
     for follower in list(state.followers):
@@ -90,7 +92,7 @@ def _carry_out(runner: OperationRunner, plan: ErasurePlan, described: dict[int, 
     state, catalog, selection = runner.state, runner.catalog, plan.selection
     with runner.editing(None) as edit:
         for id in plan.whole:
-            if not (selection.keep_taught and id in catalog.taught):
+            if not (selection.keep_taught and (row := catalog.episode(id)) and row.permanent):
                 catalog.drop(id)
         for id in sorted(plan.pieces.keys() - plan.going_on):
             _cut(edit, id, plan.pieces[id])
@@ -114,7 +116,7 @@ def _cut(edit: Transaction, id: int, pieces: list[Piece]) -> None:
     catalog.drop(id)
     for index, (row, clip) in enumerate(pieces):
         if index:
-            row = replace(row, id=(new := catalog.new_id("episode")), uid=catalog.uid(new))
+            row = replace(row, id=(new := catalog.new_row_id(row.kind)), uid=catalog.uid(new))
         catalog.put(row)
         if clip is not None:
             edit.store(row.id, clip)

@@ -12,10 +12,11 @@ from .runner import Steps
 from .selection import Piece, Selection
 
 _DESCRIBED_BY = 30  # episodes
+_MARGIN = 60.0  # seconds that are surely more than an alarm's skeletons reach beyond it
 
 
 class ErasurePlan:
-    """`whole` episodes go. `cut` ones leave `pieces`, of which the first keeps the id and has the most skeletons.
+    """`whole` rows go. `cut` ones leave `pieces`, of which the first keeps the id and has the most skeletons.
 
     Each cluster that loses something is `forgotten`, if it knows nothing else; or `described` anew by some episodes;
     or `averaged`, which means that it keeps its descriptors, since too few skeletons remain of what else it learned.
@@ -23,15 +24,14 @@ class ErasurePlan:
 
     def __init__(self, state: ModelState, selection: Selection) -> None:
         self._state, self._catalog, self.selection = state, (catalog := state.catalog), selection
-        self._open = [row for follower in state.followers for row in follower.unfinished()]
-        self.going_on = {row.id for row in self._open}
-        ended = catalog.ledger.select("utc + seconds >= ? AND utc <= ?", selection.first, selection.last)
+        self._open = {row.id: row for follower in state.followers for row in follower.unfinished()}
+        self.going_on = set(self._open)
+        near = selection.first - _MARGIN, selection.last + _MARGIN
+        ended = {row.id: row for row in catalog.ledger.select("utc + seconds >= ? AND utc <= ?", *near)}
         self.whole: dict[int, EpisodeRecord] = {}
         self.cut: dict[int, EpisodeRecord] = {}
-        for row in filter(selection.touches, (*ended, *self._open)):
-            cluster = catalog.resolve(row.cluster)
-            ended_by = catalog.records[cluster].last_seen if cluster and row.id not in self.going_on else None
-            (self.whole if selection.covers(row, ended_by) else self.cut)[row.id] = row
+        for row in filter(selection.touches, (ended | self._open).values()):
+            (self.whole if selection.covers(row) else self.cut)[row.id] = row
         self.sensors = sorted({row.sensor for row in self.rows} - {""})
         if selection.body is not None and len(self.sensors) > 1:
             seen_by = ", ".join(self.sensors[:6])
@@ -57,13 +57,14 @@ class ErasurePlan:
     def complete(self) -> Steps[None]:
         """Read the skeletons that are to be cut, and decide on the clusters."""
         state, catalog, selection = self._state, self._catalog, self.selection
-        clips = (yield state.store.later(partial(state.clips.read, list(self.cut)))) if self.cut else {}
+        clips = (yield state.store.later(partial(state.clips.read, list(self.cut), whole=True))) if self.cut else {}
         self.pieces = {id: selection.pieces(row, clips.get(id)) for id, row in self.cut.items()}
-        lost = Counter(catalog.resolve(row.cluster) for row in self.whole.values() if not row.withdrawn)
+        lost = Counter(catalog.resolve(row.cluster) for row in self.whole.values() if row.share.episodes)
         for id in self.uncarried:
             lost[catalog.resolve(id)] += catalog.records[id].carried.episodes
         touched = {*lost, *(catalog.resolve(row.cluster) for row in self.rows)}
-        totals, going_on = catalog.totals(), Counter(catalog.resolve(row.cluster) for row in self._open)
+        totals = catalog.totals()
+        going_on = Counter(catalog.resolve(row.cluster) for row in self._open.values() if not row.alarm)
         for id in sorted(catalog.clusters if selection.everything else catalog.clusters.keys() & touched):
             remaining, left = totals[id].episodes + going_on[id] - lost[id], self._left(id)
             examples = [row for row in left if row.placed]
@@ -76,17 +77,22 @@ class ErasurePlan:
         """All of the reply but its `events`."""
         catalog, first, last = self._catalog, self.selection.first, self.selection.last
         shown = [row for row in self.whole.values() if not row.withdrawn]
-        spans = [(row.utc, row.utc + row.seconds) for row in shown]
-        spans += [(max(row.utc, first), min(row.utc + row.seconds, last)) for row in self.cut.values()]
-        examples = [row for row in self.rows if row.taught and not any(p.row.taught for p in self._pieces_of(row))]
+        spans = [(row.kind, row.utc, row.utc + row.seconds) for row in shown]
+        spans += [(row.kind, max(row.utc, first), min(row.utc + row.seconds, last)) for row in self.cut.values()]
+        spans = [(kind, min(start, end), end) for kind, start, end in spans if kind != "watch"]
+        examples = [
+            row for row in self.rows if row.permanent and not any(p.row.permanent for p in self._pieces_of(row))
+        ]
         bereft = {catalog.resolve(row.cluster) for row in examples if row.placed}
         names = catalog.names()
         return {
-            "episodes": sorted(row.id for row in shown),
-            "shortened": sorted(self.cut),
-            "seconds": round(sum(end - start for start, end in spans), 3),
-            "first": min((start for start, _ in spans), default=None),
-            "last": max((end for _, end in spans), default=None),
+            "episodes": sorted(row.id for row in shown if row.kind == "episode"),
+            "shortened": sorted(id for id, row in self.cut.items() if row.kind == "episode"),
+            "alarms": sorted(row.id for row in self.rows if row.alarm),
+            "seconds": round(sum(end - start for kind, start, end in spans if kind == "episode"), 3),
+            "in_view": round(sum(end - start for kind, start, end in spans if kind == "presence"), 3),
+            "first": min((start for _, start, _ in spans), default=None),
+            "last": max((end for *_, end in spans), default=None),
             "sensors": self.sensors,
             "examples": len(examples),
             "forgotten": self.forgotten,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from ...device.skeleton import BodyId, InputError
-from ..catalog.records import EpisodeRecord
+from ..catalog.records import ALARM_TAIL, EpisodeRecord
 from ..episodes import Clip
 from ..storage.checkpoints import LAST_CLIPPED
 from ..storage.store import storable
@@ -56,15 +56,15 @@ class Selection:
         )
 
     def touches(self, row: EpisodeRecord) -> bool:
-        spared = (self.keep_taught and row.taught) or row.utc + row.seconds < self.first
-        return not spared and self.fits(row.id, row.sensor, row.body, row.utc)
+        """An alarm's skeletons reach a little beyond its ends."""
+        lead, tail = (max(row.alarm.lead, 0.0), ALARM_TAIL) if row.alarm and row.has_clip else (0.0, 0.0)
+        spared = (self.keep_taught and row.permanent) or row.utc + row.seconds + tail < self.first
+        ids = (row.body,) if row.first_body is None else (row.body, row.first_body)
+        return not spared and any(self.fits(row.id, row.sensor, body, row.utc - lead) for body in ids)
 
-    def covers(self, row: EpisodeRecord, ended_by: float | None) -> bool:
-        """Whether an episode that it touches goes whole. A fast replay's `ended_by` is before its recorded length."""
-        end = row.utc + row.seconds
-        if ended_by is not None and row.utc <= ended_by < end:
-            end = ended_by
-        return row.withdrawn or not row.sensor or (self.first <= row.utc and end <= self.last)
+    def covers(self, row: EpisodeRecord) -> bool:
+        """Whether a row that it touches goes whole."""
+        return row.withdrawn or not row.sensor or (self.first <= row.utc and row.utc + row.seconds <= self.last)
 
     def covers_all_until(self, utc: float) -> bool:
         """Whether it takes in whatever anybody did up to then."""
@@ -73,22 +73,25 @@ class Selection:
     def pieces(self, row: EpisodeRecord, clip: Clip | None) -> list[Piece]:
         """What stays before the span and after it. An example whose skeletons are cut is an example no longer."""
         end, found = row.utc + row.seconds, []
-        if clip is not None and not row.taught and self.first < row.utc + LAST_CLIPPED < end - clip.times[-1]:
+        routine = not (row.taught or row.alarm)
+        if clip is not None and routine and self.first < row.utc + LAST_CLIPPED < end - clip.times[-1]:
             clip = None  # after a crash, the skeletons of a long episode are from its beginning
-        for begins, ends, before in ((row.utc, self.first, True), (self.last, end, False)):
-            if begins >= ends:
+        sides = (row.utc < self.first, row.utc, min(self.first, end)), (self.last < end, max(self.last, row.utc), end)
+        for before, (exists, begins, ends) in zip((True, False), sides, strict=True):
+            if not exists:
                 continue
             own = replace(row, utc=begins, start=row.start + begins - row.utc, seconds=ends - begins)
             part = None
-            if clip is not None:
-                utcs = end - clip.times[-1] + clip.times  # the skeletons are of its last seconds
+            if clip is not None:  # an alarm's skeletons are of its first seconds, and an episode's of its last
+                utcs = clip.times + (row.utc - row.alarm.lead if row.alarm else end - clip.times[-1])
                 kept = utcs < self.first if before else utcs > self.last
+                if kept.sum() > 1:
+                    part = Clip(clip.times[kept] - clip.times[kept][0], clip.joints[kept], clip.moving)
+                    own = replace(own, alarm=row.alarm and row.alarm._replace(lead=begins - float(utcs[kept][0])))
                 if kept.all():
                     found.append(Piece(own, clip))
                     continue
-                if kept.sum() > 1:
-                    part = Clip(clip.times[kept] - clip.times[kept][0], clip.joints[kept], clip.moving)
-            found.append(Piece(replace(own, has_clip=part is not None, placed=False, rejected=()), part))
+            found.append(Piece(replace(own, has_clip=part is not None, placed=False, rejected=(), normal=False), part))
         return sorted(found, key=lambda piece: 0 if piece.clip is None else -len(piece.clip.times))
 
     def events(self, history: Iterable[Kept], erased: Collection[int]) -> list[Kept]:

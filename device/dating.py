@@ -1,0 +1,97 @@
+"""Gives frames their date: a recording's own if it has one, and otherwise the host's."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from .files import file_errors
+from .skeleton import Frame
+
+SET_BACK = 1.5  # seconds by which a frame may be older than the one before
+_DRIFT = 5.0  # seconds by which a live sensor's dates may differ from the host's
+_LONGEST_STEP, _LONGEST_GAP = 2.0, 7 * 86_400.0  # seconds between frames: of a running sensor, and within a replay
+_SURELY_REPLAYED = 600.0  # seconds by which no live sensor gets ahead of the host
+_SAMPLE = 2**16  # bytes of a file that identify it
+
+
+def is_unix_time(seconds: float) -> bool:
+    """From 2001, which no sensor's uptime reaches, until tomorrow."""
+    return 1e9 <= seconds <= time.time() + 86_400
+
+
+def dated(frames: Iterable[Frame], path: Path | None = None) -> Iterator[Frame]:
+    """A recording's frames, with `utc` if their times are Unix times, and with the identity of their file."""
+    recording = None
+    for frame in frames:
+        if frame.utc is None and is_unix_time(frame.time):
+            frame = replace(frame, utc=frame.time)
+        if path:
+            frame.recording = recording = recording or _identity(path, frame.utc is not None)
+        yield frame
+
+
+def _identity(path: Path, has_dates: bool) -> int:
+    """A file with dates is known by its beginning, and so is still known when it has grown."""
+    with file_errors(path), (path / "metadata.yaml" if path.is_dir() else path).open("rb") as file:
+        digest = hashlib.sha256(file.read(_SAMPLE))
+        if not has_dates:
+            file.seek(max((size := file.seek(0, 2)) - _SAMPLE, 0))
+            digest.update(file.read(_SAMPLE) + str(size).encode())
+    return int.from_bytes(digest.digest()[:8], "big") >> 1
+
+
+class StreamClock:
+    """The date of a `time` on one sensor's clock is that time plus `offset`, which changes as seldom as it can.
+
+    If frames have a `utc`, their dates are `stated`. A live sensor is dated by the host, afresh whenever the two
+    disagree. A replay, which is a file or a stream that comes faster than time passes, keeps its own pace and so runs
+    into the future, until `settle` moves it back. `run` counts the fresh starts, before which nothing is to be moved.
+    """
+
+    def __init__(self, frame: Frame) -> None:
+        self.time, self.run = frame.time, 0
+        self._begin(frame)
+
+    def take(self, frame: Frame) -> None:
+        step = frame.time - self.time
+        if 0 < step <= _LONGEST_STEP:
+            self._played += step
+        running = -SET_BACK <= step <= _LONGEST_STEP
+        if frame.utc is not None:
+            if not abs(frame.utc - frame.time - self._moved - self.offset) <= SET_BACK:
+                self._begin(frame)
+        elif running and abs(frame.time + self.offset - time.time()) <= _DRIFT:
+            pass
+        elif self.stated or not self._is_replay():
+            self._begin(frame)
+        elif not -SET_BACK <= step <= _LONGEST_GAP:  # such a step takes no time
+            self.offset -= step
+        if not -SET_BACK <= step < 0:
+            self.time = frame.time
+
+    def settle(self) -> float:
+        """Date a replay so that its latest frame is not in the future. Returns the seconds by which it went back."""
+        ahead = self.time + self.offset - self._now()
+        if ahead <= 0 or not (ahead > SET_BACK if self.stated else self._is_replay()):
+            return 0.0
+        if not self.stated and ahead > _SURELY_REPLAYED and is_unix_time(self.time):
+            ahead = max(ahead, self.offset)  # its times are its dates
+        self.offset -= ahead
+        self._moved += ahead
+        return ahead
+
+    def _begin(self, frame: Frame) -> None:
+        self._began, self._began_monotonic = time.time(), time.monotonic()
+        self.stated, self._file = frame.utc is not None, frame.recording is not None
+        self.offset = (self._began if frame.utc is None else frame.utc) - frame.time
+        self._played = self._moved = 0.0
+        self.run += 1
+
+    def _now(self) -> float:
+        """A host's clock that is set back does not take the past with it."""
+        return max(time.time(), self._began + time.monotonic() - self._began_monotonic)
+
+    def _is_replay(self) -> bool:
+        return self._file or self._played > 1.1 * (self._now() - self._began) + 0.5
