@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiling import F32, Record, Records, inlined, kernel
-from ..detectors import clusters, falls
+from ..detectors import anomalies, clusters, falls
 from ..detectors.spotting import detector as spotter
 from ..detectors.spotting.matching import Memory, Templates
 from ..detectors.taught import detector as taught
@@ -24,6 +24,7 @@ class BodyState(Record):
     motion, info = Motion.one(), FrameInfo.one()
     fall, taught, cluster = falls.FallState.one(), taught.TaughtState.one(), clusters.ClusterState.one()
     spotter, arbiter = spotter.SpotterState.one(), arbiter.ArbiterState.one()
+    anomaly = anomalies.AlarmState.one()
     plunging = False  # whether its latest frame may be the start of a fall
     buffered = 0  # how many skeletons have gone into its buffer
 
@@ -69,6 +70,22 @@ def _keep_skeleton(body: BodyState, ring: Records) -> None:
             for axis in range(3):
                 entry.joints[joint, axis] = body.info.joints[joint, axis]
         body.buffered += 1
+
+
+@inlined
+def _sound_alarms(
+    body: BodyState, found: arbiter.Candidates, novelty: float, dt: float, buffer: arbiter.EventBuffer
+) -> None:
+    alarm, clock = body.anomaly, body.arbiter.clock
+    before, peak = alarm.kind, alarm.peak
+    anomalies.weigh(clock, dt, novelty * (novelty < 50), alarm)
+    renewed = anomalies.follow(clock, found.fall == falls.FALLEN, body.fall.down, alarm)
+    if before >= 0 and (renewed or alarm.kind < 0):
+        arbiter._emit(anomalies.CALMED, before, alarm.since, buffer, peak)
+    if renewed:
+        arbiter._emit(anomalies.ALARMED, alarm.kind, alarm.since, buffer, alarm.peak)
+    if anomalies.reminds(clock, alarm):
+        arbiter._emit(anomalies.STILL_DOWN, alarm.kind, clock, buffer)
 
 
 @kernel
@@ -127,7 +144,8 @@ def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: in
         vouched = spotter.outweighs(shown, guess, passing, known.names, bodies.names[row])
         answer.novelty = arbiter.answer(guess, vouched, body.spotter, settings, arrays, state)
         answer.slot = state.answer
+        _sound_alarms(body, found, answer.novelty, dt, buffer)
         answer.x, answer.y, answer.z = body.info.position
-        if buffer.clusters_changed or buffer.count + arbiter.KINDS > len(buffer.events):
+        if buffer.clusters_changed or buffer.count + arbiter.KINDS + anomalies.MOST_EVENTS > len(buffer.events):
             return n + 1, buffer.count
     return end, buffer.count
