@@ -125,6 +125,12 @@ def expiry_of(model: Model) -> tuple[float, float] | None:
     return state_of(model).expiry()
 
 
+def hide_past(model: Model) -> None:
+    """Leave all that a model holds so far out of its diary and its alarms, so that a recording is counted alone."""
+    next_ids = state_of(model).catalog.next_ids
+    state_of(model).past = range(1 - next_ids["presence"], next_ids["episode"])
+
+
 def examples_to_learn(model: Model) -> int:
     """How many a model will learn from before its next answer, or when it is closed."""
     return len(state_of(model).catalog.taught) * state_of(model).classifier.due

@@ -14,7 +14,7 @@ _COLUMNS = "id, kind, sensor, coalesce(first_body, body), utc, seconds, cluster,
 
 
 class Alarm(NamedTuple):
-    """As its Anomaly event says. `acknowledged` is a UTC."""
+    """As its Anomaly event says. `acknowledged` is a UTC. Its start is at the time `lead` in its clip."""
 
     kind: str
     novelty: float
@@ -24,6 +24,7 @@ class Alarm(NamedTuple):
     position: Position | None
     acknowledged: float | None
     normal: bool
+    lead: float
 
 
 class Occurrence(NamedTuple):
@@ -63,6 +64,7 @@ def occurrences(
         for id, kind, sensor, body, utc, seconds, cluster, clip in catalog.ledger.during(since, until, plain, _COLUMNS)
     ]
     found += [_occurrence(catalog, row, row.id in unfinished) for row in rows]
+    found = [each for each in found if each.id not in state.past] if state.past else found
     return sorted(found, key=lambda each: (each.utc, each.id)) if rows else found
 
 
@@ -75,6 +77,6 @@ def _occurrence(catalog: Catalog, row: EpisodeRecord, open: bool) -> Occurrence:
     kind, body, alarm = row.kind, row.body if row.first_body is None else row.first_body, None
     if found := row.alarm:
         seen = found.novelty, found.description, catalog.resolve(found.nearest), found.difference, found.position
-        kind, body, alarm = "alarm", row.body, Alarm(row.kind, *seen, row.acknowledged, row.normal)
+        kind, body, alarm = "alarm", row.body, Alarm(row.kind, *seen, row.acknowledged, row.normal, found.lead)
     cluster = catalog.resolve(row.cluster)
     return Occurrence(row.id, kind, row.sensor, body, row.utc, row.seconds, open, cluster, row.has_clip, alarm)  # pyright: ignore[reportArgumentType]

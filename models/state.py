@@ -101,6 +101,7 @@ class ModelState:
         self.followers: WeakSet[Follower] = WeakSet()
         self.recent = Recent()
         self.closed = self.editing = False
+        self.past = range(0)  # ids of rows that are neither listed as occurrences nor taken for an earlier reading
         self.unsaved_examples = self._unsaved_clips = 0
         self._keep_days, self._expired, self._compacted = keep_days, 0, -math.inf
         try:

@@ -74,7 +74,7 @@ class Bookkeeper:
             elif kind == anomalies.ALARMED:
                 self.alarms.start(track, anomalies.KINDS[slot], at, distance, events)
             elif kind == anomalies.CALMED:
-                self.alarms.end(track, "lost" if absent else "changed", events, at, distance)
+                self.alarms.calm(track, at, distance, absent, events)
             else:
                 events.append(self._builder.unusual(track, time, _UNUSUAL[kind]))
         if not self._settings["frozen"][0]:

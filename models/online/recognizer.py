@@ -261,13 +261,12 @@ class Recognizer:
             position = track.last_position = (x, y, z)
         if arrived:
             events.append(self._builder.presence(track, time, "appeared"))
-            if self._alarms.away:
-                self._alarms.resume(track)
+            self._alarms.resume(track)
         if raised:
             self.bookkeeper.apply(track, self._raw_events[:raised], time, events)
             slot = track.state["answer"]
         if time >= track.alarm_due:
-            self._alarms.refresh(track)
+            self._alarms.follow(track, events)
         if time >= track.arms_due:
             events += self._builder.pointings(track, time)
         if self.postures:

@@ -115,6 +115,7 @@ class Stream:
         """Find what was read of this recording before. Without dates of its own, it keeps those that it got then."""
         same = "kind = 'watch' AND recording = ? AND sensor = ? ORDER BY start"
         watches = list(self._catalog.ledger.select(same, self.recording, self.sensor)) if self.recording else []
+        watches = [row for row in watches if row.id not in self._state.past]
         self._read = [(row.start, row.start + row.seconds) for row in watches]
         if watches and not self.clock.stated:
             self.clock.offset, self._first_ids = watches[0].utc - watches[0].start, self._next_ids()

@@ -42,6 +42,8 @@ class OpenAlarm:
     row: EpisodeRecord | None
     saved: bool = False
     peak: float = 0.0
+    calmed: float | None = None  # when it ended, unless it sounds again before `waits_until`
+    waits_until: float = math.inf
     times: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     joints: Floats = field(default_factory=lambda: np.empty((0, len(JOINTS), 3), np.float32))
 

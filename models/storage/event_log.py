@@ -12,7 +12,7 @@ from .store import Later, Store, storable
 MAX_HISTORY = 10_000  # routine events
 MAX_OF_A_KIND = 2_000  # events of each kind of alarm, and as many of each kind of `unusual`
 _COLUMNS = "id, utc, topic, instance, seq, sensor, episode"
-LOADED = f"{_COLUMNS}, iif(topic IN ('anomaly', 'unusual'), topic || json_extract(fields, '$.kind'), '')"
+LOADED = f"{_COLUMNS}, iif(topic IN ('anomaly', 'unusual'), topic || ifnull(json_extract(fields, '$.kind'), ''), '')"
 _ADD = "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _DURING = "utc BETWEEN coalesce(:since, utc) AND coalesce(:until, utc)"
 _ENVELOPE = "number", "kept", "topic", "instance", "seq"
@@ -33,7 +33,7 @@ class EventLog:
         """Take an event as `read` gives it. It gets the next number, and can crowd out only events of its sort."""
         sensor, fields = storable(event.get("sensor", "")), _fields(event)
         row = self._new_id(), *(event[key] for key in _ENVELOPE[1:]), sensor, event.get("id", 0)
-        quota = event["topic"] + event["kind"] if event["topic"] in ("anomaly", "unusual") else ""
+        quota = event["topic"] + event.get("kind", "") if event["topic"] in ("anomaly", "unusual") else ""
         self._db.execute(_ADD, (*row, quota))
         self._store.put("history", *row, Later(_encoded, fields))
         self._sizes[quota] += 1
