@@ -24,7 +24,7 @@ class Alarm(NamedTuple):
     position: Position | None
     acknowledged: float | None
     normal: bool
-    lead: float
+    lead: float = 0.0
 
 
 class Occurrence(NamedTuple):

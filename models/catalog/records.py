@@ -171,7 +171,7 @@ class EpisodeRecord(Struct, frozen=True, gc=False):
             id, uid, sensor, body_of(body), float(utc), float(start), float(seconds), bool(moving), bool(has_clip),
             cluster, bool(placed), () if rejected == "[]" else tuple(json.loads(rejected)), bool(withdrawn), changed,
             kind, first_body and body_of(first_body), recording,
-            alarm and convert(Findings(**json.loads(alarm)), Findings), acknowledged, bool(normal),
+            alarm and convert(list(Findings(**json.loads(alarm))), Findings), acknowledged, bool(normal),
         )  # fmt: skip
 
 

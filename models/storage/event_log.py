@@ -71,7 +71,7 @@ class EventLog:
     def unname(self, events: Iterable[Mapping[str, Any]]) -> None:
         """Take the activity's name out of events that `read` gave."""
         for event in events:
-            if row := self._db.execute("SELECT * FROM history WHERE id = ?", (event["number"],)).fetchone():
+            if row := self._db.execute(f"SELECT {_COLUMNS} FROM history WHERE id = ?", (event["number"],)).fetchone():
                 self._store.put("history", *row, Later(_encoded, _fields(event) | {"name": None}))
 
     def expire(self, before: float, most: int | None = None, younger: int | None = None) -> int:

@@ -41,7 +41,7 @@ def watch(model, acts, utc, seconds=4, **options):
 
 
 def rows(model):
-    return list(state_of(model).catalog.ledger.select())
+    return list(state_of(model).catalog.ledger.select("kind = 'episode'"))
 
 
 def erase(path, *arguments):
