@@ -22,10 +22,10 @@ def is_unix_time(seconds: float) -> bool:
 
 
 def dated(frames: Iterable[Frame], path: Path | None = None) -> Iterator[Frame]:
-    """A recording's frames, with `utc` if their times are Unix times, and with the identity of their file."""
-    recording = None
+    """Frames with the identity of their file, and with `utc` if they have Unix times and no live sensor gives them."""
+    recording, live = None, getattr(frames, "live", False)
     for frame in frames:
-        if frame.utc is None and is_unix_time(frame.time):
+        if frame.utc is None and not live and is_unix_time(frame.time):
             frame = replace(frame, utc=frame.time)
         if path:
             frame.recording = recording = recording or _identity(path, frame.utc is not None)

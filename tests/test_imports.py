@@ -19,6 +19,7 @@ MAY_IMPORT = {
         "device.process",
         "device.relinking",
         "device.clock",
+        "device.dating",
     ],
     "stream": ["stream", "models", "device"],
     "app": ["app", "stream", "models", "device"],

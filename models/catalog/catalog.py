@@ -176,6 +176,15 @@ class Catalog:
                 carried, until = record.carried.plus(*episode.share), max(record.carried_until, episode.utc)
                 self.put_cluster(replace(record, carried=carried, carried_until=until))
 
+    def move_back(self, sensor: str, next_ids: Mapping[str, int], seconds: float) -> None:
+        """Give an earlier date to all that a sensor has seen since these ids were the next."""
+        since = sensor, next_ids["episode"], -next_ids["presence"]
+        for id in self.ledger.move_back(seconds, "sensor = ? AND (id >= ? OR id <= ?)", *since):
+            if row := self._with_clips.get(id):
+                self._index(id, replace(row, utc=row.utc - seconds))
+            else:
+                self._tell("episode", id)
+
     def put_step(self, id: int, step: Step | None) -> None:
         """Add, change or delete a step. The skeletons that it could make examples again are held while it lasts."""
         old, new = _examples_of(self.steps.pop(id, None)), _examples_of(step)

@@ -53,6 +53,12 @@ class Ledger:
         """Each cluster that rows name, with the UTC at which the last of them ends."""
         return self._db.execute("SELECT cluster, max(utc + seconds) FROM ledger GROUP BY cluster").fetchall()
 
+    def move_back(self, seconds: float, where: str, *values: object) -> list[int]:
+        """Give some rows an earlier date. Returns their ids."""
+        ids = list(self.ids(where, *values))
+        self._db.execute(f"UPDATE ledger SET utc = utc - ? WHERE {where}", (seconds, *values))
+        return ids
+
     def replace(self, old: EpisodeRecord | None, new: EpisodeRecord | None) -> None:
         """Add, change or delete one row."""
         if new:

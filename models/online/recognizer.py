@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...device.dating import dated
-from ...device.playback import is_live
 from ...device.relinking import successors
 from ...device.skeleton import JOINTS, Body, BodyId, Floats, Frame, InputError
 from ..events import Activity, Anomaly, Episode, Event, Reason
@@ -137,7 +136,7 @@ class Recognizer:
         """
         failure = None
         try:
-            for frame in frames if is_live(frames) else dated(frames):
+            for frame in dated(frames):
                 yield from self.update(frame)
         except Exception as error:
             failure = error

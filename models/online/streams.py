@@ -99,17 +99,15 @@ class Stream:
         began = monotonic()
         if (patient and began < self._rests_until) or not (seconds := self.clock.settle()):
             return
-        own = "sensor = ? AND (id >= ? OR id <= -?)"
-        for row in list(self._catalog.ledger.select(own, self.sensor, *self._first_ids)):
-            self._catalog.put(replace(row, utc=row.utc - seconds))
+        self._catalog.move_back(self.sensor, self._first_ids, seconds)
         self._watch = replace(self._watch, utc=self._watch.utc - seconds)
         for track in self._tracks:
             track.move_back(seconds)
         took = monotonic() - began
         self._rests_until = began + 20 * took * (took > _QUICK_MOVE)
 
-    def _next_ids(self) -> tuple[int, int]:
-        return self._catalog.next_ids["episode"], self._catalog.next_ids["presence"]
+    def _next_ids(self) -> dict[str, int]:
+        return {kind: self._catalog.next_ids[kind] for kind in ("episode", "presence")}
 
     def _recall(self) -> None:
         """Find what was read of this recording before. Without dates of its own, it keeps those that it got then."""
