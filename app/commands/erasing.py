@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 import click
@@ -29,7 +29,10 @@ _NOTHING = "Nothing that is stored fits, so nothing was erased."
 @click.option("--yes", is_flag=True, help="Erase without asking, as a script must.")
 @options.as_json("change")
 @chosen
-def erase(episodes: tuple[int, ...], preview: bool, yes: bool, as_json: bool, target: Target, **choice: Any) -> None:
+def erase(
+    episodes: tuple[int, ...], preview: bool, yes: bool, as_json: bool, zone: tzinfo | None, target: Target,
+    **choice: Any,
+) -> None:  # fmt: skip
     """Erase what is stored about people, for good.
 
     It shows the episodes, events and names that fit all that you give, and asks. Neither this nor anything before it
@@ -41,10 +44,10 @@ def erase(episodes: tuple[int, ...], preview: bool, yes: bool, as_json: bool, ta
     with target.open() as teacher:
         reply = teacher.preview_erase(episodes or None, **choice)
     if preview:
-        say_json(contents(reply)) if as_json else say(*_asked_for(choice), *_summary(reply, done=False))
+        say_json(contents(reply)) if as_json else say(*_asked_for(choice, zone), *_summary(reply, zone, done=False))
         return
     if not yes:
-        for line in (*_asked_for(choice), *_summary(reply, done=False)):
+        for line in (*_asked_for(choice, zone), *_summary(reply, zone, done=False)):
             note(line)
         if not (sys.stdin and sys.stdin.isatty()):
             raise InputError("nothing was erased, since there is no terminal at which to ask; give --yes")
@@ -53,15 +56,15 @@ def erase(episodes: tuple[int, ...], preview: bool, yes: bool, as_json: bool, ta
             sys.exit(1)
     with target.open("write") as teacher:
         reply = teacher.erase(episodes or None, **choice)
-    say_json(contents(reply)) if as_json else say(*_summary(reply, done=True))
+    say_json(contents(reply)) if as_json else say(*_summary(reply, zone, done=True))
 
 
-def _asked_for(choice: dict[str, Any]) -> list[str]:
-    ends = [f"{key} {_date(choice[key])}" for key in ("since", "until") if choice[key] is not None]
+def _asked_for(choice: dict[str, Any], zone: tzinfo | None) -> list[str]:
+    ends = [f"{key} {_date(choice[key], zone)}" for key in ("since", "until") if choice[key] is not None]
     return [f"Looking at the time {' and '.join(ends)}."] if ends else []
 
 
-def _summary(reply: Reply, done: bool) -> Iterator[str]:
+def _summary(reply: Reply, zone: tzinfo | None, done: bool) -> Iterator[str]:
     if not any(reply[key] for key in ("episodes", "shortened", "events", "forgotten", "averaged")):
         yield _NOTHING if done else "No episode or event that is stored fits."
     else:
@@ -71,7 +74,7 @@ def _summary(reply: Reply, done: bool) -> Iterator[str]:
         yield f"Erased {erased}, and forgot {forgotten}." if done else f"This erases {erased}, and forgets {forgotten}."
     if reply["first"] is not None:
         length = timedelta(seconds=round(reply["seconds"]))
-        yield f"  Seen from {_date(reply['first'])} to {_date(reply['last'])}, for {length} in all"
+        yield f"  Seen from {_date(reply['first'], zone)} to {_date(reply['last'], zone)}, for {length} in all"
     details = {
         "Sensors": reply["sensors"],
         "Taught examples among them": reply["examples"],
@@ -87,8 +90,8 @@ def _summary(reply: Reply, done: bool) -> Iterator[str]:
     yield "Recordings, exports, reports and backups are not erased."
 
 
-def _date(utc: float) -> str:
+def _date(utc: float, zone: tzinfo | None) -> str:
     try:
-        return f"{datetime.fromtimestamp(utc):%a %Y-%m-%d %H:%M:%S}"
+        return f"{datetime.fromtimestamp(utc, zone):%a %Y-%m-%d %H:%M:%S}"
     except (ValueError, OverflowError, OSError):
         return f"UTC {utc:g}"

@@ -1,26 +1,28 @@
 """Commands that find stored episodes: by search, by suggestion, and one to write out."""
 
-import codecs
-import csv
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ...device import Body, Frame, InputError, save
-from ...device.formats.cells import to_cell
 from ...models.teaching.interface import Reply, Teaching, Which
 from ..options import common as options
 from ..options.moments import span
 from ..options.target import Target, chosen, cluster_option, which
 from ..output.formatting import count, label
+from ..output.tables import say_csv
 from ..output.terminal import note, plain, say, say_json
+from ..output.times import local
 
 _PAGE = 500  # the most episodes in one reply
 _SHOWN = 20
-_COLUMNS = ("id", "utc", "seconds", "cluster", "name", "state", "sensor", "body", "start", "description")
+_COLUMNS = (
+    "id", "utc", "seconds", "cluster", "name", "state", "sensor", "body", "start", "description", "local_start",
+    "local_end",
+)  # fmt: skip
 
 
 @click.command()
@@ -35,31 +37,26 @@ _COLUMNS = ("id", "utc", "seconds", "cluster", "name", "state", "sensor", "body"
 @click.option(
     "--count", "most", type=options.Whole(1), help=f"How many.  [default: {_SHOWN}, or all with --csv or --json]"
 )
-@click.option("--csv", "as_csv", is_flag=True, help="Print a table that is safe to open in a spreadsheet.")
-@options.as_json("episode")
+@options.as_json_or_csv("episode")
 @chosen
 def episodes(
-    words: tuple[str, ...], most: int | None, as_csv: bool, as_json: bool, target: Target, **filters: Any
+    words: tuple[str, ...], most: int | None, form: str, zone: tzinfo | None, target: Target, **filters: Any
 ) -> None:
     """Search the stored episodes, or list them as CSV.
 
     WORDS are such as "hand at head". The best match comes first, or else the newest.
     """
-    if as_csv and as_json:
-        raise click.UsageError("Give either --csv or --json.")
-    if None not in (filters["since"], filters["until"]) and filters["since"] > filters["until"]:
-        raise click.UsageError("--since is later than --until.")
     filters["words"] = " ".join(words) or None
     with target.open() as teacher:
-        cards, total = search(teacher, filters, most or (None if as_csv or as_json else _SHOWN))
-    if as_csv:
-        _write_csv(cards)
-    elif as_json:
+        cards, total = search(teacher, filters, most or (_SHOWN if form == "text" else None))
+    if form == "csv":
+        say_csv(_COLUMNS, (_csv_row(card, zone) for card in cards))
+    elif form == "json":
         say_json(*cards)
     elif not cards:
         say("No episode matches." if any(value is not None for value in filters.values()) else "No episode is stored.")
     else:
-        say(*episode_table(cards, "activity", [_belonging(card) for card in cards]))
+        say(*episode_table(cards, "activity", [_belonging(card) for card in cards], zone))
         if total > len(cards):
             note(f"These are {len(cards):,} of {total:,}; --count shows more.")
 
@@ -121,20 +118,9 @@ def search(teacher: Teaching, filters: dict[str, Any], most: int | None) -> tupl
             return list(cards.values()), reply["total"]
 
 
-def _write_csv(cards: list[Reply]) -> None:
-    """Without a byte order mark, Excel would not read the names as UTF-8."""
-    with click.open_file("-", "wb") as out:
-        writer = csv.writer(codecs.getwriter("utf-8-sig")(out, "backslashreplace"))
-        writer.writerow(_COLUMNS)
-        for card in cards:
-            began = datetime.fromtimestamp(round(card["utc"]), UTC).replace(tzinfo=None)
-            row = card | {"utc": began, "start": round(card["start"], 3), "seconds": round(card["seconds"], 3)}
-            writer.writerow(to_cell(_as_text(row[column])) for column in _COLUMNS)
-
-
-def _as_text(value: object) -> object:
-    """Text that cannot drive a terminal either. A spreadsheet would round a long number, such as a Kinect's body id."""
-    return plain(value) if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 10**15) else value
+def _csv_row(card: Reply, zone: tzinfo | None) -> Reply:
+    start, end = local(card["utc"], zone), local(card["utc"] + card["seconds"], zone)
+    return card | {"utc": start.astimezone(UTC).replace(tzinfo=None), "local_start": start, "local_end": end}
 
 
 def _belonging(card: Reply) -> str:
@@ -147,10 +133,10 @@ def _belonging(card: Reply) -> str:
     return label(card["cluster"], card["name"]) + hint
 
 
-def episode_table(cards: list[Reply], heading: str, column: list[str]) -> Iterator[str]:
+def episode_table(cards: list[Reply], heading: str, column: list[str], zone: tzinfo | None = None) -> Iterator[str]:
     column = [plain(cell) for cell in column]
     width = max(len(heading), *map(len, column))
     yield f"{'id':>6}  {'began':19}  seconds  {heading:{width}}  description"
     for card, cell in zip(cards, column, strict=True):
-        when = f"{datetime.fromtimestamp(card['utc']):%Y-%m-%d %H:%M:%S}  {card['seconds']:7.1f}"
+        when = f"{local(card['utc'], zone):%Y-%m-%d %H:%M:%S}  {card['seconds']:7.1f}"
         yield f"{card['id']:6}  {when}  {cell:{width}}  {card['description']}"

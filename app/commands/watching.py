@@ -12,6 +12,7 @@ from ...stream import Client, ServiceTimeout, Status
 from ...stream.protocol import TOPICS, event_fields
 from ..options import common as options
 from ..output.formatting import HEADINGS, NOTABLE_TOPICS, count, problems, sensor_cells, tell
+from ..output.tables import aligned
 from ..output.terminal import note, say, say_json
 
 
@@ -93,6 +94,4 @@ def _table(status: Status) -> Iterator[str]:
         yield "No sensor has sent a frame."
         return
     rows = [HEADINGS, *(sensor_cells(name, sensor) for name, sensor in status.sensors.items())]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(f"{cell:{'<' if n < 2 else '>'}{widths[n]}}" for n, cell in enumerate(row))
+    yield from aligned(rows, "<<".ljust(len(HEADINGS), ">"))

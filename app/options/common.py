@@ -87,16 +87,19 @@ def _with_kinect_settings(**values: Any) -> dict[str, Any]:
 
 
 # For `open_source`.
+FILE_READING: dict[str, dict[str, Any]] = {
+    "format": {"metavar": "NAME", "help": "The recording's format, if its content does not tell."},
+    "layout": {"metavar": "NAME", "help": "A table's joints and axes, such as kinect2, if its header does not tell."},
+    "units": {"metavar": "m|cm|mm", "help": "The unit of a file's coordinates."},
+    "fps": {"type": Number(0.01, 10_000), "help": "Frames a second, in place of a file's own times."},
+    "mirror": {"is_flag": True, "help": "The source shows a mirror image: swap left and right."},
+    "range": {"type": Number(0, min_open=True), "metavar": "METRES", "help": "Ignore people farther from the sensor."},
+}
 reading = group(
     "reading",
     _with_kinect_settings,
-    format={"metavar": "NAME", "help": "The recording's format, if its content does not tell."},
     sensor={"metavar": "NAME", "help": "The sensor's name in events.  [default: the file's name]"},
-    layout={"metavar": "NAME", "help": "A table's joints and axes, such as kinect2, if its header does not tell."},
-    units={"metavar": "m|cm|mm", "help": "The unit of a file's coordinates."},
-    fps={"type": Number(0.01, 10_000), "help": "Frames a second, in place of a file's own times."},
-    mirror={"is_flag": True, "help": "The source shows a mirror image: swap left and right."},
-    range={"type": Number(0, min_open=True), "metavar": "METRES", "help": "Ignore people farther from the sensor."},
+    **FILE_READING,
     **KINECT,
 )
 
@@ -156,6 +159,7 @@ def connecting(command: Command) -> Command:
 threshold = click.option("--threshold", type=Number(0.01, 100), default=1.0, help="Higher finds more things familiar.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
 out = click.argument("out", type=FILE)
+page = click.option("--page", type=FILE, metavar="OUT.html", help="Write a web page that needs no network.")
 granularity = click.option(
     "--granularity",
     type=int,
@@ -170,6 +174,18 @@ speed = click.option(
 def model(help: str, required: bool = False) -> Decorator:
     """The model file, as the argument `path`."""
     return click.option("--model", "path", type=FILE, required=required, help=help)
+
+
+def as_json_or_csv(each: str) -> Decorator:
+    """Output for programs or spreadsheets, as the argument `form`: "text", "json" or "csv"."""
+
+    def form(csv: bool, json: bool) -> str:
+        if csv and json:
+            raise click.UsageError("Give either --csv or --json.")
+        return "csv" if csv else "json" if json else "text"
+
+    table = {"is_flag": True, "help": "Print a table that is safe to open in a spreadsheet."}
+    return group("form", form, csv=table, json={"is_flag": True, "help": f"Print one line of JSON for each {each}."})
 
 
 def as_json(each: str) -> Decorator:

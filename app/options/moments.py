@@ -1,8 +1,12 @@
 """Times as people type them."""
 
+import difflib
+import functools
 import re
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 import click
 
@@ -10,59 +14,119 @@ from .common import Command
 
 _UNITS = ("seconds", "minutes", "hours", "days", "weeks")  # any beginning of one will do
 _ABBREVIATIONS = {"secs": "seconds", "mins": "minutes", "hr": "hours", "hrs": "hours"}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAY = "|".join(f"{name}|{name[:3]}" for name in _WEEKDAYS)
 _AGO = re.compile(r"(\d+(?:[.,]\d+)?) ?([a-z]+)(?: ago)?")
-_DAY_AND_CLOCK = re.compile(r"(today|yesterday|\d{4}-\d\d-\d\d)? ?(?:(\d\d?)(?::(\d\d))?(?::(\d\d))? ?([ap]m)?)?")
-_NAMES_A_DAY = re.compile(r"yesterday|\d{4}-?\d\d-?\d\d")
-_SINCE = "posewords.since"  # where the context holds that option's text
+_DAY = re.compile(rf"today|yesterday|(?:last )?(?:{_WEEKDAY})|\d{{4}}-\d\d-\d\d")
+_DAY_AND_CLOCK = re.compile(rf"({_DAY.pattern})? ?(?:(\d\d?)(?::(\d\d))?(?::(\d\d))? ?([ap]m)?)?")
+_LAST_YEAR = 3000  # Windows shows no later time
+
+
+def is_day(text: str) -> bool:
+    """Whether a text has the form of a whole day."""
+    return bool(_DAY.fullmatch(_tidy(text)))
 
 
 def moment(text: str, now: datetime, *, end: bool = False, since: str | None = None) -> float:
-    """Seconds since 1970 of a local time. A whole day means its start, or its `end`. Raises ValueError.
+    """Seconds since 1970 of a time in the zone of `now`. A whole day means its start, or its `end`. Raises ValueError.
 
-    A time of day is today's, or else the first such after `since`, if that names a day.
+    A weekday or a time of day is the latest such. As an `end` it is the first such after `since`, or else today's.
     """
-    words = " ".join(text.lower().split())
+    words = _tidy(text)
     if words == "now":
         return now.timestamp()
-    ago = _AGO.fullmatch(words)
-    if ago and (units := [unit for unit in _UNITS if unit.startswith(_ABBREVIATIONS.get(ago[2], ago[2]))]):
-        return now.timestamp() - timedelta(**{units[0]: float(ago[1].replace(",", "."))}).total_seconds()
+    if (seconds := _ago(words)) is not None:
+        return now.timestamp() - seconds
     if not (found := _DAY_AND_CLOCK.fullmatch(words)):
-        return datetime.fromisoformat(words.upper()).timestamp()
+        given = datetime.fromisoformat(words.upper())
+        return given.replace(tzinfo=given.tzinfo or now.tzinfo).timestamp()
     named, hour, minute, second, half = found.groups()
-    days = {None: now.date(), "today": now.date(), "yesterday": now.date() - timedelta(1)}
-    day = days.get(named) or date.fromisoformat(named)
+    since = _tidy(since or "now")
+    relative = since == "now" or _ago(since) is not None
+    start = None if relative else datetime.fromtimestamp(moment(since, now), now.tzinfo)
+    day = _day(named or "today", now.date(), start and start.date())
     if named and not hour:
-        return datetime.combine(day + timedelta(end), time()).timestamp()
+        return datetime.combine(day + timedelta(end), time(), now.tzinfo).timestamp()
     if not (minute or half) or (half and not 1 <= int(hour) <= 12):
         raise ValueError(text)
     hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
     clock = time(hours, int(minute or 0), int(second or 0))
-    if since and not named and _NAMES_A_DAY.match(since.strip().lower()):
-        start = datetime.fromtimestamp(moment(since, now))
-        day = start.date() + timedelta(clock < start.time())
-    return datetime.combine(day, clock).timestamp()
+    if not named and not end:
+        day -= timedelta(datetime.combine(day, clock, now.tzinfo).timestamp() > now.timestamp())
+    elif not named and start:
+        day = min(start.date() + timedelta(clock < start.time()), max(day, start.date()))
+    return datetime.combine(day, clock, now.tzinfo).timestamp()
 
 
-class Moment(click.ParamType):
-    name = "when"
+def _tidy(text: str) -> str:
+    return " ".join(text.lower().split())
 
-    def __init__(self, end: bool = False) -> None:
-        self.end = end
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        shared = ctx.meta if ctx else {}
-        if not self.end:
-            shared[_SINCE] = value
+def _ago(words: str) -> float | None:
+    ago = _AGO.fullmatch(words)
+    if ago and (units := [unit for unit in _UNITS if unit.startswith(_ABBREVIATIONS.get(ago[2], ago[2]))]):
+        return timedelta(**{units[0]: float(ago[1].replace(",", "."))}).total_seconds()
+    return None
+
+
+def _day(named: str, today: date, after: date | None) -> date:
+    if named[0].isdigit():
+        return date.fromisoformat(named)
+    if named in ("today", "yesterday"):
+        return today - timedelta(named == "yesterday")
+    weekday = [name[:3] for name in _WEEKDAYS].index(named.removeprefix("last ")[:3])
+    if after and not named.startswith("last "):
+        return after + timedelta((weekday - after.weekday()) % 7)
+    latest = today - timedelta(named.startswith("last "))
+    return latest - timedelta((latest.weekday() - weekday) % 7)
+
+
+def read_span(since: str | None, until: str | None, zone: ZoneInfo | None) -> tuple[float | None, float | None]:
+    """The two ends as seconds since 1970. Raises a UsageError."""
+    now = datetime.now(zone)
+
+    def read(text: str | None, **how: Any) -> float | None:
+        if text is None:
+            return None
+        with suppress(ValueError, OverflowError, OSError):
+            if datetime.fromtimestamp(found := moment(text, now, **how), zone).year < _LAST_YEAR:
+                return found
+        raise click.UsageError(f"expected a time such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, got {text!r}.")
+
+    first, last = read(since), read(until, end=True, since=since)
+    if first is not None and last is not None and first > last:
+        raise click.UsageError("--since is later than --until.")
+    return first, last
+
+
+class Zone(click.ParamType):
+    name = "zone"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> ZoneInfo:
         try:
-            return moment(value, datetime.now(), end=self.end, since=shared.get(_SINCE) if self.end else None)
-        except (ValueError, OverflowError, OSError):
-            self.fail(f"expected a time such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, got {value!r}.")
+            return ZoneInfo(value)
+        except (KeyError, ValueError, OSError):
+            known = {name.lower(): name for name in available_timezones()}
+        typed = _tidy(value).replace(" ", "_")
+        if typed in known:
+            return ZoneInfo(known[typed])
+        near = [name for name in sorted(known) if name.endswith(f"/{typed}")] or difflib.get_close_matches(typed, known)
+        hint = f" Did you mean {known[near[0]]}?" if near else ""
+        self.fail(f"expected a time zone such as Europe/Berlin or UTC, got {value!r}.{hint}")
+
+
+zone = click.option("--zone", type=Zone(), help="Read and show times in this zone, such as Europe/Berlin.")
 
 
 def span(command: Command) -> Command:
-    """The options --since and --until. The first is read first, wherever it stands."""
-    examples = "Such as 10m, 2h, 14:30, yesterday or 2025-03-14 9:00, in local time."
-    likewise = "As --since. A day counts to its end, and a time of day is on the day of --since."
-    since = click.option("--since", type=Moment(), is_eager=True, help=examples)
-    return since(click.option("--until", type=Moment(end=True), help=likewise)(command))
+    """The options --since, --until and --zone. The first two reach the command as seconds since 1970."""
+
+    @functools.wraps(command)
+    def with_span(since: str | None, until: str | None, **values: Any) -> Any:
+        first, last = read_span(since, until, values["zone"])
+        return command(since=first, until=last, **values)
+
+    examples = "Such as 10m, 2h, 14:30 (the latest such), yesterday, monday or 2025-03-14 9:00, in local time."
+    likewise = "As --since. A day counts to its end, and a time of day is the first such after --since."
+    since = click.option("--since", metavar="WHEN", help=examples)
+    return since(click.option("--until", metavar="WHEN", help=likewise)(zone(with_span)))

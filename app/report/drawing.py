@@ -12,6 +12,7 @@ from ...models.catalog.records import EpisodeRecord
 from ...models.explaining.likeliest import Likely
 from ..output.formatting import count
 from ..output.terminal import plain
+from ..output.times import duration
 
 MOST_LANES = 24
 _LONGEST_PAUSE = 1800.0  # seconds without an episode, after which a lane starts afresh
@@ -27,13 +28,6 @@ def text(value: object) -> str:
 def colour(cluster: int) -> str:
     """Style that gives an element its activity's colour. Steps of the golden angle keep near ids apart."""
     return f"--hue:{(110 + 137.508 * cluster) % 360:.0f};--step:{(0, 7, -5)[cluster // 3 % 3]}%"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 59.95:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest:02} s" if minutes < 60 else f"{minutes // 60:,} h {minutes % 60:02} min"
 
 
 def bar(share: float) -> str:

@@ -7,7 +7,8 @@ from ...models.explaining.frames import StoredFrames, explain_frames, stored_epi
 from ...models.explaining.likeliest import likeliest
 from ...models.explaining.results import Explanation
 from ..output.formatting import count, label
-from .drawing import bar, colour, duration, stick_figure, text, timeline
+from ..output.times import duration
+from .drawing import bar, colour, stick_figure, text, timeline
 
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 _KEY = (
