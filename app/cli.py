@@ -23,6 +23,7 @@ SECTIONS = {
         "serve": "serving", "send": "sending", "watch": "watching", "console": "console", "status": "watching",
         "keys": "keys", "backup": "backups",
     },
+    "Monitor": {"diary": "diary", "alarms": "alarms"},
     "Ask a model or a service": {
         "clusters": "knowledge", "explain": "knowledge", "episodes": "searching", "suggest": "searching",
         "export": "searching", "report": "knowledge", "features": "knowledge",

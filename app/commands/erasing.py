@@ -14,6 +14,7 @@ from ..options.moments import span
 from ..options.target import Target, chosen, contents
 from ..output.formatting import count
 from ..output.terminal import note, say, say_json
+from ..output.times import duration
 
 _NOTHING = "Nothing that is stored fits, so nothing was erased."
 
@@ -35,8 +36,8 @@ def erase(
 ) -> None:  # fmt: skip
     """Erase what is stored about people, for good.
 
-    It shows the episodes, events and names that fit all that you give, and asks. Neither this nor anything before it
-    can be undone.
+    It shows the episodes, alarms, events and names that fit all that you give, and asks. Neither this nor anything
+    before it can be undone.
     """
     narrowed = bool(episodes) or any(choice[key] is not None for key in ("sensor", "body", "since", "until"))
     if choice["everything"] == narrowed:
@@ -65,7 +66,7 @@ def _asked_for(choice: dict[str, Any], zone: tzinfo | None) -> list[str]:
 
 
 def _summary(reply: Reply, zone: tzinfo | None, done: bool) -> Iterator[str]:
-    if not any(reply[key] for key in ("episodes", "shortened", "events", "forgotten", "averaged")):
+    if not any(reply[key] for key in ("episodes", "shortened", "events", "forgotten", "averaged", "alarms", "in_view")):
         yield _NOTHING if done else "No episode or event that is stored fits."
     else:
         parts = f", a part of {count(len(reply['shortened']), 'longer one')}" if reply["shortened"] else ""
@@ -76,6 +77,8 @@ def _summary(reply: Reply, zone: tzinfo | None, done: bool) -> Iterator[str]:
         length = timedelta(seconds=round(reply["seconds"]))
         yield f"  Seen from {_date(reply['first'], zone)} to {_date(reply['last'], zone)}, for {length} in all"
     details = {
+        "Alarms": len(reply["alarms"]),
+        "Time in view that leaves the diary": reply["in_view"] and duration(reply["in_view"]),
         "Sensors": reply["sensors"],
         "Taught examples among them": reply["examples"],
         "Names that are forgotten": reply["forgotten_names"],

@@ -9,7 +9,6 @@ import click
 
 from ... import models
 from ...device import InputError
-from ...device.files import replacing
 from ...device.names import folded
 from ...models.teaching.arguments import checked_name
 from ..options import common as options
@@ -110,18 +109,14 @@ def features(file: Path | None, path: Path | None, clear: bool, as_json: bool) -
 def report(out: Path | None, path: Path, overwrite: bool) -> None:
     """Write one web page about a model's activities.
 
-    It shows each one's words, rules and likeliest postures, the timeline, and the time spent on each. OUT is by default
-    the model's name with .html. The page needs no network, and the model may be in use by a service.
+    It shows each one's words, rules and likeliest postures, the timeline, the time spent on each, and the alarms. OUT
+    is by default the model's name with .html. The page needs no network, and the model may be in use by a service.
     """
+    from ..report.frame import write_page
     from ..report.page import page
 
     with models.Model(path) as model:
-        out = out or path.with_suffix(".html")
-        if out.exists() and out.samefile(path):
-            raise InputError(f"{out}: that is the model; give another name for the report")
-        with replacing(out, overwrite) as draft:
-            draft.write_text(page(model, path.stem), encoding="utf-8", errors="replace")
-    note(f"Wrote {out}")
+        write_page(out or path.with_suffix(".html"), page(model, path.stem), overwrite, [path])
 
 
 def _explained(path: Path | None, method: str, intersection: str, top: int) -> list[dict[str, Any]]:

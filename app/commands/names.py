@@ -14,10 +14,10 @@ from ...models.teaching.interface import Which
 from ...stream import Client
 from ..options import common as options
 from ..options.playing import open_recording
-from ..options.target import Target, chosen, cluster_option, contents, which
+from ..options.target import Target, chosen, cluster_option, contents, every_page, which
 from ..output.formatting import count, label, reviewed, settings_in_words
 from ..output.terminal import note, say, say_json
-from .searching import episode_table, search
+from .searching import episode_table
 
 _body = click.option(
     "--body",
@@ -103,7 +103,7 @@ def configure(group: Which, other_hand: str | None, as_json: bool, target: Targe
 def examples(group: Which, remove: tuple[int, ...], as_json: bool, target: Target) -> None:
     """List a name's examples, or remove one."""
     with target.open("write" if remove else "read") as teacher:
-        cards, _ = search(teacher, {"cluster": group, "state": "placed"}, None)
+        cards, _ = every_page(teacher.episodes, "episodes", {"cluster": group, "state": "placed"}, None)
         if strangers := set(remove) - {card["id"] for card in cards}:
             raise InputError(f"episode {min(strangers)}: it is not among the examples of {group}")
         reply = teacher.unplace(remove) if remove else None

@@ -8,17 +8,19 @@ from typing import Any
 import click
 
 from ...device import Body, Frame, InputError, save
-from ...models.teaching.interface import Reply, Teaching, Which
+from ...models.episodes import Clip
+from ...models.teaching.interface import Reply, Which
 from ..options import common as options
 from ..options.moments import span
-from ..options.target import Target, chosen, cluster_option, which
+from ..options.target import PAGE, Target, chosen, cluster_option, every_page, which
+from ..output.alarms import say_alarms
 from ..output.formatting import count, label
 from ..output.tables import say_csv
 from ..output.terminal import note, plain, say, say_json
 from ..output.times import local
 
-_PAGE = 500  # the most episodes in one reply
 _SHOWN = 20
+_FALL_WORDS = ("fall", "falls", "fell", "fallen", "falling")
 _COLUMNS = (
     "id", "utc", "seconds", "cluster", "name", "state", "sensor", "body", "start", "description", "local_start",
     "local_end",
@@ -47,8 +49,18 @@ def episodes(
     WORDS are such as "hand at head". The best match comes first, or else the newest.
     """
     filters["words"] = " ".join(words) or None
+    most = most or (_SHOWN if form == "text" else None)
     with target.open() as teacher:
-        cards, total = search(teacher, filters, most or (_SHOWN if form == "text" else None))
+        try:
+            cards, total = every_page(teacher.episodes, "episodes", filters, most)
+        except InputError:
+            if (filters["words"] or "").lower() not in _FALL_WORDS:
+                raise
+            note("Falls are kept as alarms, not as episodes. `posewords alarms` lists and replays them.")
+            found, _ = every_page(teacher.alarms, "alarms", {key: filters[key] for key in ("since", "until")}, None)
+            found = [each for each in found if each["kind"] != "unfamiliar"]
+            say_alarms(found[:most], len(found), form, zone, "No fall is stored of that time.")
+            return
     if form == "csv":
         say_csv(_COLUMNS, (_csv_row(card, zone) for card in cards))
     elif form == "json":
@@ -63,7 +75,7 @@ def episodes(
 
 @click.command()
 @click.argument("group", type=which, required=False)
-@click.option("--count", "most", type=options.Whole(1, _PAGE), default=10, help="How many for each group.")
+@click.option("--count", "most", type=options.Whole(1, PAGE), default=10, help="How many for each group.")
 @options.as_json("group")
 @chosen
 def suggest(group: Which | None, most: int, as_json: bool, target: Target) -> None:
@@ -92,30 +104,24 @@ def suggest(group: Which | None, most: int, as_json: bool, target: Target) -> No
 @options.overwrite
 @chosen
 def export(episode: int, out: Path, overwrite: bool, target: Target) -> None:
-    """Write a stored episode's skeletons as OUT.mcap or OUT.csv."""
+    """Write a stored episode's or an alarm's skeletons as OUT.mcap or OUT.csv."""
     with target.open() as teacher:
-        if not (cards := teacher.episodes(ids=episode)["episodes"]):
-            raise InputError(f"episode: expected an id that `posewords episodes` lists, got {episode}")
-        card, (times, joints, moving) = cards[0], teacher.clip(episode)
+        if not (cards := teacher.alarms(ids=[episode])["alarms"] or teacher.episodes(ids=episode)["episodes"]):
+            raise InputError(f"episode: expected an id that `posewords episodes` or `alarms` lists, got {episode}")
+        clip = teacher.clip(episode)
+    write_clip(cards[0], clip, out, overwrite)
+
+
+def write_clip(card: Reply, clip: Clip, out: Path, overwrite: bool) -> None:
+    """An episode keeps its sensor's clock, and an alarm gets seconds since 1970."""
+    utc = card["utc"] - card.get("lead", 0)
     frames = (
-        Frame(card["sensor"], card["start"] + time, [Body(card["body"], skeleton)])
-        for time, skeleton in zip(times.tolist(), joints, strict=True)
+        Frame(card["sensor"], card.get("start", utc) + time, [Body(card["body"], skeleton)], utc=utc + time)
+        for time, skeleton in zip(clip.times.tolist(), clip.joints, strict=True)
     )
     note(f"Wrote {count(save(frames, out, overwrite=overwrite), 'frame')} to {out}.")
-    if moving:
+    if clip.moving:
         note("Its sensor was moving and gave no pose: replay it with --moving.")
-
-
-def search(teacher: Teaching, filters: dict[str, Any], most: int | None) -> tuple[list[Reply], int]:
-    """Each episode once, though a service may store more between two pages; and how many match."""
-    cards: dict[int, Reply] = {}
-    offset = 0
-    while True:
-        reply = teacher.episodes(**filters, offset=offset, count=_PAGE if most is None else min(_PAGE, most - offset))
-        cards |= {card["id"]: card for card in reply["episodes"]}
-        offset += _PAGE
-        if offset >= min(reply["total"], most or reply["total"]):
-            return list(cards.values()), reply["total"]
 
 
 def _csv_row(card: Reply, zone: tzinfo | None) -> Reply:

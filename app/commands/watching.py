@@ -85,6 +85,8 @@ def _summary(status: Status, address: str) -> Iterator[str]:
     yield f"model      {count(status.clusters, 'activity', 'activities')}, {count(status.episodes, 'stored episode')}"
     yield f"frames     {status.frames:,} recognized, {status.dropped:,} dropped, {status.rejected:,} rejected"
     yield f"events     {sum(status.published.values()):,} published, {count(status.stalls, 'stall')} of a subscriber"
+    if status.unacknowledged:
+        yield f"alarms     {status.unacknowledged:,} not acknowledged; `posewords alarms` lists them"
     if recording := status.recording:
         yield f"recording  {recording['path']}: {recording['frames']:,} written, {recording['dropped']:,} dropped"
 

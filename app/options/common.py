@@ -95,11 +95,11 @@ FILE_READING: dict[str, dict[str, Any]] = {
     "mirror": {"is_flag": True, "help": "The source shows a mirror image: swap left and right."},
     "range": {"type": Number(0, min_open=True), "metavar": "METRES", "help": "Ignore people farther from the sensor."},
 }
+_SENSOR = {"metavar": "NAME", "help": "The sensor's name in events.  [default: the file's name]"}
 reading = group(
     "reading",
     _with_kinect_settings,
-    sensor={"metavar": "NAME", "help": "The sensor's name in events.  [default: the file's name]"},
-    **FILE_READING,
+    **{"format": FILE_READING["format"], "sensor": _SENSOR} | FILE_READING,
     **KINECT,
 )
 

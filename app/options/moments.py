@@ -1,15 +1,16 @@
 """Times as people type them."""
 
-import difflib
 import functools
 import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import click
 
+from ...device import InputError
+from ...models.diary.days import zone_named
 from .common import Command
 
 _UNITS = ("seconds", "minutes", "hours", "days", "weeks")  # any beginning of one will do
@@ -104,15 +105,9 @@ class Zone(click.ParamType):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> ZoneInfo:
         try:
-            return ZoneInfo(value)
-        except (KeyError, ValueError, OSError):
-            known = {name.lower(): name for name in available_timezones()}
-        typed = _tidy(value).replace(" ", "_")
-        if typed in known:
-            return ZoneInfo(known[typed])
-        near = [name for name in sorted(known) if name.endswith(f"/{typed}")] or difflib.get_close_matches(typed, known)
-        hint = f" Did you mean {known[near[0]]}?" if near else ""
-        self.fail(f"expected a time zone such as Europe/Berlin or UTC, got {value!r}.{hint}")
+            return zone_named(value)
+        except InputError:
+            self.fail(f"expected a time zone such as Europe/Berlin or UTC, got {value!r}.")
 
 
 zone = click.option("--zone", type=Zone(), help="Read and show times in this zone, such as Europe/Berlin.")

@@ -1,10 +1,10 @@
 """What a command teaches or asks: a model file, or else a running service."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -14,6 +14,7 @@ from ...stream import Client
 from ..output.terminal import compile_first, note
 from . import common as options
 
+PAGE = 500  # the most episodes or alarms in one reply
 _MANY = 50  # examples, from which learning takes long enough to be mentioned
 
 
@@ -59,6 +60,20 @@ def which(text: str) -> Which:
 def contents(reply: Reply) -> Reply:
     """A reply without the wire's envelope, and so the same from a file and from a service."""
     return {key: value for key, value in reply.items() if key not in ("v", "ok", "request_id", "instance")}
+
+
+def every_page(
+    ask: Callable[..., Reply], key: str, filters: dict[str, Any], most: int | None
+) -> tuple[list[Reply], int]:
+    """Each row once, though a service may store more between two pages; and how many match."""
+    rows: dict[int, Reply] = {}
+    offset = 0
+    while True:
+        reply = ask(**filters, offset=offset, count=PAGE if most is None else min(PAGE, most - offset))
+        rows |= {row["id"]: row for row in reply[key]}
+        offset += PAGE
+        if offset >= min(reply["total"], most or reply["total"]):
+            return list(rows.values()), reply["total"]
 
 
 def cluster_option(name: str, help: str) -> options.Decorator:

@@ -8,14 +8,14 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from ...models.events import Activity, Episode, Event, Novel, Unusual
+from ...models.events import Activity, Anomaly, Episode, Event, Novel, Unusual
 from ...stream import Client, Gap, Restart, ServiceTimeout
 from .formatting import HEADINGS, is_notable, label, problems, sensor_cells, tell
 from .terminal import plain
 
 _REFRESH = 0.15  # seconds between pictures
 _REWORD = 5.0  # seconds for which descriptions are kept: they cost the service more than the rest
-_STYLES: dict[type, str] = {Novel: "green", Unusual: "bold red", Gap: "yellow", Restart: "yellow"}
+_STYLES: dict[type, str] = {Novel: "green", Unusual: "red", Anomaly: "bold red", Gap: "yellow", Restart: "yellow"}
 
 
 class Dashboard:

@@ -5,12 +5,25 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...models.catalog.records import NameSettings
-from ...models.events import Activity, ClusterChange, Episode, Event, Novel, Pointing, Posture, Presence, Unusual
+from ...models.events import (
+    Activity,
+    Anomaly,
+    ClusterChange,
+    Episode,
+    Event,
+    Novel,
+    Pointing,
+    Posture,
+    Presence,
+    Unusual,
+)
 from ...stream.events import End, Gap, Restart, Skeleton, Status
 from .terminal import plain
 
 # The topics that tell what happened, without those that come for every frame or second.
-NOTABLE_TOPICS = tuple(kind.topic for kind in (Episode, Pointing, Novel, Unusual, Presence, ClusterChange, End))
+NOTABLE_TOPICS = tuple(
+    kind.topic for kind in (Episode, Pointing, Novel, Unusual, Anomaly, Presence, ClusterChange, End)
+)
 HEADINGS = ("sensor", "state", "frames/s", "latency", "worst", "behind", "last frame", "frames", "dropped", "rejected")
 
 
@@ -26,6 +39,12 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def alarm_in_words(kind: str, description: str, nearest: int | None, name: str | None, difference: str | None) -> str:
+    """What set off an alarm."""
+    unlike = f"; unlike {label(nearest, name)}: {difference}" if difference and kind == "unfamiliar" else ""
+    return f"{'staying down' if kind == 'down' else kind}: {description}{unlike}"
+
+
 def is_notable(event: Event) -> bool:
     """Whether an event is worth a line. That an episode ended goes without saying if something else says so."""
     if isinstance(event, Episode):
@@ -35,7 +54,7 @@ def is_notable(event: Event) -> bool:
 
 def tell(event: Event, *, sensor: bool = False) -> str:
     """An event as one line, with its sensor's name if asked for."""
-    if isinstance(event, Activity | Episode | Pointing | Novel | Unusual | Presence | Posture | Skeleton):
+    if isinstance(event, Activity | Episode | Pointing | Novel | Unusual | Anomaly | Presence | Posture | Skeleton):
         where = f"{event.sensor}  " if sensor else ""
         return f"{where}{event.time:7.1f} s  body {event.body}  {_of_body(event)}"
     return ("" if sensor else " " * 11) + _of_service(event)
@@ -59,13 +78,22 @@ def _of_body(event: Event) -> str:
             return f"NEW {label(event.cluster)}, unlike {label(event.nearest)}: {event.difference}"
         case Unusual():
             return f"UNUSUAL {event.kind}: {event.description}"
-        case Presence(previous=None):
-            return "appears" if event.state == "appeared" else f"is lost; last seen {event.description}"
+        case Anomaly():
+            return _of_alarm(event)
         case Presence():
-            return f"is body {event.previous} with a new id"
+            seen = "appears" if event.state == "appeared" else f"is lost; last seen {event.description}"
+            return seen if event.previous is None else f"is body {event.previous} with a new id"
         case Posture():
             return event.description
     return event.topic
+
+
+def _of_alarm(event: Anomaly) -> str:
+    if event.state == "ended":
+        why = f" ({event.reason})" if event.reason else ""
+        return f"alarm {event.id} ends after {event.time - event.start:.1f} s{why}"
+    words = alarm_in_words(event.kind, event.description, event.nearest, event.name, event.difference)
+    return f"ALARM {event.id}, {words}"
 
 
 def _of_service(event: Event) -> str:
@@ -83,7 +111,9 @@ def _of_service(event: Event) -> str:
             return f"{event.sensor} ends after {count(event.frames, 'frame')}{cause}"
         case Status():
             mode = "frozen" if event.frozen else "learning"
-            return f"{mode}, {count(event.frames, 'frame')}, {event.dropped:,} dropped, {event.rejected:,} rejected"
+            alarms = f", {count(event.unacknowledged, 'alarm')} not acknowledged" * bool(event.unacknowledged)
+            frames = f"{count(event.frames, 'frame')}, {event.dropped:,} dropped, {event.rejected:,} rejected"
+            return f"{mode}, {frames}{alarms}"
         case Gap():
             return f"missed {count(event.missed, f'{event.of} event')}"
         case Restart():

@@ -35,12 +35,17 @@ def bar(share: float) -> str:
 
 
 def stick_figure(posture: Likely) -> str:
-    joints = posture.joints.copy()
-    joints[1], joints[2] = joints[[3, 6]].mean(axis=0), joints[[9, 12]].mean(axis=0)
+    joints = posture.joints
     x, y = 100 * (joints[:, 2] * math.sin(_TURN) - joints[:, 0] * math.cos(_TURN)), -100 * joints[:, 1]
     x -= (np.nanmin(x) + np.nanmax(x)) / 2
-    scale = min(1, 62 / max(np.nanmax(x), 1), 190 / max(-np.nanmin(y), 1))
+    return figure(x, y, min(1, 62 / max(np.nanmax(x), 1), 190 / max(-np.nanmin(y), 1)), f"{posture.share:.0%}")
+
+
+def figure(x: np.ndarray, y: np.ndarray, scale: float, caption: str) -> str:
+    """Joints in centimetres, rightwards from the middle and downwards from the floor."""
     x, y, shapes = scale * x, scale * y, []
+    for axis in (x, y):
+        axis[1], axis[2] = axis[[3, 6]].mean(), axis[[9, 12]].mean()
     for side, lines in _LINES.items():
         bones = [(a, b) for line in lines for a, b in pairwise(line) if np.isfinite(x[a] + x[b])]
         path = "".join(f"M{x[a]:.0f} {y[a]:.0f}L{x[b]:.0f} {y[b]:.0f}" for a, b in bones)
@@ -48,7 +53,7 @@ def stick_figure(posture: Likely) -> str:
     if np.isfinite(x[0]):
         shapes.append(f'<circle cx="{x[0]:.0f}" cy="{y[0]:.0f}" r="{10 * scale:.0f}"/>')
     drawing = f'<svg viewBox="-75 -205 150 215" role="img" aria-label="A stick figure">{"".join(shapes)}</svg>'
-    return f"<figure>{drawing}<figcaption>{posture.share:.0%}</figcaption></figure>"
+    return f"<figure>{drawing}<figcaption>{caption}</figcaption></figure>"
 
 
 def timeline(episodes: Iterable[EpisodeRecord], names: Mapping[int, str | None]) -> str:

@@ -1,16 +1,16 @@
-"""One self-contained web page about a model: no scripts, and nothing fetched."""
+"""One self-contained web page about a model."""
 
-from pathlib import Path
-
-from ...models import Cluster, Model
+from ...models import Cluster, Model, Teacher
 from ...models.explaining.frames import StoredFrames, explain_frames, stored_episodes, stored_frames
 from ...models.explaining.likeliest import likeliest
 from ...models.explaining.results import Explanation
+from ..options.target import every_page
 from ..output.formatting import count, label
 from ..output.times import duration
+from .alarms import alarm_cards
 from .drawing import bar, colour, stick_figure, text, timeline
+from .frame import framed
 
-_STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 _KEY = (
     "Bars give a feature's relevance, from 0 to 1. Figures are recorded postures, turned to a three-quarter view, with "
     "the left limbs paler; under each is the share of time spent close to it. Of the held-out frames a rule picks, "
@@ -23,14 +23,12 @@ def page(model: Model, title: str) -> str:
     seconds, episodes = sum(each.seconds for each in clusters), sum(each.episodes for each in clusters)
     summary = f"{count(len(clusters), 'activity', 'activities')} · {count(episodes, 'episode')} · {duration(seconds)}"
     body = _sections(model, clusters, seconds) if clusters else "<h2>No activities are known yet.</h2>"
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-        f"<title>{text(title)} · posewords</title><style>\n{_STYLE}</style></head>\n"
-        f'<body><header><p class="soft">posewords report</p><h1>{text(title)}</h1><p class="soft">{summary}</p>'
-        f"</header>\n<main>{body}</main></body></html>\n"
-    )
+    teacher = Teacher(model)
+    alarms, total = every_page(teacher.alarms, "alarms", {}, None)
+    if total:
+        summary += f" · {count(total, 'alarm')}"
+        body += f"<h2>Falls and other alarms</h2>{alarm_cards(alarms, total, None, teacher)}"
+    return framed("report", title, summary, body + f"<footer>{_KEY}</footer>" * bool(clusters))
 
 
 def _sections(model: Model, clusters: list[Cluster], seconds: float) -> str:
@@ -42,7 +40,7 @@ def _sections(model: Model, clusters: list[Cluster], seconds: float) -> str:
     return (
         f'<h2>Time spent</h2><section class="card">{spent}</section>\n'
         f'<h2>Timeline</h2><section class="card">{lanes}</section>\n'
-        f"<h2>Activities</h2>{cards}<footer>{_KEY}</footer>"
+        f"<h2>Activities</h2>{cards}"
     )
 
 

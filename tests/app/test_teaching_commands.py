@@ -12,7 +12,7 @@ from acting import stored
 from click.testing import CliRunner
 
 from posewords.app.cli import posewords
-from posewords.app.commands import searching
+from posewords.app.options import target
 from posewords.app.options.moments import moment
 from posewords.app.output.formatting import reviewed, tell
 from posewords.device import InputError, open_source, save, synthesize, together
@@ -79,7 +79,7 @@ def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
     save(synthesize([("wave", 5), ("sit", 5), ("clap", 5)] * 3), "day.csv")
     do("recognize day.csv --model m --save")
     on = f"--port {serve('--model', 'm')[1]}" if live else "--model m"
-    monkeypatch.setattr(searching, "_PAGE", 4)
+    monkeypatch.setattr(target, "PAGE", 4)
     stored = ask(f"episodes {on}")
     assert [card["id"] for card in stored] == list(range(9, 0, -1))
     assert len(ask(f"episodes --count 5 --since 1h {on}")) == 5

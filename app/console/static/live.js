@@ -50,9 +50,10 @@ function sensorRow({ id }) {
 }
 
 function noticeRow(notice) {
-  const fall = notice.kind === "fall";
+  const fall = notice.kind !== "motion";
+  const what = { fall: "may have fallen", down: "has not got up" }[notice.kind] ?? "moved oddly";
   const when = h("span", { class: "muted" });
-  const name = h("strong", { class: "state", "data-state": fall ? "bad" : "warn" }, `${who(notice)} ${fall ? "may have fallen" : "moved oddly"}`);
+  const name = h("strong", { class: "state", "data-state": fall ? "bad" : "warn" }, `${who(notice)} ${what}`);
   const element = h("li", { role: fall ? "alert" : null }, name, when);
   return { element, update: () => say(when, `${sentence(notice.description)} · ${ago(notice.utc)}`) };
 }

@@ -69,7 +69,7 @@ on("cluster", ({ cluster, change, name, into }) => {
 
 on("unusual", (event) => {
   scene.notices.unshift({ ...event, id: ++noticed, utc: Date.now() / 1000 });
-  // Odd motions do not crowd out a fall.
+  // Neither odd motions nor reminders crowd out a fall.
   const spare = scene.notices.findLastIndex(({ kind }) => kind !== "fall");
   if (scene.notices.length > NOTICES_KEPT) scene.notices.splice(spare, 1);
 });
