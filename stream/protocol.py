@@ -167,6 +167,11 @@ class _Body(Struct):
     confidence: bytes | list[float] | None = None
 
 
+class _Dating(Struct):
+    utc: Annotated[float, Meta(ge=0, le=1e10)] | None = None
+    recording: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
+
+
 class _Frame(Struct):
     v: Annotated[float, Meta(ge=VERSION, le=VERSION)]
     sensor: Text
@@ -175,6 +180,7 @@ class _Frame(Struct):
     bodies: Annotated[list[_Body], Meta(max_length=MAX_BODIES)]
     up: tuple[float, float, float] | None = None
     pose: WirePose | None = None
+    dating: _Dating | None = None
     end: bool | None = None
 
 
@@ -210,6 +216,8 @@ def encode_frame(frame: Frame, stamp: Message | None = None) -> bytes:
         for body in frame.bodies
     ]
     message = {"sensor": sensor, "time": time, "layout": "body15", "bodies": bodies, "up": up, "pose": pose}
+    if frame.utc is not None or frame.recording is not None:
+        message["dating"] = {"utc": frame.utc, "recording": frame.recording}
     return encode(message | (stamp or {}))
 
 
@@ -239,7 +247,8 @@ def decode_frame(data: bytes, stale: Callable[[str, float], bool] | None = None)
             return None
         bodies = [_body(body, layout) for body in frame.bodies]
         up = frame.up and layout.direction(frame.up)
-        return Frame(frame.sensor, frame.time, bodies, up, frame.pose and frame.pose.pose())
+        dating = (frame.dating.utc, frame.dating.recording) if frame.dating else (None, None)
+        return Frame(frame.sensor, frame.time, bodies, up, frame.pose and frame.pose.pose(), *dating)
     except InputError as error:
         raise BadFrame(frame.sensor, str(error)) from None
 

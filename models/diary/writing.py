@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 from ...device.skeleton import InputError, brief
-from ..occurrences import Occurrence
+from ..occurrences import Kind, Occurrence
 from .account import Account
 from .days import DAY, days_before
 from .spans import Span, inside, length, united, without
@@ -31,7 +31,7 @@ Hours = Mapping[str, list[Span]]  # by sensor
 class Records(NamedTuple):
     """What a diary is written from. `read` takes since, until and kinds, as `occurrences` does."""
 
-    read: Callable[[float, float, list[str] | None], list[Occurrence]]
+    read: Callable[[float, float, list[Kind] | None], list[Occurrence]]
     names: Mapping[int, str]
     describe: Callable[[int], str]
 
@@ -78,7 +78,7 @@ def alarm_entry(found: Occurrence, names: Mapping[Any, str]) -> dict[str, Any]:
         "description": alarm.description, "nearest": alarm.nearest, "name": names.get(alarm.nearest),
         "difference": alarm.difference, "position": alarm.position and list(alarm.position),
         "acknowledged": alarm.acknowledged, "normal": alarm.normal, "named": names.get(found.cluster),
-        "has_clip": found.has_clip,
+        "has_clip": found.has_clip, "lead": round(alarm.lead, 3),
     }  # fmt: skip
 
 

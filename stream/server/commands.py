@@ -96,6 +96,7 @@ class Commands:
         return {
             "bodies": [protocol.event_fields(each) for each in recognizer.bodies()],
             "episodes": [protocol.event_fields(each) for each in recognizer.open_episodes()],
+            "alarms": [protocol.event_fields(each) for each in recognizer.open_alarms()],
             "names": [cluster.name for cluster in clusters.values() if cluster.name],
         }
 

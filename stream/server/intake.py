@@ -151,7 +151,7 @@ class Intake:
     def _recognize(self, sensor: Sensor, frame: Frame) -> None:
         poses = self._poses
         if poses and frame.pose is None:
-            frame = Frame(frame.sensor, frame.time, frame.bodies, frame.up, poses.get(frame.sensor) or poses.get(None))
+            frame = replace(frame, pose=poses.get(frame.sensor) or poses.get(None))
         try:
             events = self._recognizer.update(frame)
         except InputError as error:

@@ -26,6 +26,7 @@ def test_the_metrics_are_the_status_and_a_sensors_name_stays_a_label(service):
         found = scrape(address)
     assert found["posewords_frames_total",] == found["posewords_sensor_frames_total", ODD] == len(frames)
     assert (found["posewords_up",], found["posewords_clusters",], found["posewords_sensor_live", ODD]) == (1, 1, 0)
+    assert found["posewords_unacknowledged_alarms",] == 0
     assert {key[1:] for key in found} == {(), (ODD,)}
 
 
