@@ -47,7 +47,7 @@ class Occurrence(NamedTuple):
 
 
 def occurrences(
-    state: ModelState, since: float, until: float, kinds: Collection[Kind] | None = None
+    state: ModelState, since: float, until: float, kinds: Collection[str] | None = None
 ) -> list[Occurrence]:
     """All that overlaps a span of UTC or touches it, the oldest first. Examples from files have the sensor ""."""
     state.settle(patient=True)
