@@ -20,6 +20,7 @@ from ..output.times import local
 from .searching import write_clip
 
 _SHOWN = 20
+_SLIGHT = ("barely moving", "slowly")  # a tracker's noise makes these come and go
 _alarm = click.argument("id", metavar="ALARM", type=options.EPISODE)
 
 
@@ -79,7 +80,7 @@ def replay(id: int, page: Path | None, overwrite: bool, zone: tzinfo | None, tar
         return
     when = f"{local(alarm['utc'], zone):%Y-%m-%d %H:%M:%S}"
     say(f"Alarm {id} ({standing(alarm)}): {what_happened(alarm)}")
-    say(f"{alarm['sensor']}, body {alarm['body']}, at {when}, for {lasted(alarm)}", "", *_postures(clip))
+    say(f"{alarm['sensor']}, body {alarm['body']}, at {when}, for {lasted(alarm)}", "", *_postures(clip, alarm["lead"]))
 
 
 @alarms.command()
@@ -140,18 +141,20 @@ def _with_clip(teacher: Teaching, id: int) -> tuple[Reply, Clip]:
     return found[0], teacher.clip(id)
 
 
-def _postures(clip: Clip) -> Iterator[str]:
-    """A line for each change in the words, at most two a second."""
+def _postures(clip: Clip, lead: float) -> Iterator[str]:
+    """A line for each change in the words, at most two a second. Times count from the alarm's start."""
     from ...device import Body, Frame
     from ...models import Posture, Recognizer
 
     compile_first()
     recognizer = Recognizer(frozen=True, moving=clip.moving)
     recognizer.postures = True
-    times = (clip.times - clip.times[0]).tolist()
-    due, said = 0.0, None
+    times = (clip.times - lead).tolist()
+    due, said = times[0], None
     for event in recognizer.run(Frame("clip", t, [Body(1, each)]) for t, each in zip(times, clip.joints, strict=True)):
-        if isinstance(event, Posture) and event.time >= due and event.description != said:
-            due, said = event.time + 0.5, event.description
-            yield f"{event.time:7.1f} s  {said}"
-    yield f"{times[-1]:7.1f} s  the skeletons end"
+        if isinstance(event, Posture) and event.time >= due:
+            marked = {part for part in event.description.split(", ") if not part.endswith(_SLIGHT)}
+            if marked != said:
+                due, said = event.time + 0.5, marked
+                yield f"{event.time:+7.1f} s  {event.description}"
+    yield f"{times[-1]:+7.1f} s  the skeletons end"

@@ -10,6 +10,7 @@ import click
 from ...device import Body, Frame, InputError, save
 from ...models.episodes import Clip
 from ...models.teaching.interface import Reply, Which
+from ...stream import ServiceError
 from ..options import common as options
 from ..options.moments import span
 from ..options.target import PAGE, Target, chosen, cluster_option, every_page, which
@@ -53,8 +54,8 @@ def episodes(
     with target.open() as teacher:
         try:
             cards, total = every_page(teacher.episodes, "episodes", filters, most)
-        except InputError:
-            if (filters["words"] or "").lower() not in _FALL_WORDS:
+        except (InputError, ServiceError) as error:
+            if isinstance(error, TimeoutError) or (filters["words"] or "").lower() not in _FALL_WORDS:
                 raise
             note("Falls are kept as alarms, not as episodes. `posewords alarms` lists and replays them.")
             found, _ = every_page(teacher.alarms, "alarms", {key: filters[key] for key in ("since", "until")}, None)

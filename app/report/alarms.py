@@ -15,12 +15,12 @@ from .drawing import figure, text
 from .frame import framed
 
 MOST_LISTED, MOST_DRAWN = 100, 12
-_DRAWN_SECONDS = 7.0  # of each alarm in a list, from the start of its skeletons
+_DRAWN_SECONDS = 4.0  # of each alarm in a list, after its start
 
 
 def alarm_page(alarm: Reply, clip: Clip, zone: tzinfo | None) -> str:
-    key = "<footer>Times count from the first skeleton, a little before the alarm. Left limbs are paler.</footer>"
-    card = _card(alarm, zone, _strip(clip, 32, np.inf))
+    key = "<footer>Times count from the start of the alarm. Left limbs are paler.</footer>"
+    card = _card(alarm, zone, _strip(clip, alarm["lead"], 24, np.inf))
     return framed("alarm", f"Alarm {alarm['id']}", "", f"<h2>What happened</h2>{card}{key}")
 
 
@@ -30,7 +30,7 @@ def alarm_cards(alarms: Sequence[Reply], total: int, zone: tzinfo | None, teache
     strips = {each["id"]: "" for each in ranked[:MOST_LISTED]}
     for each in [each for each in ranked[:MOST_LISTED] if each["has_clip"]][:MOST_DRAWN]:
         with suppress(InputError):  # it has been erased meanwhile
-            strips[each["id"]] = _strip(teacher.clip(each["id"]), 8, _DRAWN_SECONDS)
+            strips[each["id"]] = _strip(teacher.clip(each["id"]), each["lead"], 8, _DRAWN_SECONDS)
     more = f'<p class="soft">These are {len(strips)} of {total:,}; <code>posewords alarms</code> lists all.</p>'
     cards = "\n".join(_card(each, zone, strips[each["id"]]) for each in alarms if each["id"] in strips)
     return cards + more * (total > len(strips))
@@ -47,13 +47,16 @@ def _card(alarm: Reply, zone: tzinfo | None, figures: str) -> str:
     )
 
 
-def _strip(clip: Clip, most: int, seconds: float) -> str:
-    """Figures at even times and one scale, seen from the side from which they are widest."""
+def _strip(clip: Clip, lead: float, most: int, seconds: float) -> str:
+    """Figures at one scale, seen from where they are widest. Fast movement gets more of them than its time would."""
     seen = np.isfinite(clip.joints).all(axis=2).sum(axis=1) >= 3
-    times, joints = (clip.times - clip.times[:1])[seen], clip.joints[seen].astype(float)
+    seen &= clip.times - lead <= seconds
+    times, joints = clip.times[seen] - lead, clip.joints[seen].astype(float)
     if not len(times):
         return ""
-    picked = np.unique(np.searchsorted(times, np.linspace(0, min(times[-1], seconds), most)))
+    speed = np.nansum(np.diff(joints, axis=0, prepend=joints[:1]) ** 2, axis=(1, 2))
+    progress = np.cumsum(speed / (speed.mean() or 1) + 1)
+    picked = np.unique(np.searchsorted(progress, np.linspace(progress[0], progress[-1], most)))
     times, joints = times[picked], joints[picked]
     joints[..., ::2] -= np.nanmean(joints[..., ::2], axis=1, keepdims=True)
     joints[..., 1] -= np.nanmin(joints[..., 1])
@@ -62,5 +65,5 @@ def _strip(clip: Clip, most: int, seconds: float) -> str:
     x, y = 100 * joints[..., ::2] @ (across * np.copysign(1, -across[0])), -100 * joints[..., 1]
     x -= (np.nanmin(x, axis=1, keepdims=True) + np.nanmax(x, axis=1, keepdims=True)) / 2
     scale = min(1, 62 / max(np.nanmax(x), 1), 190 / max(-np.nanmin(y), 1))
-    figures = (figure(x[n], y[n], scale, f"{time:.1f} s") for n, time in enumerate(times))
+    figures = (figure(x[n], y[n], scale, f"{time:+z.1f} s") for n, time in enumerate(times))
     return f'<div class="figures strip">{"".join(figures)}</div>'

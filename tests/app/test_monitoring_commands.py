@@ -109,7 +109,7 @@ def test_a_recording_is_told_of_alone_and_over_its_own_span(fall, model):
 
 
 def test_a_service_answers_as_its_file_does(fall):
-    questions = "diary 2023-10-29 --zone europe/berlin", "alarms --unacknowledged"
+    questions = "diary 2023-10-29 --zone europe/berlin", "alarms --unacknowledged", "episodes fall"
     expected = [ask(f"{line} --model home.posewords") for line in questions]
     with Model("home.posewords", write=True) as model, Service(Recognizer(model), port=0) as service:
         assert [ask(f"{line} --port {service.port}") for line in questions] == expected
@@ -123,7 +123,8 @@ def test_a_fall_can_be_found_replayed_and_exported(fall):
     replayed = do(f"alarms replay {fall} {ON}").stdout.split("\n\n")[1]
     assert replayed.index("standing") < replayed.index("lying")
     do(f"alarms export {fall} fall.mcap --model home.posewords")
-    assert NIGHT + 10 < next(iter(open_source("fall.mcap"))).time < NIGHT + 20.5
+    first, *_, last = open_source("fall.mcap")
+    assert NIGHT + 16 < first.utc < NIGHT + 19 < NIGHT + 22 < last.utc
     assert "ALARM" in do("recognize fall.mcap").stdout
     with pytest.raises(InputError, match="`posewords alarms` lists"):
         do(f"alarms replay 9999 {ON}")
