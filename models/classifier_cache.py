@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 from .catalog.catalog import Catalog
 from .catalog.records import NameSettings
+from .detectors import arrays
 from .detectors.cluster_table import ClusterTable, Rows
 from .detectors.spotting import templates
 from .detectors.taught.classifier import THOROUGH, TaughtClassifier
@@ -84,7 +85,7 @@ class ClassifierCache:
         elif learned.effort == THOROUGH:
             about = learned.key, json.dumps(learned.groups)
             self._store.put("lessons", _CLASSIFIER, *about, Later(self._trained.classifier.pack))
-            self._store.put("lessons", _TEMPLATES, *about, Later(templates.pack, self._trained.templates))
+            self._store.put("lessons", _TEMPLATES, *about, Later(arrays.pack, self._trained.templates))
         self.refresh()
         self.due = False
 

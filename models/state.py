@@ -28,6 +28,7 @@ from .detectors.cluster_table import ClusterTable, Rows, Scene
 from .detectors.training import Trainer
 from .episodes import Clip
 from .events import ClusterChange
+from .normal_memory import NormalMemory
 from .postures.declared import Declared, read_declared, vocabulary_with
 from .postures.featurizer import GRANULARITY, Featurizer
 from .recent import Recent
@@ -210,12 +211,14 @@ class ModelState:
             self.delete_clips(expired := retention.expire(self.catalog, now, seconds, most, younger))
             self._expired += len(expired) + steps - len(self.catalog.steps)
             self._expired += self.log.expire(now - seconds, most, younger.get("event"))
+            self.normal.expire(now - seconds)
         self.recent.expire(self.catalog, (self._keep_days or math.inf) * retention.DAY)
         if self.store.writable:
             self._checkpoints.stage((row for follower in self.followers for row in follower.checkpoints()), thorough)
             for id in self.table.take_changed():
                 descriptors, masses, _ = self.snapshot(id)
                 self.store.put("descriptors", id, descriptors, np.array(masses, "<f8").tobytes())
+            self.normal.stage(thorough)
             overall, spread, watched = self.table.scene()
             self._file.stage({
                 "granularity": self.featurizer.granularity, "fingerprint": self.featurizer.fingerprint,
@@ -235,6 +238,7 @@ class ModelState:
         try:
             if self.store.writable:
                 self._learn_before_closing()
+                self.normal.catch_up()
                 self.save(running=False).result()
         finally:
             self.closed = True
@@ -280,6 +284,8 @@ class ModelState:
                 self.clips.summarize(episode)
         self.classifier = ClassifierCache(self.catalog, self.table, self.clips, self.store)
         self.classifier.restore(file.classifiers if fresh else {})
+        self.normal = NormalMemory(self.catalog, self.featurizer, self.clips, self.store)
+        self.normal.restore(file.classifiers)
         file.classifiers.clear()
         with suppress(SaveError):  # what it knows is still of use, and `save_error` tells
             self.save().result()

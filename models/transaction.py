@@ -216,6 +216,7 @@ class Transaction:
         self._record_step()
         state.make_room()
         state.classifier.refresh()
+        state.normal.due = True
 
     def _record_step(self) -> None:
         catalog, reverse = self.catalog, (self._now, self._labels, self._marks, self._snapshots)

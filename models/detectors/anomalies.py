@@ -1,56 +1,103 @@
-"""When a body's alarm starts and ends. It has one at a time, and a fall comes before anything unfamiliar."""
+"""When a body's alarm starts and ends. It has one at a time, and a fall comes before anything unfamiliar.
+
+Evidence of something unfamiliar is weighed at many levels of novelty at once. While a model learns, it counts the
+alarms that each level would have raised, and so finds the lowest that keeps to the false alarms which its user allows.
+"""
 
 import math
 
-from ..compiling import Record, inlined
+import numpy as np
+
+from ..compiling import Record, inlined, kernel
 
 KINDS = "unfamiliar", "fall", "down"
 UNFAMILIAR, FALL, DOWN = range(len(KINDS))
 ALARMED, CALMED, STILL_DOWN = range(100, 103)  # kinds of raw event, beside the arbiter's
 MOST_EVENTS = 2  # in one frame
 
-EVIDENCE, CAP = 0.12, 1.4  # novelty above 1, times its seconds, that starts an alarm; more than the cap is no worse
-CALM, CALM_SECONDS = 0.9, 0.4  # an alarm ends once the novelty has stayed below this for so long
+EVIDENCE, CAP = 0.13, 1.35  # novelty above a level, times its seconds, that is an alarm; beyond the cap is no worse
+CALM, CALM_SECONDS = 0.9, 0.3  # an alarm ends once the novelty has stayed below this share of the level for so long
 FALL_TAKES, STAYS_DOWN, REMINDER = 1.0, 15.0, 60.0  # seconds
+
+FALSE_ALARMS = 10.0  # a day, by default
+DAY = 86_400.0
+USUAL_LEVEL, LEVELS_A_DECADE = 4, 4  # the default's level before calibration, and how the setting moves it
+LEVELS = 1.06 ** (np.arange(24) - USUAL_LEVEL)
+RECENCY, LONGEST_MEMORY = 3.0, 14 * DAY  # a count fades as this power of its share of all learning, or at least so fast
+
+
+class Calibration(Record):
+    """How many alarms each level would have raised in so many seconds. Both fade, since early on all is new."""
+
+    alarms, seconds, learned = np.zeros(len(LEVELS)), 0.0, 0.0
+
+
+class Evidence(Record):
+    amount = 0.0
+    odd = False  # whether it has sufficed, and the body has not been calm since
+    rose_at = odd_at = 0.0  # when it began to build up, and when the body was last not calm
 
 
 class AlarmState(Record):
     kind, since, peak = -1, -math.inf, 0.0  # of the open alarm; with none, `since` is when the last one ended
-    novelty = evidence = 0.0
-    odd = False  # whether the evidence has sufficed, and the body has not been calm since
-    rose_at = odd_at = 0.0  # when the evidence began to build up, and when the body was last not calm
+    novelty, level = 0.0, USUAL_LEVEL  # the first is relative to the second
+    evidence = Evidence.array(len(LEVELS))
     remind_at = math.inf
 
 
+@kernel
+def level_for(false_alarms: float, calibration: Calibration) -> tuple[int, bool]:
+    """The level that keeps to so many alarms a day, and whether enough has been seen to have expected one."""
+    level = min(max(USUAL_LEVEL + round(LEVELS_A_DECADE * math.log10(FALSE_ALARMS / false_alarms)), 0), len(LEVELS) - 1)
+    allowed = false_alarms * calibration.seconds / DAY
+    while allowed >= 1 and level < len(LEVELS) - 1 and calibration.alarms[level] > allowed:
+        level += 1
+    return level, allowed >= 1
+
+
 @inlined
-def weigh(clock: float, dt: float, novelty: float, state: AlarmState) -> None:
-    """Take a novelty that lasted `dt` seconds. It is 0 if it cannot be judged."""
-    state.novelty = novelty
-    if state.evidence == 0:
-        state.rose_at = clock - dt
+def _add(clock: float, dt: float, novelty: float, evidence: Evidence) -> bool:
+    """Returns whether the evidence has just sufficed."""
+    if evidence.amount == 0:
+        evidence.rose_at = clock - dt
     if novelty >= CALM:
-        state.odd_at = clock
-    if not state.odd:
-        state.evidence = max(state.evidence + dt * (min(novelty, CAP) - 1), 0.0)
-        state.odd = state.evidence > EVIDENCE
-    elif clock - state.odd_at > CALM_SECONDS:
-        state.odd, state.evidence = False, 0.0
+        evidence.odd_at = clock
+    if not evidence.odd:
+        evidence.amount = max(evidence.amount + dt * (min(novelty, CAP) - 1), 0.0)
+        evidence.odd = evidence.amount > EVIDENCE
+        return evidence.odd
+    if clock - evidence.odd_at > CALM_SECONDS:
+        evidence.odd, evidence.amount = False, 0.0
+    return False
+
+
+@inlined
+def weigh(clock: float, dt: float, novelty: float, counting: bool, calibration: Calibration, state: AlarmState) -> None:
+    """Take a novelty that lasted `dt` seconds."""
+    state.novelty, kept = novelty / LEVELS[state.level], 1.0
+    if counting:
+        calibration.learned += dt
+        kept = math.exp(-dt / min(calibration.learned / RECENCY, LONGEST_MEMORY))
+        calibration.seconds = kept * calibration.seconds + dt
+    for level in range(len(LEVELS)):
+        raised = _add(clock, dt, novelty / LEVELS[level], state.evidence[level])
+        calibration.alarms[level] = kept * calibration.alarms[level] + (raised and counting)
 
 
 @inlined
 def follow(clock: float, fell: bool, down: bool, state: AlarmState) -> bool:
     """Bring the open alarm up to date. Returns whether one has started, which ends any before it."""
-    before = state.kind
+    before, evidence = state.kind, state.evidence[state.level]
     if fell and before != DOWN:
-        state.kind, state.since = FALL, max(clock - FALL_TAKES, state.since if before < 0 else clock)
+        state.kind, state.since = FALL, max(clock - FALL_TAKES, state.since)
     elif before == FALL and down and clock - state.since >= STAYS_DOWN:
         state.kind, state.since, state.remind_at = DOWN, clock, clock + REMINDER
     elif before >= FALL and not down:
-        state.kind, state.since, state.odd, state.evidence = -1, clock, False, 0.0
-    elif before < 0 and state.odd:
-        state.kind, state.since = UNFAMILIAR, max(state.rose_at, state.since)
-    elif before == UNFAMILIAR and not state.odd:
-        state.kind, state.since = -1, state.odd_at
+        state.kind, state.since, evidence.odd, evidence.amount = -1, clock, False, 0.0
+    elif before < 0 and evidence.odd:
+        state.kind, state.since = UNFAMILIAR, max(evidence.rose_at, state.since)
+    elif before == UNFAMILIAR and not evidence.odd:
+        state.kind, state.since = -1, evidence.odd_at
     started = state.kind >= 0 and (state.kind != before or (fell and before == FALL))
     state.peak = state.novelty if started else max(state.peak, state.novelty)
     return started

@@ -51,6 +51,8 @@ def merge(paths: Iterable[str | Path], out: str | Path) -> list[dict[int, int]]:
             state.catalog.next_ids.update(sources[0].catalog.next_ids)
             ids = [_take(state, source, first=source is sources[0]) for source in sources]
             _take_histories(state, sources, ids)
+            for source in sources:
+                state.normal.absorb(source.normal)
             heirs = [
                 {id: state.catalog.resolve(own.clusters[id]) for id in source.catalog.clusters}
                 for source, own in zip(sources, ids, strict=True)

@@ -22,7 +22,6 @@ AWAY = 5.0  # seconds for which the alarm of someone who is lost waits for them
 _TO_SOUND_AGAIN = 2.0  # seconds for which it waits once they are back, if the kernel calmed down meanwhile
 _MISSED = 0.2  # seconds for which a body is unseen before a newcomer may be taken for it
 _SAME_PLACE = 1.0  # metres within which a new id is taken for the one who was lost
-_LEAST_WATCHED = 30.0  # seconds that a model must have seen before anything is unfamiliar to it
 _REFRESH = 1.0  # seconds between two updates of an open alarm's row
 
 
@@ -35,7 +34,7 @@ class Alarms:
         self.away: dict[Track, Any] = {}
 
     def start(self, track: Track, kind: AlarmKind, since: float, novelty: float, events: list) -> None:
-        if kind == "unfamiliar" and self._state.table.scene().watched < _LEAST_WATCHED:
+        if kind == "unfamiliar" and track.capture:  # someone who demonstrates is expected to do something new
             return
         if (alarm := self.open.get(track)) and alarm.calmed is not None and alarm.started.kind == kind:
             alarm.calmed, alarm.waits_until = None, math.inf

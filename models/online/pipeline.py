@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiling import F32, Record, Records, inlined, kernel
-from ..detectors import anomalies, clusters, falls
+from ..detectors import anomalies, clusters, falls, normality, tracking
 from ..detectors.spotting import detector as spotter
 from ..detectors.spotting.matching import Memory, Templates
 from ..detectors.taught import detector as taught
@@ -24,7 +24,9 @@ class BodyState(Record):
     motion, info = Motion.one(), FrameInfo.one()
     fall, taught, cluster = falls.FallState.one(), taught.TaughtState.one(), clusters.ClusterState.one()
     spotter, arbiter = spotter.SpotterState.one(), arbiter.ArbiterState.one()
+    tracking, normality = tracking.TrackingState.one(), normality.NormalityState.one()
     anomaly = anomalies.AlarmState.one()
+    sensor, utc_offset = 0, 0.0  # for its exemplars: the key of its sensor, and what turns its clock into UTC
     plunging = False  # whether its latest frame may be the start of a fall
     buffered = 0  # how many skeletons have gone into its buffer
 
@@ -58,7 +60,8 @@ class Batch(Record):
 
     skeletons, rows, answers = Skeleton.array(256), np.zeros(256, np.int64), Answer.array(256)
     settings, buffer = Settings.one(), arbiter.EventBuffer.one()
-    work, candidates = Scratch.one(), arbiter.Candidates.one()
+    work, candidates, moment = Scratch.one(), arbiter.Candidates.one(), normality.Moment.one()
+    false_alarms = anomalies.FALSE_ALARMS
 
 
 @inlined
@@ -73,13 +76,28 @@ def _keep_skeleton(body: BodyState, ring: Records) -> None:
 
 
 @inlined
-def _sound_alarms(
-    body: BodyState, found: arbiter.Candidates, novelty: float, dt: float, buffer: arbiter.EventBuffer
+def _weigh_novelty(
+    cumulative: F32, dt: float, seen: bool, named: bool, batch: Batch, normal: normality.Normal, body: BodyState
 ) -> None:
+    """What is poorly tracked is neither judged nor learned. Nor is a fall learned, and what has a name is normal."""
+    clock, alarm, calibration = body.arbiter.clock, body.anomaly, normal.experience[0].calibration
+    reliable = tracking.reliable(batch.work.points, seen, dt, body.tracking)
+    step = normality.observe(cumulative, dt, body.normality) if seen else dt
+    if step == 0 or (alarm.kind >= 0 and not reliable and body.tracking.unreliable < tracking.BRIEF):
+        return
+    learning = reliable and not (batch.settings.frozen or body.plunging or body.fall.down)
+    how = normality.Learning(normality.WATCHED * learning, body.sensor, clock + body.utc_offset, True)
+    novelty = normality.judge(cumulative, step, how, batch.moment, normal, body.normality) if reliable else 0.0
+    if alarm.kind < 0:
+        alarm.level, _ = anomalies.level_for(batch.false_alarms, calibration)
+    anomalies.weigh(clock, step, novelty * (not named), learning, calibration, alarm)
+
+
+@inlined
+def _sound_alarms(fell: bool, body: BodyState, buffer: arbiter.EventBuffer) -> None:
     alarm, clock = body.anomaly, body.arbiter.clock
     before, peak = alarm.kind, alarm.peak
-    anomalies.weigh(clock, dt, novelty * (novelty < 50), alarm)
-    renewed = anomalies.follow(clock, found.fall == falls.FALLEN, body.fall.down, alarm)
+    renewed = anomalies.follow(clock, fell, body.fall.down, alarm)
     if before >= 0 and (renewed or alarm.kind < 0):
         arbiter._emit(anomalies.CALMED, before, alarm.since, buffer, peak)
     if renewed:
@@ -89,17 +107,17 @@ def _sound_alarms(
 
 
 @kernel
-def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: int) -> tuple[int, int]:
+def process(batches: Records, pool: tuple, knowledge: tuple, usual: tuple, first: int, end: int) -> tuple[int, int]:
     """Take a batch's skeletons from `first` up to `end`. Returns where it stopped, and the number of events.
 
     It stops early if the event buffer is full, or after a frame on which the caller must add or merge clusters.
-    `pool` is the `plain` form of Bodies, and `knowledge` that of FeatureTables, ClusterArrays, TaughtNames and
-    Templates.
+    `pool` is the `plain` form of Bodies, `knowledge` that of FeatureTables, ClusterArrays, TaughtNames and
+    Templates, and `usual` that of Normal.
     """
     raw_tables, raw_arrays, (classifier, slots, edition), raw_templates = knowledge
     tables, arrays, bodies = FeatureTables(*raw_tables), clusters.ClusterArrays(*raw_arrays), Bodies(*pool)
     names, known = taught.TaughtNames(taught.RbfClassifier(*classifier), slots, edition), Templates(*raw_templates)
-    batch = batches[0]
+    batch, normal = batches[0], normality.Normal(*usual)
     buffer, found, settings = batch.buffer, batch.candidates, batch.settings
     buffer.count, buffer.clusters_changed = 0, False
     for n in range(first, end):
@@ -116,7 +134,7 @@ def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: in
         arbiter.take_fall(found, state, buffer)
         if not body.info.glitch:
             taught.detect(given.time, cumulative, names, bodies.taught_memory[row], body.taught)
-        guess = spotter.Guess(body.taught.slot, body.taught.distance)
+        guess, seen = spotter.Guess(body.taught.slot, body.taught.distance), False
         if not body.info.glitch:
             seen = smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row])
             if seen and len(known.names):
@@ -144,8 +162,11 @@ def process(batches: Records, pool: tuple, knowledge: tuple, first: int, end: in
         vouched = spotter.outweighs(shown, guess, passing, known.names, bodies.names[row])
         answer.novelty = arbiter.answer(guess, vouched, body.spotter, settings, arrays, state)
         answer.slot = state.answer
-        _sound_alarms(body, found, answer.novelty, dt, buffer)
         answer.x, answer.y, answer.z = body.info.position
+
+        named = answer.slot >= 0 and arrays.roles[answer.slot] == clusters.TAUGHT and answer.novelty <= 1
+        _weigh_novelty(cumulative, dt, seen, named, batch, normal, body)
+        _sound_alarms(found.fall == falls.FALLEN, body, buffer)
         if buffer.clusters_changed or buffer.count + arbiter.KINDS + anomalies.MOST_EVENTS > len(buffer.events):
             return n + 1, buffer.count
     return end, buffer.count

@@ -13,8 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from ...device.dating import dated
 from ...device.relinking import successors
 from ...device.skeleton import JOINTS, Body, BodyId, Floats, Frame, InputError
+from ..detectors.anomalies import FALSE_ALARMS
 from ..events import Activity, Anomaly, Episode, Event, Reason
 from ..model import Model, state_of
+from ..normal_memory import Readiness
 from ..postures.featurizer import checked_recording, in_world, view_of
 from ..postures.kernels import GAP_SECONDS
 from .bookkeeping import Bookkeeper
@@ -50,6 +52,7 @@ class Recognizer:
     Each body has its own state, and all share the clusters of `model`. `threshold` multiplies the distance beyond which
     activity is unfamiliar. `frozen` learns and spawns nothing. `tilt` is how many degrees the sensor looks down, for
     frames without `up`. `moving` ignores bodies' travel and turning, for frames without `pose` from a driving robot.
+    `false_alarms` is how many `unfamiliar` alarms may be raised in 24 hours of someone doing what is normal.
 
     >>> from posewords.device import synthesize
     >>> events = Recognizer().run(synthesize([("stand", 4), ("wave", 4)]))
@@ -59,21 +62,23 @@ class Recognizer:
 
     def __init__(
         self, model: Model | None = None, *, threshold: float = 1.0, frozen: bool = False, tilt: float = 0.0,
-        moving: bool = False,
+        moving: bool = False, false_alarms: float = FALSE_ALARMS,
     ) -> None:  # fmt: skip
         if not 0 < threshold < math.inf:
             raise InputError(f"threshold: expected a number above 0, got {threshold}")
+        if not 0.001 <= false_alarms <= 1000:
+            raise InputError(f"false_alarms: expected 0.001 to 1,000 a day, got {false_alarms}")
         if not -90 <= tilt <= 90:
             raise InputError(f"tilt: expected -90 to 90 degrees, got {tilt}")
         self.model = Model() if model is None else model
         state = state_of(self.model)
         self.postures = False
         self._table, self._labels, self._classifier = state.table, state.catalog.clusters, state.classifier
-        self._tilt, self._moving = tilt, moving
+        self._normal, self._tilt, self._moving = state.normal, tilt, moving
         self._view = self._batch_view = view_of(tilt=tilt, moving=moving)
         self._sensors: dict[str, dict[object, Track]] = {}
         self._pool = BodyPool(self._table.size, self._table.templates)
-        self._batch = batch = Batch.array()
+        self._batch = batch = Batch.array(false_alarms=false_alarms)
         self._settings, self._raw_events = batch["settings"], batch["buffer"]["events"][0]
         self._settings["threshold"], self._settings["frozen"] = threshold, frozen
         self._rows, self._answers, skeletons = batch["rows"][0], batch["answers"][0], batch["skeletons"][0]
@@ -102,10 +107,8 @@ class Recognizer:
         moving = self._set_view(frame)
         if len(bodies) > MAX_BODIES:
             raise InputError(f"bodies: expected at most {MAX_BODIES} in a frame, got {len(bodies)}")
-        if self._classifier.due:
-            self._classifier.train()
-        if self._table.templates is not self._pool.templates:
-            self._pool.fit(self._table.templates)
+        if self._classifier.due or self._normal.due or self._table.templates is not self._pool.templates:
+            self._catch_up()
         events = self.bookkeeper.take_pending()
         activities = []
         stream, tracks = self._stream_of(frame, events), self._sensors[sensor]
@@ -166,14 +169,18 @@ class Recognizer:
         """The start of each alarm that has not ended."""
         return [alarm.started for alarm in self._alarms.open.values()]
 
+    def readiness(self) -> Readiness:
+        """Whether the model has seen enough to raise `unfamiliar` alarms, and to keep to `false_alarms`."""
+        self._normal.catch_up()
+        return self._normal.readiness(float(self._batch["false_alarms"][0]))
+
     def label(self, times: ArrayLike, joints: ArrayLike) -> Labels:
         """One body's whole recording in one call, with the answers that `update` would give frame by frame.
 
         `times` is (n,) seconds, and `joints` is (n, 15, 3).
         """
         times, joints = checked_recording(times, joints)
-        self._classifier.train()
-        self._pool.fit(self._table.templates)
+        self._catch_up()
         labels = Labels(np.empty(len(times), np.int64), np.empty(len(times)))
         breaks = [*_arrivals(times), len(times)]
         self._views[0] = self._batch_view = self._view
@@ -188,11 +195,19 @@ class Recognizer:
             self.end("")
         return labels
 
+    def _catch_up(self) -> None:
+        """Learn what people have taught since the last frame."""
+        self._classifier.train()
+        self._normal.catch_up()
+        self._pool.fit(self._table.templates)
+
     def _label_block(self, track: Track, times: NDArray, joints: Floats, labels: Labels) -> None:
         done, count = 0, len(times)
         self._rows[:count], self._times[:count], self._joints[:count] = track.row, times, joints
         while done < count:
-            upto, raised = process(self._batch, self._pool.plain, self._table.knowledge, done, count)
+            upto, raised = process(
+                self._batch, self._pool.plain, self._table.knowledge, self._normal.plain, done, count
+            )
             labels.cluster[done:upto] = self._table.ids[self._answers["slot"][done:upto]]
             track.last_seen, done = float(times[upto - 1]), upto
             if raised:
@@ -250,7 +265,7 @@ class Recognizer:
     def _step(self, track: Track, time: float, joints: Floats) -> int:
         """Take one body's skeleton, as a batch of one. Returns the number of raw events."""
         self._rows[0], self._times[0], self._joints[0] = track.row, time, joints
-        return process(self._batch, self._pool.plain, self._table.knowledge, 0, 1)[1]
+        return process(self._batch, self._pool.plain, self._table.knowledge, self._normal.plain, 0, 1)[1]
 
     def _follow(self, track: Track, body: Body, time: float, arrived: bool, events: list[Event]) -> Activity:
         raised = self._step(track, time, body.joints)

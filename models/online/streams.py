@@ -29,6 +29,7 @@ class Stream:
         self._state, self._catalog, self._tracks = state, state.catalog, tracks
         self.sensor, self.recording, self.clock = storable(frame.sensor), frame.recording, StreamClock(frame)
         self._first_time, self._first_ids, self._rests_until = frame.time, self._next_ids(), -math.inf
+        self._first_exemplar = state.normal.clock
         self._recall()
         self._watch = self._open("watch", "", frame.time)
 
@@ -44,7 +45,7 @@ class Stream:
         for track in self._tracks:
             self.leave(track)
         if clock.run != run:
-            self._first_ids = self._next_ids()
+            self._first_ids, self._first_exemplar = self._next_ids(), self._state.normal.clock
         if frame.time == self._first_time < before:
             self._recall()
         self._watch = self._open("watch", "", before if unbroken else frame.time)
@@ -101,6 +102,7 @@ class Stream:
             return
         self._catalog.move_back(self.sensor, self._first_ids, seconds)
         self._watch = replace(self._watch, utc=self._watch.utc - seconds)
+        self._state.normal.move_back(self.sensor, self._first_exemplar, seconds)
         for track in self._tracks:
             track.move_back(seconds)
         took = monotonic() - began

@@ -15,6 +15,7 @@ from ..detectors.spotting.matching import Templates, fresh_memory
 from ..detectors.taught.detector import BLOCKS
 from ..episodes import MOST_FRAMES, Clip
 from ..events import Activity, Anomaly, Episode, Position, Ray
+from ..normal_memory import sensor_key
 from .arbiter import DUE, HISTORY
 from .pipeline import Bodies, BodyState, Buffered
 
@@ -120,7 +121,7 @@ class Track:
 
     def __init__(self, sensor: str, body: BodyId, time: float, moving: bool, pool: BodyPool) -> None:
         self.sensor, self.body, self.moving = sensor, body, moving
-        self.first_body, self.offset = body, 0.0
+        self.first_body = body
         self.presence: EpisodeRecord | None = None
         self.appeared = self.last_seen = time
         self.erased_until = -math.inf  # what was seen before then stays out of any alarm
@@ -129,11 +130,20 @@ class Track:
         self.arms_due = math.inf  # when to look next at where it points: never, without a named episode
         self.pose: Pose | None = None
         self.pool, self.row = pool, pool.take(time)
+        pool.bodies.states["sensor"][self.row], self._offset = sensor_key(sensor), 0.0
         self.capture: Capture | None = None
         self.latest: Activity | None = None
         self.episode: OpenEpisode | None = None
         self.gesture: OpenEpisode | None = None
         self.last_position: Position | None = None
+
+    @property
+    def offset(self) -> float:
+        return self._offset
+
+    @offset.setter
+    def offset(self, seconds: float) -> None:
+        self._offset = self.pool.bodies.states["utc_offset"][self.row] = seconds
 
     @property
     def state(self) -> Any:

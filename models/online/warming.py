@@ -7,6 +7,7 @@ from numba.core import event as numba_events
 
 from ...device.skeleton import Body, Frame
 from ..detectors.cluster_table import Rows
+from ..detectors.normality import Learning, learn_clip
 from ..detectors.spotting.learning import demonstration_of
 from ..detectors.spotting.shapes import learn_name
 from ..detectors.taught.detector import predict
@@ -39,4 +40,6 @@ def warm_up(announce: Callable[[], None] | None = None) -> None:
         shown = demonstration_of(state.featurizer, Clip(np.arange(2.0), joints))
         learn_name([shown, shown], gesture=True)  # as reviewing an example does
         predict(table.classifier.whole, np.zeros_like(table.classifier.whole.gains), -1)
+        learn_clip(np.zeros(0), np.zeros((0, table.size), np.float32), Learning(0, 0, 0.0, False), state.normal.arrays)
+        Recognizer(model).readiness()
         Recognizer(model).update(Frame("", 0.0, [Body(0, joints[0])]))

@@ -7,6 +7,7 @@ features has n - 1 of them (the degrees of freedom of Freedman and Zilberstein's
 them knows that "at the chest" is nearer to "at the head" than "down" is.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -65,9 +66,26 @@ class Vocabulary:
         usual = [[name in group.idle or name == "standing" for name in group.features] for group in self.groups]
         return self.cumulative(np.concatenate([np.divide(own, max(sum(own), 1), dtype=np.float32) for own in usual]))
 
+    def mirror(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """For each cut of a mirror image, the cut that it comes from, and whether it is 1 less that one."""
+        places = {(group.declared_as, group.measure.name): index for index, group in enumerate(self.groups)}
+        sources, turned = [], []
+        for index, group in enumerate(self.groups):
+            twin = places.get((group.declared_as, _other_side(group.measure.name)), index)
+            own = np.flatnonzero(self.group_of_cut == twin)
+            # As "leaning left" does, whose mirror image is at the other end of its own group.
+            turns = not group.measure.side and _other_side(group.features[0]) == group.features[-1]
+            sources.append(own[::-1] if turns else own)
+            turned.append(turns)
+        return np.concatenate(sources), self.per_cut(turned)
+
     def per_cut(self, values: Iterable[object]) -> NDArray:
         """One value for each group, repeated for each of its cuts."""
         return np.array(list(values))[self.group_of_cut]
+
+
+def _other_side(text: str) -> str:
+    return re.sub(r"\b(left|right)\b", lambda side: "left" if side[0] == "right" else "right", text)
 
 
 def group_of(measure: Measure) -> FeatureGroup:

@@ -109,6 +109,11 @@ def _carry_out(runner: OperationRunner, plan: ErasurePlan, described: dict[int, 
         state.classifier.erase()
     if selection.everything:
         state.table.set_scene(ClusterTable(state.featurizer).scene())
+        state.normal.clear()
+    elif plan.rows or plan.uncarried:
+        first, last = selection.first, selection.last
+        spans = [(row.sensor, max(row.utc, first), min(row.utc + row.seconds, last)) for row in plan.rows]
+        state.normal.erase(spans, undated=bool(plan.uncarried))
 
 
 def _cut(edit: Transaction, id: int, pieces: list[Piece]) -> None:

@@ -1,12 +1,12 @@
 """Names' templates, one by one, and laid out together for the kernels and the model file."""
 
-import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ....device.skeleton import Floats
+from .. import arrays
 from .features import MOTION, RATE, REST, SIZE
 from .matching import FLOOR, Name, Template, Templates
 
@@ -54,17 +54,10 @@ def assemble(names: Sequence[Learned]) -> Templates:
     return Templates(frames, weights, begun.astype(np.float32), templates, records)
 
 
-def pack(known: Templates) -> bytes:
-    buffer = io.BytesIO()
-    for array in known:
-        np.save(buffer, array.view(np.uint8) if array.dtype.names else array, allow_pickle=False)
-    return buffer.getvalue()
-
-
 def unpack(blob: bytes, names: int) -> Templates:
     """The kernels check no bounds, so this does."""
-    buffer = io.BytesIO(blob)
-    known = Templates._make(np.load(buffer, allow_pickle=False).view(like.dtype) for like in assemble([]))
+    stored = zip(arrays.unpack(blob, len(Templates._fields)), assemble([]), strict=True)
+    known = Templates._make(array.view(like.dtype) for array, like in stored)
     columns, own = len(known.begun), known.templates
     sound = known.frames.shape == known.weights.shape == (SIZE, columns) and len(known.names) == names
     sound &= bool(((own["first"] >= 0) & (own["first"] + own["ordered"] < own["end"]) & (own["end"] <= columns)).all())

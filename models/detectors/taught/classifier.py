@@ -3,7 +3,6 @@
 This is the hybrid of Basu et al., shaped for single frames. docs/teaching.md says where it departs from the paper.
 """
 
-import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from ....device.skeleton import Floats
 from ...postures.featurizer import Featurizer
 from ...postures.summaries import components
 from ...sorting.assisted import Items, MetricLearner
+from ..arrays import pack, unpack
 from .augmenter import RATE, Augmenter, Example
 from .detector import BLOCKS, RbfClassifier
 from .fitting import Recipe, fit
@@ -52,21 +52,16 @@ class TaughtClassifier(NamedTuple):
         return self
 
     def pack(self) -> bytes:
-        buffer = io.BytesIO()
-        for rbf in self:
-            for array in (*rbf[:_ARRAYS], rbf[_ARRAYS:]):
-                np.save(buffer, np.asarray(array), allow_pickle=False)
-        return buffer.getvalue()
+        return pack(array for rbf in self for array in (*rbf[:_ARRAYS], rbf[_ARRAYS:]))
 
     @classmethod
     def unpack(cls, blob: bytes, size: int, groups: int) -> "TaughtClassifier":
-        buffer = io.BytesIO(blob)
-        return cls(_load(buffer, size, groups), _load(buffer, size, groups))
+        arrays = unpack(blob, 2 * (_ARRAYS + 1))
+        return cls(_load(arrays[: _ARRAYS + 1], size, groups), _load(arrays[_ARRAYS + 1 :], size, groups))
 
 
-def _load(buffer: io.BytesIO, size: int, groups: int) -> RbfClassifier:
+def _load(arrays: list[np.ndarray], size: int, groups: int) -> RbfClassifier:
     """The kernels check no bounds, so the arrays are checked here."""
-    arrays = [np.load(buffer, allow_pickle=False) for _ in range(_ARRAYS + 1)]
     _, _, basis, metric, _, owners, _, numbers = arrays
     inputs, inside, placed, count = BLOCKS * size, len(basis), len(metric), len(owners)
     shapes = (inputs + 1,), (inputs,), (inside, inputs + 1), (placed, inside), (count, placed), (count,)
