@@ -146,8 +146,7 @@ def test_a_merged_model_holds_normal_what_either_did(tmp_path):
         trained(tmp_path / name, [("stand", 15), (name, 15)]).close()
     merge([tmp_path / "reach", tmp_path / "squat"], tmp_path / "both")
     found = alarms(Model(tmp_path / "both"), act(("reach", 5), ("stand", 4), ("squat", 5), ("stand", 4), ("sit", 5)))
-    assert found[-1].start > 18
-    assert not [alarm for alarm in found if alarm.time % 9 < 4]
+    assert [round(alarm.start) for alarm in found] == [18]
 
 
 def test_a_model_without_exemplars_makes_them_from_its_episodes(model):
@@ -199,6 +198,5 @@ def test_a_full_memory_gives_up_what_it_watched_before_what_it_was_taught():
         features = rng.random((count, normality.CUTS), np.float32).round()
         normality.learn_clip(np.arange(count) * 5.0, features, normality.Learning(source, 0, 0.0, True), normal)
     assert normal.experience["count"] == normality.CAPACITY
-    assert (
-        np.count_nonzero(normal.exemplars["source"] == normality.CALLED_NORMAL) == 49
-    )  # the first frame takes no time
+    taught = normal.exemplars["source"] == normality.CALLED_NORMAL
+    assert taught.sum() == 49  # the first frame took no time
