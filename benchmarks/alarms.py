@@ -1,6 +1,7 @@
 """Learn what is normal without labels, freeze, and count the `unfamiliar` alarms. It needs POSEWORDS_DATA."""
 
 from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import sets
@@ -45,7 +46,8 @@ def unseen(name: str, rounds: int) -> np.ndarray:
             model, asked = having_watched(shuffled(earlier * rounds, seed)), spliced(shuffled([*last.values()], seed))
             times = alarm_times(Recognizer(model, frozen=True), asked.clip)
             due = np.zeros(len(times), bool)
-            for run in [list(run) for is_odd, run in groupby(asked.ranges, lambda each: each[0] in odd) if is_odd]:
+            marked = [(activity in odd, first, end) for activity, first, end in asked.ranges]
+            for run in [list(run) for is_odd, run in groupby(marked, itemgetter(0)) if is_odd]:
                 due |= (within := (run[0][1] <= times) & (times <= run[-1][2] + GRACE))
                 delays += (times[within][:1] - run[0][1]).tolist()
                 stretches += 1

@@ -28,7 +28,7 @@ class ClassifierCache:
         self._sets: dict[int, tuple[int, TrainingSet]] = {}  # for each effort, with the catalog's edition
         self.learned, self.due = _NOTHING, False
         self.delegated = False  # to a worker, so that it is never due
-        self.gestures: set[int] = set()  # new groups whose descriptors must start nothing while training is under way
+        self.silent: set[int] = set()  # groups whose descriptors must start nothing while training is under way
         self.erasures = 0  # of examples. What was being learned before one is thrown away.
 
     def restore(self, stored: Mapping[tuple[int, str], bytes]) -> None:
@@ -39,6 +39,7 @@ class ClassifierCache:
             self._trained, self.learned = Trained(classifier, templates.unpack(second, len(wanted.groups))), wanted
         else:
             self._delete()
+            self.silent.update(wanted.groups)  # any of them may be a gesture
         self.refresh()
 
     def training_set(self, effort: int = THOROUGH) -> TrainingSet:
@@ -58,7 +59,7 @@ class ClassifierCache:
             now = {taught[id].cluster for id in self.learned.examples[group] if id in taught and taught[id].placed}
             now.discard(None)
             groups.append(now.pop() if len(now) == 1 else None)
-        self._table.set_taught(*self._trained or (None, None), groups, self._settings(), self.gestures)
+        self._table.set_taught(*self._trained or (None, None), groups, self._settings(), self.silent)
         self.due = not (self.delegated or self.current)
 
     def material(self, wanted: TrainingSet) -> Callable[[], tuple]:

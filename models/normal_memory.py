@@ -60,11 +60,11 @@ class NormalMemory:
     def clock(self) -> float:
         return float(self._experience["clock"])
 
-    def readiness(self, false_alarms: float) -> Readiness:
+    def readiness(self, false_alarms: float, frozen: bool) -> Readiness:
         calibration, seconds = self._experience["calibration"], round(float(self._experience["watched"]), 1)
         level, calibrated = anomalies.level_for(false_alarms, calibration)
         if not calibrated:
-            state = "not ready" if seconds < normality.LEAST_WATCHED else "provisional"
+            state = "not ready" if seconds < normality.LEAST_WATCHED + normality.YOUNG * (not frozen) else "provisional"
             return Readiness(state, false_alarms, seconds, None)
         expected = float(calibration["alarms"][level] / calibration["seconds"] * anomalies.DAY)
         return Readiness("calibrated", false_alarms, seconds, round(expected, 2))

@@ -96,7 +96,7 @@ class Transaction:
         if len(self.rows(group).masses) < 2:  # so that it has a description before the classifier is trained
             clip = clip or self._state.clips.read([episode])[episode]
             if demonstration_of(self._state.featurizer, clip).gesture:
-                self._state.classifier.gestures.add(group)
+                self._state.classifier.silent.add(group)
             self.describe(group, self._state.table.fit_clip(self.rows(group), clip))
 
     def acknowledge(self, alarm: int) -> None:

@@ -24,7 +24,8 @@ class Status(Event):
     """The service's health. `sensors` maps each name to at least its `state`, `age`, `frames`, `rate` and `bodies`.
 
     `held` counts the events that a lossless service keeps for a slow subscriber. `recording`, if there is one, has
-    `path`, `frames`, `dropped` and `error`. `unacknowledged` counts the alarms that wait for a person.
+    `path`, `frames`, `dropped` and `error`. `unacknowledged` counts the alarms that wait for a person, and
+    `readiness` has the fields of `Recognizer.readiness()`.
     """
 
     topic: ClassVar[str] = "status"
@@ -45,6 +46,7 @@ class Status(Event):
     episodes: int = 0
     learn_error: str | None = None
     unacknowledged: int = 0
+    readiness: dict[str, Any] | None = None
 
 
 @dataclass(slots=True)

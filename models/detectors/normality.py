@@ -265,7 +265,7 @@ def judge(cumulative: F32, dt: float, how: Learning, moment: Moment, normal: Nor
     experience, learning = normal.experience[0], how.source != NOT_LEARNED
     _take(cumulative, state, experience, moment)
     novelty, covered = _search(moment, learning, normal, state)
-    novelty *= experience.watched >= LEAST_WATCHED
+    novelty *= experience.watched >= LEAST_WATCHED + YOUNG * learning
     if learning:
         experience.clock += dt
         normal.exemplars[state.index].used = experience.clock

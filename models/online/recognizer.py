@@ -172,7 +172,7 @@ class Recognizer:
     def readiness(self) -> Readiness:
         """Whether the model has seen enough to raise `unfamiliar` alarms, and to keep to `false_alarms`."""
         self._normal.catch_up()
-        return self._normal.readiness(float(self._batch["false_alarms"][0]))
+        return self._normal.readiness(float(self._batch["false_alarms"][0]), self.frozen)
 
     def label(self, times: ArrayLike, joints: ArrayLike) -> Labels:
         """One body's whole recording in one call, with the answers that `update` would give frame by frame.

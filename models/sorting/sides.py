@@ -1,7 +1,5 @@
 """Mirror images of summaries, and whether a person has sorted the two sides apart."""
 
-import re
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,17 +14,8 @@ class Mirror:
     """Gives the summary that an episode would have had, had it been done with the other side."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        places = {(group.declared_as, group.measure.name): index for index, group in enumerate(vocabulary.groups)}
-        sources, turned = [], []
-        for index, group in enumerate(vocabulary.groups):
-            twin = places.get((group.declared_as, _other_side(group.measure.name)), index)
-            own = np.flatnonzero(vocabulary.group_of_cut == twin)
-            # As "leaning left" does, whose mirror image is at the other end of its own group.
-            turns = not group.measure.side and _other_side(group.features[0]) == group.features[-1]
-            sources.append(own[::-1] if turns else own)
-            turned.append(turns)
-        flips, still = vocabulary.per_cut(turned), np.zeros(vocabulary.size, bool)
-        self._sources = np.concatenate([np.concatenate(sources) + n * vocabulary.size for n in range(BLOCKS)])
+        (sources, flips), still = vocabulary.mirror(), np.zeros(vocabulary.size, bool)
+        self._sources = np.concatenate([sources + n * vocabulary.size for n in range(BLOCKS)])
         self._signs = np.where(np.concatenate([flips, still, flips, flips]), -1, 1).astype(np.float32)
         self._offsets = np.concatenate([flips, still, still, still]).astype(np.float32)
 
@@ -46,7 +35,3 @@ def to_turn(own: Floats, mirrors: Floats) -> NDArray[np.bool_]:
 def sorted_apart(centre: Floats, mirror: Floats, others: Floats) -> bool:
     """Whether any of the `others`, which do not belong in a group, is much like its mirror image."""
     return bool((((others - mirror) ** 2).sum(axis=1) < TWINS * ((centre - mirror) ** 2).sum()).any())
-
-
-def _other_side(text: str) -> str:
-    return re.sub(r"\b(left|right)\b", lambda side: "left" if side[0] == "right" else "right", text)

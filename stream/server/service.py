@@ -162,6 +162,7 @@ class Service:
             episodes=len(self.runner.catalog.stored),
             learn_error=self._learner.error,
             unacknowledged=self.runner.unacknowledged(),
+            readiness=self.recognizer.readiness()._asdict(),
         )
 
     def _run_in_background(self) -> None:

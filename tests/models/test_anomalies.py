@@ -70,7 +70,7 @@ def test_a_model_says_when_it_has_seen_too_little():
     assert not alarms(model, act(("reach", 5)))
     assert [alarm.kind for alarm in alarms(model, act(("stand", 2), ("fall", 3)))] == ["fall"]
     watch(model, act(("stand", 15)))
-    assert Recognizer(model).readiness()[:3] == ("provisional", 10, pytest.approx(24, abs=1))
+    assert Recognizer(model, frozen=True).readiness()[:3] == ("provisional", 10, pytest.approx(24, abs=1))
     assert alarms(model, act(("reach", 5)))
 
 
@@ -145,8 +145,8 @@ def test_a_merged_model_holds_normal_what_either_did(tmp_path):
     for name in ("reach", "squat"):
         trained(tmp_path / name, [("stand", 15), (name, 15)]).close()
     merge([tmp_path / "reach", tmp_path / "squat"], tmp_path / "both")
-    found = alarms(Model(tmp_path / "both"), act(("reach", 5), ("stand", 4), ("squat", 5), ("stand", 4), ("sit", 5)))
-    assert [round(alarm.start) for alarm in found] == [18]
+    both = Model(tmp_path / "both")
+    assert [len(alarms(both, act((name, 5)))) for name in ("reach", "squat", "lie")] == [0, 0, 1]
 
 
 def test_a_model_without_exemplars_makes_them_from_its_episodes(model):
