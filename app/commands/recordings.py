@@ -16,7 +16,7 @@ from ...stream.protocol import event_fields
 from ..options import common as options
 from ..options import playing
 from ..output.formatting import cluster_table, is_notable, tell
-from ..output.terminal import INTERRUPTED, compile_first, on_interrupt, say, say_json
+from ..output.terminal import INTERRUPTED, compile_first, note, on_interrupt, say, say_json
 
 _COLUMN = 38  # characters for one feature and its relevance
 
@@ -47,9 +47,12 @@ def recognize(
     stop = threading.Event()
     with models.Model(path, write=save, granularity=granularity) as model:
         compile_first()
+        recognizer = models.Recognizer(model, **learning, **mounting)
+        if recognizer.frozen and not as_json and recognizer.readiness().state == "not ready":
+            note("The model has seen too little to call anything unfamiliar, so only falls raise alarms.")
         frames = itertools.takewhile(lambda _: not stop.is_set(), source)
         with on_interrupt(stop.set):
-            for event in models.Recognizer(model, **learning, **mounting).run(frames):
+            for event in recognizer.run(frames):
                 if as_json and isinstance(event, Activity):
                     say_json(event_fields(event))
                 elif not as_json and is_notable(event):

@@ -15,6 +15,11 @@ from ..output.formatting import HEADINGS, NOTABLE_TOPICS, count, problems, senso
 from ..output.tables import aligned
 from ..output.terminal import note, say, say_json
 
+_UNREADY = {
+    "not ready": "no alarms yet: people have been in view for only {seconds:,.0f} s",
+    "provisional": "{seconds:,.0f} s of people in view are too few to keep to {false_alarms:g} false alarms a day",
+}
+
 
 @click.command()
 @click.option("--topic", "topics", type=click.Choice(list(TOPICS)), multiple=True, help="Print only these events.")
@@ -85,6 +90,10 @@ def _summary(status: Status, address: str) -> Iterator[str]:
     yield f"model      {count(status.clusters, 'activity', 'activities')}, {count(status.episodes, 'stored episode')}"
     yield f"frames     {status.frames:,} recognized, {status.dropped:,} dropped, {status.rejected:,} rejected"
     yield f"events     {sum(status.published.values()):,} published, {count(status.stalls, 'stall')} of a subscriber"
+    if (ready := status.readiness) and ready["state"] in _UNREADY:
+        yield f"unfamiliar {_UNREADY[ready['state']].format(**ready)}"
+    elif ready:
+        yield f"unfamiliar expect {ready['expected']:g} false alarms a day; {ready['false_alarms']:g} are allowed"
     if status.unacknowledged:
         yield f"alarms     {status.unacknowledged:,} not acknowledged; `posewords alarms` lists them"
     if recording := status.recording:

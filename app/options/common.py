@@ -113,6 +113,7 @@ learning = group(
     "learning",
     threshold={"type": Number(0.01, 100), "default": 1.0, "help": "Higher makes fewer, broader activities."},
     frozen={"is_flag": True, "help": "Learn nothing, and answer with the best known activity."},
+    false_alarms={"type": Number(0.001, 1000), "default": 10.0, "metavar": "N", "help": "False alarms allowed a day."},
 )
 
 
