@@ -5,6 +5,8 @@ from collections import Counter
 import numpy as np
 import sets
 from field_streams import HOUR, TITLES, by_person, load, repeated, shuffled, spliced, table, taught, tested, truth
+from scipy.optimize import linear_sum_assignment
+from scipy.stats.contingency import crosstab
 from sets import Stream, Take
 
 from posewords.models import Clip, Model, Recognizer
@@ -87,17 +89,22 @@ def _uncut() -> list[list[object]]:
 
 def people() -> None:
     header = ["Set", "Activities", "Clusters after each person", "Activities that join", "Drinking joins"]
+    header += ["Matched", "Purity"]
     table("Four people in turn on one model (spliced)", header, map(_people, sets.NAMES))
 
 
 def _people(name: str) -> list[object]:
-    """An activity joins if its commonest cluster is one that was an earlier person's commonest for it."""
-    recognizer, counts, joins = Recognizer(), [], []
+    """An activity joins if its commonest cluster is one that was an earlier person's commonest for it.
+
+    Lumping activities together would make more of them join, so all four people's frames are also scored as one.
+    """
+    recognizer, counts, joins, frames = Recognizer(), [], [], []
     homes: dict[str, set[int]] = {}
     for own in by_person(load(name))[:4]:
         stream = spliced(shuffled(own))
         said = recognizer.label(stream.clip.times, stream.clip.joints).cluster
         actual = truth(stream, stream.clip.times)
+        frames.append((said[actual != ""], actual[actual != ""].astype(str)))
         for activity in sorted({take.activity for take in own}):
             [(home, _)] = Counter(said[(actual == activity) & (said >= 0)].tolist() or [-1]).most_common(1)
             if activity in homes:
@@ -106,4 +113,8 @@ def _people(name: str) -> list[object]:
         counts.append(len(recognizer.model.clusters()))
     drinks = [joined for activity, joined in joins if activity.startswith("drink")]
     joined = f"{sum(joined for _, joined in joins)} of {len(joins)}"
-    return [TITLES[name], len(homes), ", ".join(map(str, counts)), joined, f"{sum(drinks)} of 3" if drinks else ""]
+    said, actual = map(np.concatenate, zip(*frames, strict=True))
+    shares = crosstab(said[said >= 0], actual[said >= 0]).count / len(said)
+    scores = shares[linear_sum_assignment(shares, maximize=True)].sum(), shares.max(axis=1).sum()
+    drinking = f"{sum(drinks)} of 3" if drinks else ""
+    return [TITLES[name], len(homes), ", ".join(map(str, counts)), joined, drinking, *scores]

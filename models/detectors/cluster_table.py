@@ -53,9 +53,10 @@ class ClusterTable:
         self.overall = np.full(2 * self.size, np.nan, np.float32)
         poses = vocabulary.per_cut(group.measure.motion for group in vocabulary.groups).argmax()
         self.scene_stats = clusters.SceneStats.array(poses=poses)
+        sources, turned = vocabulary.mirror()
         self.arrays = clusters.ClusterArrays(
-            self.scene_stats, Tuning.array(), self.overall, weights(vocabulary), self.descriptors, self.masses,
-            self.roles,
+            self.scene_stats, Tuning.array(), self.overall, weights(vocabulary), np.tile(vocabulary.idle(), 2),
+            np.where(turned, ~sources, sources), self.descriptors, self.masses, self.roles,
         )  # fmt: skip
         self.ids = np.full(MAX_CLUSTERS + 1, -1)  # of each slot; the last stands for none
         self.slots: dict[int, int] = {}  # of each id

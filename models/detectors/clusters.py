@@ -17,7 +17,8 @@ MAX_CLUSTERS, MAX_PHASES = 1024, 12
 MEAN, FIRST_PHASE = range(2)  # rows of a cluster's descriptors
 CONTENDERS = 6  # only the clusters with the nearest means have their phases compared
 MEAN_MEMORY = SPREAD_MEMORY = 3600.0  # seconds
-USUAL_SECONDS, USUAL_PHASES, USUAL_SPREAD, LEAST_SPREAD = 6.0, 5.0, 4.0, 2.8
+USUAL_SECONDS, USUAL_PHASES, USUAL_SPREAD, LEAST_SPREAD = 6.0, 5.0, 4.0, 2.9
+USUAL_EXTENT, USUAL_CLUSTERS = 4.0, 7
 NO_CLUSTER_YET = 100.0  # the distance while nothing is known
 RESERVED = 1e-9  # the mass of a cluster that holds its slot but has no descriptor yet
 
@@ -36,6 +37,8 @@ class ClusterArrays(NamedTuple):
     tuning: Records  # one
     overall: F32  # the mean of everything seen
     weights: F32  # of each squared difference
+    idle: F32  # the smoothed features of someone who stands still
+    mirror: NDArray[np.int64]  # the cut that takes each one's place; its complement if it counts from the other end
     descriptors: F32  # (slot, row, smoothed feature)
     masses: F64  # (slot, row): the seconds behind each descriptor
     roles: NDArray[np.int8]
@@ -60,15 +63,36 @@ def squared_distance(a: F32, b: F32, weights: F32) -> float:
 
 
 @inlined
-def nearest_phase(smoothed: F32, descriptors: F32, masses: F64, weights: F32) -> tuple[int, float, int]:
-    """The nearest of one cluster's phases, its squared distance, and the first free row."""
-    nearest, least, row = MEAN, math.inf, FIRST_PHASE
-    while row <= MAX_PHASES and masses[row] > 0:
-        squared = squared_distance(smoothed, descriptors[row], weights)
+def nearest_phase(smoothed: F32, descriptors: F32, masses: F64, weights: F32, late: float) -> tuple[int, float, int]:
+    """The nearest of one cluster's phases, its squared distance, and the first free row.
+
+    Phases are in the order in which they were first seen. A squared distance grows along it, by up to `late` of itself.
+    """
+    nearest, least, free = MEAN, math.inf, FIRST_PHASE
+    while free <= MAX_PHASES and masses[free] > 0:
+        free += 1
+    for row in range(FIRST_PHASE, free):
+        along = (row - FIRST_PHASE) / (free - FIRST_PHASE)
+        squared = squared_distance(smoothed, descriptors[row], weights) * (1 + late * along)
         if squared < least:
             nearest, least = row, squared
-        row += 1
-    return nearest, least, row
+    return nearest, least, free
+
+
+@inlined
+def _extent(smoothed: F32, clusters: ClusterArrays) -> float:
+    """How far these features are from those of an idle body, where 1 is usual."""
+    apart = math.sqrt(squared_distance(smoothed, clusters.idle, clusters.weights))
+    return max((apart + 1) / (USUAL_EXTENT + 1), clusters.tuning[0].least_extent)
+
+
+@inlined
+def mirror_image(smoothed: F32, clusters: ClusterArrays) -> F32:
+    image, size = np.empty_like(smoothed), len(clusters.mirror)
+    for start in (0, size):
+        for i, source in enumerate(clusters.mirror):
+            image[start + i] = smoothed[start + source] if source >= 0 else 1 - smoothed[start + ~source]
+    return image
 
 
 @kernel
@@ -87,7 +111,7 @@ def nearest_mean(features: F32, but: int, clusters: ClusterArrays) -> tuple[int,
 def absorb(smoothed: F32, seconds: float, threshold: float, slot: int, clusters: ClusterArrays) -> None:
     """Teach a cluster smoothed features: they join the nearest phase, or start one if all are far."""
     tuning, descriptors, masses = clusters.tuning[0], clusters.descriptors[slot], clusters.masses[slot]
-    row, squared, free = nearest_phase(smoothed, descriptors, masses, clusters.weights)
+    row, squared, free = nearest_phase(smoothed, descriptors, masses, clusters.weights, 0.0)
     if squared > (tuning.phase_radius * threshold) ** 2 and free <= MAX_PHASES:
         row = free
     for target, horizon in ((MEAN, MEAN_MEMORY), (row, tuning.phase_memory)):
@@ -102,6 +126,8 @@ def measure(smoothed: F32, current: int, clusters: ClusterArrays, out: F64) -> N
     """The distance to each of the first len(out) slots; infinite for an empty or a taught one.
 
     A cluster with many phases or many seconds is near to more things by chance, so its distance counts for more.
+    A large movement varies more than a small one, so a distance counts for less where either side is far from idle.
+    An activity is begun at its beginning, so the later phases of all but the `current` cluster count as farther.
     """
     tuning, masses, nearest = clusters.tuning[0], clusters.masses, np.full(CONTENDERS, np.inf)
     for k in range(len(out)):
@@ -110,13 +136,16 @@ def measure(smoothed: F32, current: int, clusters: ClusterArrays, out: F64) -> N
         out[k] = squared
         for rank in range(CONTENDERS):
             nearest[rank], squared = min(nearest[rank], squared), max(nearest[rank], squared)
+    extent = _extent(smoothed, clusters) ** tuning.extent_power if nearest[0] < np.inf else 1.0
     for k in range(len(out)):
         if out[k] < np.inf and (out[k] <= nearest[-1] or k == current):
-            _, phase, free = nearest_phase(smoothed, clusters.descriptors[k], masses[k], clusters.weights)
+            descriptors, late = clusters.descriptors[k], 0.0 if k == current else tuning.late_entry
+            _, phase, free = nearest_phase(smoothed, descriptors, masses[k], clusters.weights, late)
             age, breadth = (min(masses[k, MEAN], tuning.grown) + 1) / USUAL_SECONDS, (free - 1) / USUAL_PHASES
             handicap = math.exp(2 * (tuning.age_power * math.log(age) + tuning.breadth_power * math.log(breadth)))
+            handicap /= _extent(descriptors[MEAN], clusters) ** (2 * tuning.extent_power)
             out[k] = handicap * (phase + tuning.mean_weight * out[k]) / (1 + tuning.mean_weight)
-        out[k] = math.sqrt(out[k])
+        out[k] = math.sqrt(out[k]) / extent
 
 
 @kernel

@@ -16,15 +16,18 @@ from ..detectors.clusters import (
     MEAN,
     NO_CLUSTER_YET,
     TAUGHT,
+    USUAL_CLUSTERS,
     ClusterArrays,
     absorb,
+    measure,
+    mirror_image,
     nearest_mean,
     nearest_phase,
 )  # fmt: skip
 from ..detectors.falls import FALL_LASTS, FALLEN, STEADY
 from ..detectors.spotting.detector import ON_THE_WAY, Guess, SpotterState
 from ..detectors.tuning import Settings, Tuning
-from ..postures.smoothing import FORGET_UNSEEN, TICK
+from ..postures.smoothing import FORGET_UNSEEN, SLOW_SECONDS, TICK
 
 HISTORY = 64  # ticks for which a body's smoothed features are kept
 EPISODE_BEGINS, EPISODE_LAPSES = 0.25, 1.0  # seconds
@@ -84,20 +87,40 @@ def _emit(kind: int, slot: int, time: float, buffer: EventBuffer, distance: floa
 
 
 @inlined
-def _weigh(smoothed: F32, found: Candidates, clusters: ClusterArrays, state: ArbiterState) -> F64:
+def _allow_for_style(smoothed: F32, distances: F64, frozen: bool, clusters: ClusterArrays, state: ArbiterState) -> None:
+    """Shrink the distances, so that a person's own way of doing a known thing is learned as part of its cluster."""
+    tuning, count, foreign = clusters.tuning[0], 0, 0
+    for k in range(len(distances)):
+        count += distances[k] < np.inf
+        foreign += distances[k] < np.inf and not state.own[k] and clusters.roles[k] == LEARNING
+    margin = ((min(count, tuning.crowded) + 1) / (USUAL_CLUSTERS + 1)) ** tuning.crowd_power
+    if foreign and not frozen:
+        margin *= 1 + tuning.newcomer_margin * foreign / (count + tuning.few_clusters)
+        mirrored = np.empty_like(distances)
+        measure(mirror_image(smoothed, clusters), state.current, clusters, mirrored)
+        for k in range(len(distances)):
+            if not state.own[k] and clusters.roles[k] == LEARNING:
+                distances[k] = min(distances[k], tuning.other_hand * mirrored[k])
+    for k in range(len(distances)):
+        distances[k] /= margin if state.own[k] else margin * (1 + tuning.other_body_margin)
+
+
+@inlined
+def _weigh(smoothed: F32, found: Candidates, frozen: bool, clusters: ClusterArrays, state: ArbiterState) -> F64:
     """Each rival's distance in thresholds, less its margins. Taught activities compete as one, in their leader's slot.
 
     Where that is familiar, its distance is shrunk so that it beats an unnamed cluster of the same thing.
     """
     tuning, roles, current, slot = clusters.tuning[0], clusters.roles, state.current, found.taught_slot
     distances = found.distances[: clusters.scene_stats[0].slots]
+    _allow_for_style(smoothed, distances, frozen, clusters, state)
     for k in range(len(distances)):
         distances[k] /= found.threshold * (1 + tuning.stay_margin + tuning.youth * state.youth if k == current else 1)
-        distances[k] /= 1 if state.own[k] else 1 + tuning.other_body_margin
     if 0 <= slot < len(distances) and roles[slot] == TAUGHT:
         distances[slot] = found.taught_distance
         if found.taught_distance < 1:
-            _, squared, _ = nearest_phase(smoothed, clusters.descriptors[slot], clusters.masses[slot], clusters.weights)
+            descriptors, masses = clusters.descriptors[slot], clusters.masses[slot]
+            _, squared, _ = nearest_phase(smoothed, descriptors, masses, clusters.weights, 0.0)
             distances[slot] = min(found.taught_distance**3, 0.7 * squared / found.threshold**2)
         if current >= 0 and current != slot and roles[current] == TAUGHT:
             state.current, state.scores[slot], state.entered[slot] = slot, state.scores[current], state.ticks
@@ -167,7 +190,10 @@ def _spawn(clusters: ClusterArrays, state: ArbiterState, buffer: EventBuffer) ->
 
 @inlined
 def _learn(recent: F32, before: int, spawned: bool, clusters: ClusterArrays, state: ArbiterState) -> None:
-    """Give each past tick to the cluster that it belonged to with hindsight. Those still in doubt wait."""
+    """Give each past tick to the cluster that it belonged to with hindsight. Those still in doubt wait.
+
+    A formed cluster does not learn the way to the next activity, nor a visit that proved to be brief.
+    """
     tuning, current = clusters.tuning[0], state.current
     eager = spawned or (state.youth > 0 and clusters.masses[current, MEAN] < tuning.infancy)
     state.learned = max(state.learned, state.ticks - HISTORY + 1)
@@ -179,7 +205,10 @@ def _learn(recent: F32, before: int, spawned: bool, clusters: ClusterArrays, sta
             break
         slot = before if earlier else current
         if slot >= 0 and clusters.roles[slot] == LEARNING:
-            absorb(recent[row], state.steps[row], state.thresholds[row], slot, clusters)
+            leaving = _time_of(state.entered[current], state) - state.times[row] < tuning.leaving
+            passing = earlier and (leaving or state.clock - state.since < tuning.brief_visit)
+            if not (passing and clusters.masses[slot, MEAN] > tuning.infancy):
+                absorb(recent[row], state.steps[row], state.thresholds[row], slot, clusters)
         state.learned += 1
 
 
@@ -285,8 +314,9 @@ def assign(
     tuning, row, before = clusters.tuning[0], state.ticks % HISTORY, state.current
     smoothed, dt, state.thresholds[row] = recent[row], state.steps[row], found.threshold
     state.youth *= math.exp(-dt / tuning.youth_lasts)
-    best = _compete(_weigh(smoothed, found, clusters, state), dt, tuning, state)
-    learning, spawned = not (settings.frozen or found.passing) and state.clock - state.fell > FALL_LASTS, False
+    best = _compete(_weigh(smoothed, found, settings.frozen, clusters, state), dt, tuning, state)
+    recovered = state.clock - state.fell > FALL_LASTS + SLOW_SECONDS  # the slow average remembers a fall for a while
+    learning, spawned = recovered and not (settings.frozen or found.passing), False
     if learning and found.fall == STEADY and _is_new(smoothed, best, before, clusters, state):
         spawned = _spawn(clusters, state, buffer)
     elif best >= 0 and (state.current < 0 or state.scores[best] + tuning.switch_margin < state.scores[state.current]):

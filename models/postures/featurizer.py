@@ -13,12 +13,12 @@ from ..episodes import Clip
 from . import kernels
 from .kernels import FROM, HALF_HIPS, HALF_SHOULDERS, NO_BONE, TO, TRUNK, Postures
 from .measures import RIGHT, Kind, Measure
-from .smoothing import QUICK_SECONDS, SLOW_SECONDS
 from .vocabulary import VOCABULARY, Vocabulary
 
 GRANULARITY = 21
 WORLD = 4096.0  # metres after which a pose wraps round, so that float32 skeletons stay exact on a map grid
 _METHOD = 1  # raise this when a kernel changes what a descriptor or a summary means
+_AVERAGES = 0.12, 0.71  # seconds; descriptors stay good while those of smoothing.py are within a factor of two
 WORD_ANGLES = {
     "body": list(range(kernels.ANGLES)),
     "trunk": [0, 1, 2, 3, kernels.TWIST],
@@ -50,7 +50,7 @@ class Featurizer:
         cuts = kernels.Cut.array(len(at), at=at, steepness=steepness)
         self.tables = kernels.FeatureTables(_trig(granularity), formulas_of(vocabulary), cuts)
         # Stored descriptors, summaries and classifiers are caches, good for as long as this stays the same.
-        recipe = (_METHOD, granularity, self.cuts.tobytes(), QUICK_SECONDS, SLOW_SECONDS)
+        recipe = (_METHOD, granularity, self.cuts.tobytes(), *_AVERAGES)
         self.fingerprint = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
 
     def __call__(self, times: ArrayLike, joints: ArrayLike, view: View | None = None) -> Postures:

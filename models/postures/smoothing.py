@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compiling import F32, F64, inlined, kernel
 
-QUICK_SECONDS, SLOW_SECONDS = 0.12, 0.71
+QUICK_SECONDS, SLOW_SECONDS = 0.07, 0.9
 FEWEST_SEEN = 0.33  # of the cuts; one arm with both shoulders is just enough
 FORGET_UNSEEN = 0.3  # seconds after which an average forgets what is not seen
 TICK = 0.06  # seconds between looks at the averages, so that neither cost nor result grows with the frame rate

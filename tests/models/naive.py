@@ -130,7 +130,7 @@ def running_average(times, values, seconds):
 
 
 def smoothed_features(times, cumulative):
-    found = np.hstack([running_average(times, cumulative, seconds) for seconds in (0.12, 0.71)])
+    found = np.hstack([running_average(times, cumulative, seconds) for seconds in (0.07, 0.9)])
     found[np.isnan(cumulative).mean(axis=1) > 0.67] = np.nan
     return found
 
@@ -178,8 +178,8 @@ def squared_distance(a, b, weights):
 class Cluster:
     """Lists of descriptors and of the seconds behind them, with the mean first."""
 
-    def __init__(self, weights):
-        self.weights, self.descriptors, self.masses = weights, [np.full(len(weights), np.nan)], [0.0]
+    def __init__(self, weights, idle):
+        self.weights, self.idle, self.descriptors, self.masses = weights, idle, [np.full(len(weights), np.nan)], [0.0]
 
     def absorb(self, smoothed, seconds, threshold):
         apart = [math.sqrt(squared_distance(smoothed, phase, self.weights)) for phase in self.descriptors[1:]]
@@ -197,22 +197,31 @@ class Cluster:
             squared_distance(features, self.descriptors[0][: len(features)], self.weights[: len(features)])
         )
 
-    def distance(self, smoothed):
+    def allowance(self, smoothed):
+        extent = (math.sqrt(squared_distance(smoothed, self.idle, self.weights)) + 1) / 5
+        return max(extent, Tuning.least_extent) ** Tuning.extent_power
+
+    def distance(self, smoothed, entering):
         mean, *phases = squared_distance(smoothed, np.array(self.descriptors), self.weights)
+        phases = [phase * (1 + entering * Tuning.late_entry * n / len(phases)) for n, phase in enumerate(phases)]
         age = (min(self.masses[0], Tuning.grown) + 1) / 6
-        handicap = (len(phases) / 5) ** Tuning.breadth_power * age**Tuning.age_power
+        handicap = (
+            (len(phases) / 5) ** Tuning.breadth_power * age**Tuning.age_power / self.allowance(self.descriptors[0])
+        )
         return handicap * math.sqrt((min(phases) + Tuning.mean_weight * mean) / (1 + Tuning.mean_weight))
 
 
 def distances(clusters, smoothed, current):
     contenders = sorted(clusters, key=lambda cluster: cluster.to_mean(smoothed))[:6]
     return [
-        c.distance(smoothed) if c in contenders or k == current else c.to_mean(smoothed) for k, c in enumerate(clusters)
+        (c.distance(smoothed, k != current) if c in contenders or k == current else c.to_mean(smoothed))
+        / c.allowance(smoothed)
+        for k, c in enumerate(clusters)
     ]
 
 
 def calm_threshold(spread):
-    return Tuning.threshold * (max(spread, 2.8) / 4) ** Tuning.spread_power
+    return Tuning.threshold * (max(spread, 2.9) / 4) ** Tuning.spread_power
 
 
 # The arbiter
@@ -224,11 +233,11 @@ class Discovery:
     It keeps every tick, and a cluster is its index in `clusters`.
     """
 
-    def __init__(self, weights, poses):
-        self.weights, self.poses, self.clusters, self.ticks = weights, poses, [], []
+    def __init__(self, weights, idle, poses):
+        self.weights, self.idle, self.poses, self.clusters, self.ticks = weights, idle, poses, [], []
         self.overall, self.spread, self.watched, self.restless = np.nan, 4.0, 0.0, 0.0
         self.scores, self.entered = {"new": 0.0}, {"new": 0}
-        self.current, self.youth, self.peak, self.learned = -1, 0.0, 0.0, 0
+        self.current, self.youth, self.peak, self.learned, self.since = -1, 0.0, 0.0, 0, 0.0
 
     def tick(self, time, dt, smoothed):
         """The label (-1 for none) and the novelty."""
@@ -236,19 +245,22 @@ class Discovery:
         self.ticks.append(SimpleNamespace(time=time, dt=dt, smoothed=smoothed, threshold=threshold))
         self.youth *= math.exp(-dt / Tuning.youth_lasts)
         apart = np.array(distances(self.clusters, smoothed, before)) / threshold
+        apart /= ((min(len(apart), Tuning.crowded) + 1) / 8) ** Tuning.crowd_power
         if before >= 0:
             apart[before] /= 1 + Tuning.stay_margin + Tuning.youth * self.youth
         best, novelty = self._compete(dt, apart)
         spawned = novelty > 1 and self._is_new(best, min(apart, default=100))
         if spawned:
             self.current, self.youth, novelty = len(self.clusters), 1.0, 0.0
-            self.clusters.append(Cluster(self.weights))
+            self.clusters.append(Cluster(self.weights, self.idle))
             self.scores |= {self.current: 0.0, "new": np.inf}
             self.entered[self.current] = self.entered["new"]
         elif best >= 0 and self.scores[best] + Tuning.switch_margin < self.scores[before]:
             self.current, self.youth = best, 0.0
         if self.clusters:
             self._learn(before, spawned or (self.youth > 0 and self.clusters[self.current].masses[0] < Tuning.infancy))
+        if self.current != before:
+            self.since = self.ticks[self.entered[self.current]].time
         return self.current if novelty <= 1 else -1, novelty
 
     def _threshold(self, dt, smoothed):
@@ -294,14 +306,17 @@ class Discovery:
             doubted = index >= self.entered["new"] and self.scores["new"] < self.scores[self.current]
             if not (earlier or eager) and (doubted or self.ticks[-1].time - tick.time < Tuning.hindsight):
                 return
-            if (owner := before if earlier else self.current) >= 0:
+            leaving = self.ticks[self.entered[self.current]].time - tick.time < Tuning.leaving
+            passing = earlier and (leaving or self.ticks[-1].time - self.since < Tuning.brief_visit)
+            owner = before if earlier else self.current
+            if owner >= 0 and not (passing and self.clusters[owner].masses[0] > Tuning.infancy):
                 self.clusters[owner].absorb(tick.smoothed, tick.dt, tick.threshold)
             self.learned = index + 1
 
 
-def discover(times, cumulative, weights, poses):
+def discover(times, cumulative, weights, idle, poses):
     """Each frame's label and novelty, and the clusters."""
-    discovery, last, answers = Discovery(weights, poses), None, []
+    discovery, last, answers = Discovery(weights, idle, poses), None, []
     for time, smoothed in zip(times, smoothed_features(times, cumulative), strict=True):
         if last is None or time - last >= 0.06:
             answer, last = discovery.tick(time, 0.0606 if last is None else time - last, smoothed), time

@@ -31,7 +31,7 @@ def path(tmp_path):
     """Episodes 1 to 3 are ten days old, and 4 and 5 are new. Waving is taught by episode 2 alone."""
     with Model(tmp_path / "home", write=True) as model:
         watch(model, "bedroom", ["stand", "wave", "sit"], days_ago=10)
-        watch(model, "hall", ["stand", "point"])
+        watch(model, "hall", ["stand", "walk"])
         Teacher(model).name(2, "waving")
         assert [episode.cluster for episode in stored(model).values()] == [1, 2, 3, 1, 4]
         state_of(model).classifier.due = False

@@ -168,7 +168,7 @@ def test_taught_names_match_their_twin():
 
 def test_clusters_learn_and_are_measured_as_their_twins():
     rng, table = np.random.default_rng(0), ClusterTable(Featurizer(vocabulary=Vocabulary(VOCABULARY.groups[:4])))
-    twins = [naive.Cluster(table.arrays.weights) for _ in range(9)]
+    twins = [naive.Cluster(table.arrays.weights, table.arrays.idle) for _ in range(9)]
     for slot, twin in enumerate(twins):
         table.add(slot)
         for smoothed in patchy(rng, 2 + 8 * slot, 2 * table.size)[1]:
@@ -196,12 +196,13 @@ def test_the_whole_pass_discovers_what_its_twin_does():
     table = ClusterTable(FEATURIZER)
     answers, events = through_pipeline(table, times, joints)
     cumulative = FEATURIZER(times, joints).cumulative_relevances
-    labels, novelties, twins = naive.discover(times, cumulative, table.arrays.weights, table.scene_stats["poses"][0])
+    scales = table.arrays.weights, table.arrays.idle, table.scene_stats["poses"][0]
+    labels, novelties, twins = naive.discover(times, cumulative, *scales)
     assert answers["slot"].tolist() == list(labels)
     assert answers["novelty"] == pytest.approx(novelties, rel=1e-3)
     assert table.masses[: len(twins), 0] == pytest.approx([twin.masses[0] for twin in twins])
     assert [slot for _, kind, slot, *_ in events if kind == arbiter.SPAWNED] == [0, 1, 2, 3]
-    episodes = [(kind, slot) for _, kind, slot, *_ in events if kind != arbiter.SPAWNED]
+    episodes = [(kind, slot) for _, kind, slot, *_ in events if arbiter.SPAWNED < kind < arbiter.KINDS]
     changes = [pair for a, b in pairwise([0, 1, 2, 0, 3]) for pair in ((arbiter.CHANGED, a), (arbiter.STARTED, b))]
     assert episodes == [(arbiter.STARTED, 0), *changes]
 

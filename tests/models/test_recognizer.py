@@ -83,6 +83,14 @@ def test_another_body_is_allowed_to_differ_more_than_the_one_that_spawned_the_cl
     assert novelty(2) < 0.85 * novelty(1)
 
 
+def test_another_body_may_use_the_other_hand_but_the_same_body_may_not():
+    times, joints = arrays(synthesize([("wave", 6)]))
+    mirrored = joints[:, [0, 1, 2, 6, 7, 8, 3, 4, 5, 12, 13, 14, 9, 10, 11]] * [-1, 1, 1]
+    assert usual(run(frames_of(times, mirrored), learned("stand", "wave")), 1, 6) == 2
+    both = frames_of(np.concatenate([times, times + 6]), np.concatenate([joints, mirrored]))
+    assert usual(run(both), 8, 12) == 2
+
+
 def test_two_people_starting_the_same_new_thing_make_one_cluster():
     pair = [synthesize([("stand", 4), ("wave", 4)], body=i, seed=i, at=(i, 3)) for i in range(2)]
     assert len(about(run(together(*pair)), "novel")) == 2
