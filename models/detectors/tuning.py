@@ -35,8 +35,6 @@ class Tuning(Record):
     youth: float = 3.5  # and a wider one while a cluster is new, so that it can take in all its phases
     youth_lasts: float = 1.2
     other_body_margin: float = 0.25  # and one for a cluster that another body spawned: no two people move alike
-    newcomer_margin: float = 0.42  # and one for all clusters, times the share of them that other bodies spawned
-    few_clusters: int = 10  # with so many it is halved, since much is still new to a small model
     other_hand: float = 1.05  # the handicap of a mirror image, which may match only such a cluster
     switch_evidence: float = 0.041
     switch_margin: float = 0.017

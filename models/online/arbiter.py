@@ -89,13 +89,12 @@ def _emit(kind: int, slot: int, time: float, buffer: EventBuffer, distance: floa
 @inlined
 def _allow_for_style(smoothed: F32, distances: F64, frozen: bool, clusters: ClusterArrays, state: ArbiterState) -> None:
     """Shrink the distances, so that a person's own way of doing a known thing is learned as part of its cluster."""
-    tuning, count, foreign = clusters.tuning[0], 0, 0
+    tuning, count, foreign = clusters.tuning[0], 0, False
     for k in range(len(distances)):
         count += distances[k] < np.inf
-        foreign += distances[k] < np.inf and not state.own[k] and clusters.roles[k] == LEARNING
+        foreign |= distances[k] < np.inf and not state.own[k] and clusters.roles[k] == LEARNING
     margin = ((min(count, tuning.crowded) + 1) / (USUAL_CLUSTERS + 1)) ** tuning.crowd_power
     if foreign and not frozen:
-        margin *= 1 + tuning.newcomer_margin * foreign / (count + tuning.few_clusters)
         mirrored = np.empty_like(distances)
         measure(mirror_image(smoothed, clusters), state.current, clusters, mirrored)
         for k in range(len(distances)):

@@ -57,10 +57,10 @@ def test_an_episode_keeps_its_skeletons(path):
 
 
 def test_descriptors_are_rebuilt_from_episodes_when_the_features_change(path):
-    with Model(path, write=True, granularity=15) as model:
+    with Model(path, write=True, granularity=17) as model:
         assert later_labels(model) == [3, 2, 4]
     with Model(path) as model:
-        assert model.granularity == 15
+        assert model.granularity == 17
 
 
 def test_one_writer_at_a_time_and_any_number_of_readers(path):
