@@ -13,7 +13,7 @@ SET_BACK = 1.5  # seconds by which a frame may be older than the one before
 _DRIFT = 5.0  # seconds by which a live sensor's dates may differ from the host's
 _LONGEST_STEP, _LONGEST_GAP = 2.0, 7 * 86_400.0  # seconds between frames: of a running sensor, and within a replay
 _SURELY_REPLAYED = 600.0  # seconds by which no live sensor gets ahead of the host
-_SAMPLE = 2**16  # bytes of a file that identify it
+_SAMPLE, _BLOCK = 2**16, 2**12  # bytes of a file that identify it, and that are read at a time
 
 
 def is_unix_time(seconds: float) -> bool:
@@ -35,10 +35,12 @@ def dated(frames: Iterable[Frame], path: Path | None = None) -> Iterator[Frame]:
 def _identity(path: Path, has_dates: bool) -> int:
     """A file with dates is known by its beginning, and so is still known when it has grown."""
     with file_errors(path), (path / "metadata.yaml" if path.is_dir() else path).open("rb") as file:
-        digest = hashlib.sha256(file.read(_SAMPLE))
-        if not has_dates:
-            file.seek(max((size := file.seek(0, 2)) - _SAMPLE, 0))
-            digest.update(file.read(_SAMPLE) + str(size).encode())
+        size = file.seek(0, 2)
+        digest = hashlib.sha256(b"" if has_dates else str(size).encode())
+        for start in [0] if has_dates else [0, max(size - _SAMPLE, 0)]:
+            file.seek(start)
+            for _ in range(_SAMPLE // _BLOCK):
+                digest.update(file.read(_BLOCK))
     return int.from_bytes(digest.digest()[:8], "big") >> 1
 
 

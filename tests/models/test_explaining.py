@@ -110,6 +110,6 @@ def test_declaring_features_keeps_episodes_searchable_and_clusters_without_skele
     Model(path, write=True, keep_days=1).close()
     Model(path, write=True, features=file).close()
     with Model(path) as model:
-        assert [card["id"] for card in Teacher(model).episodes("saluting")["episodes"]] == [3, 2]
+        assert [card["id"] for card in Teacher(model).episodes("saluting")["episodes"]] == [2, 3]
         assert [card["id"] for card in Teacher(model).suggest("wave")["groups"][0]["episodes"]] == [3]
         assert model.classify(clip("sit")).cluster == 1

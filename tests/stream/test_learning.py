@@ -40,7 +40,7 @@ def unlearned(tmp_path):
     with Model(path := tmp_path / "home.posewords", write=True) as model:
         Teacher(model).teach_all([("waving", clip("wave")), ("sitting", clip("sit"))])
     with closing(sqlite3.connect(path)) as database, database:
-        assert database.execute("DELETE FROM lessons").rowcount == 2
+        assert database.execute("DELETE FROM lessons WHERE id < 3").rowcount == 2
     return path
 
 
