@@ -54,12 +54,12 @@ class Scale(Record):
     """The constants of novelty, which is a distance over a product of powers. Spreads and gaps are distances too."""
 
     radius = 1.5  # within which an exemplar makes another needless
-    usual = 3.7  # the distance at which the novelty is 1, with the usual gaps and spread
+    usual = 4.05  # the distance at which the novelty is 1, with the usual gaps and spread
     mirror_penalty = 1.4  # on the squared distance of a mirror image
     usual_gap, widest_gap, own_gap_power, typical_gap_power = 2.6, 5.0, 0.27, 0.68
     usual_spread, least_spread, spread_power = 5.6, 4.0, 0.34
     usual_count, count_power = 400.0, 0.035  # a more varied life also varies more from one time to the next
-    change_power = 0.12  # of how fast the body's features are changing
+    change_power = 0.08  # of how fast the body's features are changing
 
 
 class Exemplar(Record):

@@ -80,7 +80,7 @@ class ArbiterState(Record):
 
 
 @inlined
-def _emit(kind: int, slot: int, time: float, buffer: EventBuffer, distance: float = 0.0) -> None:
+def emit(kind: int, slot: int, time: float, buffer: EventBuffer, distance: float = 0.0) -> None:
     event = buffer.events[buffer.count]
     event.frame, event.kind, event.slot, event.time, event.distance = buffer.frame, kind, slot, time, distance
     buffer.count += 1
@@ -183,7 +183,7 @@ def _spawn(clusters: ClusterArrays, state: ArbiterState, buffer: EventBuffer) ->
     scene.slots = max(scene.slots, slot + 1)
     state.scores[slot], state.entered[slot], state.new_score = 0.0, state.new_since, np.inf
     state.current, state.youth, state.own[slot], state.novelty = slot, 1.0, True, 0.0
-    _emit(SPAWNED, slot, state.clock, buffer)
+    emit(SPAWNED, slot, state.clock, buffer)
     return True
 
 
@@ -221,7 +221,7 @@ def _watch_for_oddity(dt: float, state: ArbiterState, buffer: EventBuffer) -> No
     elif state.held >= EPISODE_BEGINS:
         back = state.current == state.settled and state.clock - state.fell > 2 * FALL_LASTS
         if back and ODD_SECONDS < state.odd < FALL_LASTS:
-            _emit(ODD, state.current, state.clock, buffer)
+            emit(ODD, state.current, state.clock, buffer)
         state.settled, state.odd = state.current, 0.0
 
 
@@ -238,11 +238,11 @@ def _follow_episode(
         grace = min(GRACE * max(state.fitted - state.started_at, 0.0), MOST_GRACE)
     if state.current != before and (state.held >= EPISODE_BEGINS + grace or (spawned and grace == 0)):
         if before >= 0:
-            _emit(CHANGED, state.episode, state.since, buffer)
-        _emit(STARTED, state.current, state.since, buffer, near)
+            emit(CHANGED, state.episode, state.since, buffer)
+        emit(STARTED, state.current, state.since, buffer, near)
         state.episode, state.started_at = state.current, state.clock
     elif before >= 0 and state.misfit > EPISODE_LAPSES + grace * (state.novelty > 0):
-        _emit(UNFAMILIAR if state.novelty else UNSEEN, state.episode, state.fitted, buffer)
+        emit(UNFAMILIAR if state.novelty else UNSEEN, state.episode, state.fitted, buffer)
         state.episode = -1
     if state.episode < 0 and state.misfit > EPISODE_LAPSES:
         state.since = state.clock
@@ -253,7 +253,7 @@ def _follow_episode(
 def take_fall(found: Candidates, state: ArbiterState, buffer: EventBuffer) -> None:
     if found.fall == FALLEN:
         state.fell = state.clock
-        _emit(FELL, state.current, state.clock, buffer)
+        emit(FELL, state.current, state.clock, buffer)
 
 
 @inlined
@@ -271,13 +271,13 @@ def take_gesture(
     """A gesture ends an episode without a name, and goes on beside one that has a name."""
     another, hidden = spotted.starts != state.gestures, state.clock - spotted.busy_at > EPISODE_LAPSES
     if state.gesture >= 0 and (another or hidden or spotted.slot < 0):
-        _emit(HIDDEN if hidden else RELEASED, state.gesture, spotted.since if another else spotted.held_at, buffer)
+        emit(HIDDEN if hidden else RELEASED, state.gesture, spotted.since if another else spotted.held_at, buffer)
         state.gesture = -1
     if another and spotted.slot >= 0:
         if state.episode >= 0 and clusters.roles[state.episode] == LEARNING:
-            _emit(CHANGED, state.episode, spotted.since, buffer)
+            emit(CHANGED, state.episode, spotted.since, buffer)
             state.episode = -1
-        _emit(GESTURED, spotted.slot, spotted.since, buffer, spotted.distance)
+        emit(GESTURED, spotted.slot, spotted.since, buffer, spotted.distance)
         state.gesture = spotted.slot
     state.gestures, found.passing = spotted.starts, state.clock - spotted.busy_at < ON_THE_WAY
 

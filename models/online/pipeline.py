@@ -99,11 +99,11 @@ def _sound_alarms(fell: bool, body: BodyState, buffer: arbiter.EventBuffer) -> N
     before, peak = alarm.kind, alarm.peak
     renewed = anomalies.follow(clock, fell, body.fall.down, alarm)
     if before >= 0 and (renewed or alarm.kind < 0):
-        arbiter._emit(anomalies.CALMED, before, alarm.since, buffer, peak)
+        arbiter.emit(anomalies.CALMED, before, alarm.since, buffer, peak)
     if renewed:
-        arbiter._emit(anomalies.ALARMED, alarm.kind, alarm.since, buffer, alarm.peak)
+        arbiter.emit(anomalies.ALARMED, alarm.kind, alarm.since, buffer, alarm.peak)
     if anomalies.reminds(clock, alarm):
-        arbiter._emit(anomalies.STILL_DOWN, alarm.kind, clock, buffer)
+        arbiter.emit(anomalies.STILL_DOWN, alarm.kind, clock, buffer)
 
 
 @kernel
