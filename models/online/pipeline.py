@@ -1,4 +1,4 @@
-"""The path of a frame, in one compiled pass: features, then each detector, then the arbiter, which writes events.
+"""The path of a frame, in one compiled pass: repairs, features, each detector, and the arbiter, which writes events.
 
 A new detector is a file in detectors/, a field of BodyState and of Candidates, and a call in `process`.
 """
@@ -15,13 +15,14 @@ from ..detectors.taught import detector as taught
 from ..detectors.tuning import Settings
 from ..postures.kernels import POINTS, FeatureTables, FrameInfo, Motion, Scratch, Skeleton, featurize
 from ..postures.smoothing import smooth
+from ..repair.steps import RepairState, SensorState, repair
 from . import arbiter
 
 BUFFER_TICK = 1 / 35  # the least seconds between two skeletons that are kept
 
 
 class BodyState(Record):
-    motion, info = Motion.one(), FrameInfo.one()
+    repair, motion, info = RepairState.one(), Motion.one(), FrameInfo.one()
     fall, taught, cluster = falls.FallState.one(), taught.TaughtState.one(), clusters.ClusterState.one()
     spotter, arbiter = spotter.SpotterState.one(), arbiter.ArbiterState.one()
     tracking, normality = tracking.TrackingState.one(), normality.NormalityState.one()
@@ -59,6 +60,8 @@ class Batch(Record):
     """Skeletons to take in turn, with the row of each one's body, and what comes of them."""
 
     skeletons, rows, answers = Skeleton.array(256), np.zeros(256, np.int64), Answer.array(256)
+    confidences = np.full((256, POINTS), np.nan, np.float32)  # NaN where the tracker gives none
+    sensor, repaired = SensorState.one(), Skeleton.one()  # all skeletons of a batch are of one sensor
     settings, buffer = Settings.one(), arbiter.EventBuffer.one()
     work, candidates, moment = Scratch.one(), arbiter.Candidates.one(), normality.Moment.one()
     false_alarms = anomalies.FALSE_ALARMS
@@ -126,7 +129,8 @@ def process(batches: Records, pool: tuple, knowledge: tuple, usual: tuple, first
         body, state = bodies.states[row], bodies.states[row].arbiter
         dt, state.clock = max(given.time - state.clock, 0.0), max(given.time, state.clock)
 
-        featurize(given, tables, body.motion, batch.work, body.info, cumulative)
+        repair(given, batch.confidences[n], batch.sensor, body.repair, body.motion, batch.repaired)
+        featurize(batch.repaired, tables, body.motion, batch.work, body.info, cumulative)
 
         # These detectors look at every frame.
         found.fall = falls.detect(body.info, body.fall)

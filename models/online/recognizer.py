@@ -19,6 +19,7 @@ from ..model import Model, state_of
 from ..normal_memory import Readiness
 from ..postures.featurizer import checked_recording, in_world, view_of
 from ..postures.kernels import GAP_SECONDS
+from ..repair.sensors import SensorStates
 from .bookkeeping import Bookkeeper
 from .event_builder import EventBuilder
 from .pipeline import Batch, process
@@ -27,6 +28,7 @@ from .track import BodyPool, Track
 
 MAX_BODIES = 1024
 _NOBODY = np.full((len(JOINTS), 3), np.nan, np.float32)
+_UNRATED = np.full(len(JOINTS), np.nan, np.float32)
 
 
 class Labels(NamedTuple):
@@ -51,7 +53,8 @@ class Recognizer:
 
     Each body has its own state, and all share the clusters of `model`. `threshold` multiplies the distance beyond which
     activity is unfamiliar. `frozen` learns and spawns nothing. `tilt` is how many degrees the sensor looks down, for
-    frames without `up`. `moving` ignores bodies' travel and turning, for frames without `pose` from a driving robot.
+    frames without `up`; with neither, the vertical is found from people who stand. `moving` ignores bodies' travel and
+    turning, for frames without `pose` from a driving robot.
     `false_alarms` is how many `unfamiliar` alarms may be raised in 24 hours of someone doing what is normal.
 
     >>> from posewords.device import synthesize
@@ -61,21 +64,21 @@ class Recognizer:
     """
 
     def __init__(
-        self, model: Model | None = None, *, threshold: float = 1.0, frozen: bool = False, tilt: float = 0.0,
+        self, model: Model | None = None, *, threshold: float = 1.0, frozen: bool = False, tilt: float | None = None,
         moving: bool = False, false_alarms: float = FALSE_ALARMS,
     ) -> None:  # fmt: skip
         if not 0 < threshold < math.inf:
             raise InputError(f"threshold: expected a number above 0, got {threshold}")
         if not 0.001 <= false_alarms <= 1000:
             raise InputError(f"false_alarms: expected 0.001 to 1,000 a day, got {false_alarms}")
-        if not -90 <= tilt <= 90:
+        if tilt is not None and not -90 <= tilt <= 90:
             raise InputError(f"tilt: expected -90 to 90 degrees, got {tilt}")
         self.model = Model() if model is None else model
         state = state_of(self.model)
         self.postures = False
         self._table, self._labels, self._classifier = state.table, state.catalog.clusters, state.classifier
         self._normal, self._tilt, self._moving = state.normal, tilt, moving
-        self._view = self._batch_view = view_of(tilt=tilt, moving=moving)
+        self._view = self._batch_view = view_of(tilt=tilt or 0, moving=moving)
         self._sensors: dict[str, dict[object, Track]] = {}
         self._pool = BodyPool(self._table.size, self._table.templates)
         self._batch = batch = Batch.array(false_alarms=false_alarms)
@@ -84,6 +87,7 @@ class Recognizer:
         self._rows, self._answers, skeletons = batch["rows"][0], batch["answers"][0], batch["skeletons"][0]
         self._times, self._joints, self._views = skeletons["time"], skeletons["joints"], skeletons["sensor"]
         self._views[0] = self._view
+        self._confidences, self._repairs = batch["confidences"][0], SensorStates(batch["sensor"])
         self._builder = EventBuilder(self._table, state.catalog.name_of)
         self.bookkeeper = Bookkeeper(state, self._builder, self._settings, self._sensors)  # not public
         self._streams, self._alarms = self.bookkeeper.streams, self.bookkeeper.alarms
@@ -112,6 +116,7 @@ class Recognizer:
         events = self.bookkeeper.take_pending()
         activities = []
         stream, tracks = self._stream_of(frame, events), self._sensors[sensor]
+        self._repairs.select(sensor, frame.up is not None or self._tilt is not None)
         if not tracks.keys() >= present:
             self._relink(tracks, bodies, time, events)
         for body in bodies:
@@ -150,6 +155,7 @@ class Recognizer:
 
     def end(self, sensor: str) -> list[Event]:
         """A stream is over: close its episodes and forget its bodies."""
+        self._repairs.forget(sensor)
         return self._drop_all(sensor, "end")
 
     def lose(self, sensor: str) -> list[Event]:
@@ -174,13 +180,18 @@ class Recognizer:
         self._normal.catch_up()
         return self._normal.readiness(float(self._batch["false_alarms"][0]), self.frozen)
 
-    def label(self, times: ArrayLike, joints: ArrayLike) -> Labels:
+    def label(self, times: ArrayLike, joints: ArrayLike, confidence: ArrayLike | None = None) -> Labels:
         """One body's whole recording in one call, with the answers that `update` would give frame by frame.
 
-        `times` is (n,) seconds, and `joints` is (n, 15, 3).
+        `times` is (n,) seconds, `joints` is (n, 15, 3), and `confidence` is (n, 15) if the tracker gives any.
         """
         times, joints = checked_recording(times, joints)
+        sure = np.full(joints.shape[:2], np.nan) if confidence is None else np.asarray(confidence, np.float32)
+        if sure.shape != joints.shape[:2]:
+            raise InputError(f"confidence: expected shape {joints.shape[:2]}, got {sure.shape}")
         self._catch_up()
+        self._repairs.forget("")
+        self._repairs.select("", self._tilt is not None)
         labels = Labels(np.empty(len(times), np.int64), np.empty(len(times)))
         breaks = [*_arrivals(times), len(times)]
         self._views[0] = self._batch_view = self._view
@@ -191,8 +202,9 @@ class Recognizer:
             self._sensors.setdefault("", {})[0] = track
             for start in range(first, last, len(self._rows)):
                 block = slice(start, min(start + len(self._rows), last))
+                self._confidences[: block.stop - start] = sure[block]
                 self._label_block(track, times[block], joints[block], Labels._make(a[block] for a in labels))
-            self.end("")
+            self._drop_all("", "end")
         return labels
 
     def _catch_up(self) -> None:
@@ -223,7 +235,7 @@ class Recognizer:
         if stream and stream.recording == frame.recording:
             stream.take(frame)
         else:
-            events += self.end(sensor)
+            events += self.end(sensor) if stream else self.lose(sensor)  # a silence keeps the vertical
             tracks = self._sensors[sensor] = {}
             stream = self._streams[sensor] = Stream(state_of(self.model), frame, tracks.values())
         if self._alarms.away:
@@ -257,18 +269,19 @@ class Recognizer:
         """Give the batch a frame's view. Returns whether the sensor moves in an unknown way."""
         view = self._view
         if frame.up is not None or frame.pose is not None:
-            view = view_of(frame.up, frame.pose, self._tilt, self._moving)
+            view = view_of(frame.up, frame.pose, self._tilt or 0, self._moving)
         if view is not self._batch_view:
             self._views[0] = self._batch_view = view
         return view.moving
 
-    def _step(self, track: Track, time: float, joints: Floats) -> int:
+    def _step(self, track: Track, time: float, joints: Floats, confidence: Floats | None = None) -> int:
         """Take one body's skeleton, as a batch of one. Returns the number of raw events."""
         self._rows[0], self._times[0], self._joints[0] = track.row, time, joints
+        self._confidences[0] = _UNRATED if confidence is None else confidence
         return process(self._batch, self._pool.plain, self._table.knowledge, self._normal.plain, 0, 1)[1]
 
     def _follow(self, track: Track, body: Body, time: float, arrived: bool, events: list[Event]) -> Activity:
-        raised = self._step(track, time, body.joints)
+        raised = self._step(track, time, body.joints, body.confidence)
         slot, novelty, x, y, z = self._answers.item(0)
         position = None
         if x == x:
