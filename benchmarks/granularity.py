@@ -11,6 +11,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 from posewords.models.postures import kernels
+from posewords.models.postures.bones import HALF_SHOULDERS
 from posewords.models.postures.featurizer import Featurizer
 from posewords.models.postures.summaries import summarize
 
@@ -50,7 +51,7 @@ def bodies(clip: sets.Clip, frame: int, granularity: int) -> np.ndarray:
     for bone, (start, end, length) in enumerate(zip(kernels.FROM, kernels.TO, kernels.LENGTH, strict=True)):
         swing, spread, side = angles[:, 2 * bone], angles[:, 2 * bone + 1], 1 if 2 <= bone < 6 else -1
         if start in (3, 6):
-            points[start] = points[1] + [side * kernels.HALF_SHOULDERS, 0]
+            points[start] = points[1] + [side * HALF_SHOULDERS, 0]
         elif start in (9, 12):
             points[start] = [side * 0.1, 0]
         step = [side * np.sin(spread), (1 if bone < 2 else -1) * np.cos(spread) * np.cos(swing)]

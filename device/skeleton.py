@@ -2,6 +2,9 @@
 
 Coordinates are metres in Kinect v2 axes: right-handed, y up, z away from the sensor, so the left side of someone
 who faces the sensor is at smaller x. NaN, and only NaN, means that a joint was not seen.
+
+A body is *flat* if all its seen joints have a z of exactly 0, as from a camera without depth. Its x and y then have
+the same directions, but any one unit, such as pixels.
 """
 
 import reprlib
@@ -64,7 +67,8 @@ class Native(NamedTuple):
 class Body:
     """One person in one frame: `joints` is (15, 3) in the order of JOINTS, `confidence` is (15,) from 0 to 1.
 
-    `native` is what `joints` was made from, if a layout made it. Whoever alters `joints` must make a new Body.
+    Joints of shape (15, 2) make a flat body. `native` is what `joints` was made from, if a layout made it.
+    Whoever alters `joints` must make a new Body.
     """
 
     id: BodyId
@@ -102,11 +106,29 @@ def mirrored(joints: Floats) -> Floats:
     return np.ascontiguousarray(joints[..., OTHER_SIDE, :] * np.array([-1, 1, 1], np.float32))
 
 
+def flat_rows(joints: Floats) -> NDArray[np.bool_]:
+    """For each skeleton of shape (..., 15, 3), whether it is flat. One of which nothing is seen is not."""
+    return ~(abs(joints[..., 2]) > 0).any(axis=-1) & ~np.isnan(joints).any(axis=-1).all(axis=-1)
+
+
+def is_flat(joints: Floats) -> bool:
+    """Whether a skeleton, or all that is seen in several, is flat."""
+    return not abs(joints.flat[2] if joints.size else 1) > 0 and bool(flat_rows(joints.reshape(-1, 3)))
+
+
+def with_depth(points: NDArray) -> NDArray:
+    """Rows of (x, y) as rows of (x, y, 0), or of NaN where either is NaN."""
+    unseen = np.isnan(points).any(axis=-1, keepdims=True)
+    return np.where(unseen, np.nan, np.concatenate([points, np.zeros_like(points[..., :1])], axis=-1))
+
+
 def _checked(field: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
     try:
         array = np.array(values, np.float32, order="C")
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{field}: expected numbers of shape {shape}") from None
     if array.shape != shape:
+        if array.shape == (len(JOINTS), 2) and len(shape) == 2:
+            return with_depth(array)
         raise InputError(f"{field}: expected shape {shape}, got {array.shape}")
     return array

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...device.skeleton import JOINTS, Floats, InputError, Pose
+from ...device.skeleton import JOINTS, Floats, InputError, Pose, is_flat, with_depth
 from ..episodes import Clip
-from . import kernels
-from .kernels import FROM, HALF_HIPS, HALF_SHOULDERS, NO_BONE, TO, TRUNK, Postures
+from . import flat, kernels
+from .bones import FROM, HALF_HIPS, HALF_SHOULDERS, NO_BONE, TO, TRUNK
+from .kernels import Postures
 from .measures import RIGHT, Kind, Measure
 from .vocabulary import VOCABULARY, Vocabulary
 
@@ -74,6 +75,8 @@ def skeletons_of(times: NDArray[np.float64], joints: Floats, view: View | None =
 
 def checked_recording(times: ArrayLike, joints: ArrayLike) -> tuple[NDArray[np.float64], Floats]:
     times, joints = np.array(times, np.float64), np.array(joints, np.float32, order="C")
+    if joints.shape[1:] == (len(JOINTS), 2):
+        joints = with_depth(joints)
     if times.ndim != 1 or joints.shape != (len(times), len(JOINTS), 3):
         raise InputError(f"expected times of shape (n,) and joints (n, 15, 3), got {times.shape} and {joints.shape}")
     if not (abs(times) < 1e15).all():
@@ -114,7 +117,12 @@ def view_of(
 
 
 def in_world(joints: Floats, view: View) -> Floats:
-    """A skeleton in the level world, as the kernels place it. Absurd coordinates count as unseen."""
+    """A skeleton in the level world, as the kernels place it. Absurd coordinates count as unseen.
+
+    A flat one stays in its picture: only a whole recording tells its scale, which `flat.in_metres` applies.
+    """
+    if is_flat(joints):
+        return np.where(abs(joints).sum(axis=-1, keepdims=True) < flat.FARTHEST, joints, np.nan).astype(np.float32)
     seen = np.where(abs(joints) < kernels.FARTHEST, joints, np.nan)
     return (seen @ np.transpose(view.rotation) + view.origin).astype(np.float32)
 
@@ -131,7 +139,7 @@ def formulas_of(vocabulary: Vocabulary) -> NDArray:
     counts = np.bincount(vocabulary.group_of_cut)
     formulas = kernels.Formula.array(len(counts), first_cut=counts.cumsum() - counts, end_cut=counts.cumsum())
     for f, measure in zip(formulas, (group.measure for group in vocabulary.groups), strict=True):
-        f.kind, f.axis = measure.kind, measure.axis or 0
+        f.kind, f.axis, f.in_picture = measure.kind, measure.axis or 0, measure.in_picture
         f.sign = -1 if measure.side == "left" and measure.axis == RIGHT else 1
         if joints := [JOINTS.index(joint) for joint in measure.joints.split()]:
             (f.start, start_x, start_level), (f.end, end_x, end_level) = _root(joints[0]), _root(joints[-1])

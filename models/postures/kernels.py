@@ -11,29 +11,39 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...device.skeleton import JOINTS
 from ..compiling import F32, F64, Record, Records, inlined, kernel, shared_kernel
-from .measures import FORWARD, RIGHT, UP, Kind
+from . import flat
+from .bones import (
+    BONES,
+    FIRST_LIMB,
+    FROM,
+    LEFT_HIP,
+    LEFT_SHOULDER,
+    LENGTH,
+    NECK,
+    NO_BONE,
+    OUTWARD,
+    PELVIS,
+    POINTS,
+    RIGHT_HIP,
+    RIGHT_SHOULDER,
+    TO,
+    TRUNK,
+    X,
+    Y,
+    Z,
+    between,
+    inner_bone,
+)  # fmt: skip
+from .measures import FORWARD, RIGHT, UP, InPicture, Kind
 
-# Bones: trunk, head, then upper arm, forearm, thigh and shin of the left side and of the right.
-# The neck and the torso, which sensors place differently, are replaced by the middles of the shoulders and of the hips.
-FROM = (2, 1, 3, 4, 9, 10, 6, 7, 12, 13)
-TO = (1, 0, 4, 5, 10, 11, 7, 8, 13, 14)
-LENGTH = (0.48, 0.21, 0.28, 0.26, 0.43, 0.41, 0.28, 0.26, 0.43, 0.41)
-HALF_SHOULDERS, HALF_HIPS = 0.17, 0.1
-POINTS, BONES, TRUNK, FIRST_LIMB = len(JOINTS), len(LENGTH), 0, 2
-NECK, PELVIS, LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_HIP, RIGHT_HIP = map(
-    JOINTS.index, ("neck", "torso", "left_shoulder", "right_shoulder", "left_hip", "right_hip")
-)
-OUTWARD = tuple(-1.0 if JOINTS[joint].startswith("left_") else 1.0 for joint in TO)  # a limb spreads outward
-X, Y, Z = range(3)
 TWIST = 2 * BONES  # the last angle, which is that of the shoulders against the hips
 ANGLES = TWIST + 1
 SAMPLES = 32  # of each angle within its cell
 SINE, COSINE = range(2)
 
 # The vectors whose rates are followed: each bone's reach, a zero, and in the world the shoulders, hips and facing.
-NO_BONE, SHOULDERS, HIPS, FACING, SIGNALS = range(BONES, BONES + 5)
+SHOULDERS, HIPS, FACING, SIGNALS = range(NO_BONE + 1, NO_BONE + 5)
 RATE_SECONDS = 0.07
 GAP_SECONDS = 1.5  # a longer step of the clock, either way, starts motion afresh
 GLITCH_SECONDS = 0.25  # an impossible jump is ignored for this long, then believed
@@ -44,7 +54,7 @@ FARTHEST = 1e4  # metres
 class Formula(Record):
     """A measure, for the kernels. From its first joint to its last is `end - start + climb * trunk + shift`."""
 
-    kind = axis = 0
+    kind = axis = in_picture = 0
     start = end = trunk = NO_BONE  # the bones whose reaches are meant
     bone = next_bone = NO_BONE  # the bones between the joints, for a slope or a bend
     climb, sign, shift = np.float32(0), np.float32(1), np.zeros(3, np.float32)
@@ -79,6 +89,7 @@ class Motion(Record):
     last = rough_rate = rate = np.full((SIGNALS, 3), np.nan)
     clock = disproportion = math.nan
     right_x, right_z = 1.0, 0.0
+    picture = flat.Picture.one()
 
 
 class FrameInfo(Record):
@@ -87,6 +98,7 @@ class FrameInfo(Record):
     cells = np.full(ANGLES, -1, np.int8)
     joints = np.zeros((POINTS, 3), np.float32)  # in the world
     position = np.full(3, np.nan)  # in the sensor's axes
+    flat = False  # it has no depth, so `joints` are scaled to a standard size and there is no `position`
     time = math.nan  # it never runs backwards
     glitch = False  # the skeleton is impossible, and is to be ignored
     upright = math.nan  # the cosine of the trunk's lean
@@ -133,16 +145,11 @@ def _place(joints: F32, sensor: Sensor, points: F64, info: FrameInfo) -> None:
 
 
 @inlined
-def _between(points: F64, a: int, b: int) -> tuple[float, float, float]:
-    return points[b, X] - points[a, X], points[b, Y] - points[a, Y], points[b, Z] - points[a, Z]
-
-
-@inlined
 def _right(points: F64, motion: Motion) -> tuple[float, float]:
     """The level direction of the body's right. Someone lying on their side keeps the direction they had."""
-    x, y, z = _between(points, LEFT_SHOULDER, RIGHT_SHOULDER)
+    x, y, z = between(points, LEFT_SHOULDER, RIGHT_SHOULDER)
     if not math.isnan(points[PELVIS, X]):
-        hx, hy, hz = _between(points, LEFT_HIP, RIGHT_HIP)
+        hx, hy, hz = between(points, LEFT_HIP, RIGHT_HIP)
         x, y, z = x + hx, y + hy, z + hz
     level = math.sqrt(x * x + z * z)
     if level > 0.3 * abs(y) or math.isnan(level):
@@ -156,7 +163,7 @@ def _orient(rx: float, rz: float, work: Scratch) -> tuple[float, float]:
     points, bones, signals = work.points, work.bones, work.signals
     total = squares = standard = np.float64(0)
     for b in range(BONES):
-        x, y, z = _between(points, FROM[b], TO[b])
+        x, y, z = between(points, FROM[b], TO[b])
         length, scale = math.sqrt(x * x + y * y + z * z), math.nan
         if 1e-3 < length < 6 * LENGTH[b]:
             scale = 1 / length
@@ -166,7 +173,7 @@ def _orient(rx: float, rz: float, work: Scratch) -> tuple[float, float]:
         bones[b, RIGHT], bones[b, FORWARD] = (x * rx + z * rz) * scale, (x * rz - z * rx) * scale
         bones[b, UP] = y * scale
         for axis in range(3):
-            signals[b, axis] = LENGTH[b] * bones[b, axis] + signals[_inner(b), axis]
+            signals[b, axis] = LENGTH[b] * bones[b, axis] + signals[inner_bone(b), axis]
     for axis in range(3):
         signals[SHOULDERS, axis], signals[HIPS, axis] = points[NECK, axis], points[PELVIS, axis]
     signals[FACING, X], signals[FACING, Z] = rz, -rx
@@ -174,9 +181,26 @@ def _orient(rx: float, rz: float, work: Scratch) -> tuple[float, float]:
 
 
 @inlined
-def _inner(bone: int) -> int:
-    """The bone of the same limb from which this one hangs."""
-    return bone - 1 if bone > FIRST_LIMB and FROM[bone] == TO[bone - 1] else NO_BONE
+def _place_flat(given: Skeleton, motion: Motion, work: Scratch, info: FrameInfo) -> None:
+    """What `_place` and `_orient` do, for a flat body."""
+    points, signals = work.points, work.signals
+    flat.place(given.time, given.joints, motion.picture, points, info.joints)
+    flat.lift(points, motion.picture, work.bones)
+    for axis in range(3):
+        for b in range(BONES):
+            signals[b, axis] = LENGTH[b] * work.bones[b, axis] + signals[inner_bone(b), axis]
+        signals[SHOULDERS, axis], signals[HIPS, axis] = points[NECK, axis], points[PELVIS, axis]
+        info.position[axis] = math.nan
+    signals[FACING, X] = signals[FACING, Z] = math.nan
+
+
+@inlined
+def _hide_depth(formulas: Records, picture: flat.Picture, out: F32) -> None:
+    side_on = not abs(picture.width) > flat.SQUARE_ON
+    for f in formulas:
+        if f.in_picture == InPicture.UNSEEN or (f.in_picture == InPicture.SQUARE_ON and side_on):
+            for c in range(f.first_cut, f.end_cut):
+                out[c] = math.nan
 
 
 @inlined
@@ -221,8 +245,8 @@ def _discretize(points: F64, bones: F64, granularity: int, cells: NDArray[np.int
         along = bones[b, UP] if b < FIRST_LIMB else -bones[b, UP]
         cells[2 * b] = _cell(math.atan2(np.float32(bones[b, FORWARD]), np.float32(along)), granularity)
         cells[2 * b + 1] = _cell(math.asin(np.float32(OUTWARD[b] * bones[b, RIGHT])), granularity)
-    sx, _, sz = _between(points, LEFT_SHOULDER, RIGHT_SHOULDER)
-    hx, _, hz = _between(points, LEFT_HIP, RIGHT_HIP)
+    sx, _, sz = between(points, LEFT_SHOULDER, RIGHT_SHOULDER)
+    hx, _, hz = between(points, LEFT_HIP, RIGHT_HIP)
     cells[TWIST] = _cell(math.atan2(sz * hx - sx * hz, sx * hx + sz * hz), granularity)
 
 
@@ -231,7 +255,7 @@ def _sample(cells: NDArray[np.int8], trig: F32, work: Scratch) -> None:
     """Fixed samples of each bone's direction within its cells, and the reach that each gives."""
     directions, reaches = work.directions, work.reaches
     for b in range(BONES):
-        swing, spread, inner = cells[2 * b], cells[2 * b + 1], _inner(b)
+        swing, spread, inner = cells[2 * b], cells[2 * b + 1], inner_bone(b)
         outward, upward, length = np.float32(OUTWARD[b]), np.float32(1 if b < FIRST_LIMB else -1), np.float32(LENGTH[b])
         for s in range(work.samples):
             across = trig[2 * b + 1, spread, COSINE, s]
@@ -325,9 +349,14 @@ def _rate_cuts(tables: FeatureTables, motion: Motion, size: float, moving: bool,
 @kernel
 def featurize(given: Skeleton, tables: FeatureTables, motion: Motion, work: Scratch, info: FrameInfo, out: F32) -> None:
     """Advance a body's `motion` by one frame, and fill `info`, and `out` with the cumulative relevances."""
-    _place(given.joints, given.sensor, work.points, info)
-    rx, rz = _right(work.points, motion)
-    size, disproportion = _orient(rx, rz, work)
+    info.flat = flat.is_flat(given.joints, info.flat)
+    if info.flat:
+        _place_flat(given, motion, work, info)
+        rx, rz, size, disproportion = math.nan, math.nan, 1.0, math.nan
+    else:
+        _place(given.joints, given.sensor, work.points, info)
+        rx, rz = _right(work.points, motion)
+        size, disproportion = _orient(rx, rz, work)
     continuous, dt = abs(given.time - motion.clock) <= GAP_SECONDS, max(given.time - motion.clock, 0.0)
     jumped = continuous and _jumped(work.signals, disproportion, motion, dt)
     info.glitch = jumped and dt <= GLITCH_SECONDS
@@ -339,8 +368,12 @@ def featurize(given: Skeleton, tables: FeatureTables, motion: Motion, work: Scra
         if not math.isnan(rx):
             motion.right_x, motion.right_z = rx, rz
     _discretize(work.points, work.bones, tables.trig.shape[1] - 1, info.cells)
+    if info.flat and info.cells[TWIST] >= 0:
+        info.cells[TWIST] = _cell(0.0, tables.trig.shape[1] - 1)
     _sample(info.cells, tables.trig, work)
     _rate_cuts(tables, motion, size, given.sensor.moving, work, out)
+    if info.flat:
+        _hide_depth(tables.formulas, motion.picture, out)
     info.time, info.upright = motion.clock, work.bones[TRUNK, UP]
     info.shoulders_descent, info.hips_descent = -motion.rate[SHOULDERS, Y] / size, -motion.rate[HIPS, Y] / size
 

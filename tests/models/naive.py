@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from posewords.models.detectors.tuning import Tuning
-from posewords.models.postures.kernels import FROM, HALF_SHOULDERS, LENGTH, TO
+from posewords.models.postures.bones import FROM, HALF_SHOULDERS, LENGTH, TO
 
 # Features
 
