@@ -4,6 +4,7 @@ import math
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from .skeleton import JOINTS, OTHER_SIDE, Body, BodyId, InputError, Native, brief
 
 MAX_METRES = 100_000.0
+MAX_PIXELS = 50_000.0
+USUAL_ASPECT = 4 / 3  # a picture's width over its height, unless it is stated
+_FRACTIONS = 8.0  # a body with no y beyond this is not in pixels; joints outside the picture pass 1
 
 
 class Layout:
@@ -18,6 +22,8 @@ class Layout:
 
     `unit` is its unit of length in metres, and `signs` turn its axes into ours.
     """
+
+    flat = False
 
     def __init__(
         self,
@@ -43,10 +49,13 @@ class Layout:
         self._zero_is_unseen = zero_is_unseen
         self._is_ours = self.names == JOINTS and tuple(scale) == (1, 1, 1) and not (take or swap or zero_is_unseen)
 
-    def body(self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None) -> Body:
+    def body(
+        self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None, aspect: float | None = None
+    ) -> Body:
         """A body from one row of (x, y, z) for each of `names`, in the sensor's own units and axes.
 
-        A joint with a NaN in it is unseen, as is one of ours that is derived from such a joint.
+        A joint with a NaN in it is unseen, as is one of ours that is derived from such a joint. Only a flat
+        layout uses `aspect`.
         """
         given = self._numbers("joints", joints, (len(self.names), 3))
         whole = self._is_ours and math.hypot(*given.ravel().tolist()) <= MAX_METRES  # false for NaN
@@ -96,6 +105,52 @@ class Layout:
         raise InputError(f"{field}: expected {_in_words(shape)} for layout {self.name}, got {got}")
 
 
+class FlatLayout(Layout):
+    """A skeleton in a picture. If it is `scored`, a third number for a joint is its confidence."""
+
+    flat = True
+
+    def __init__(self, name: str, scored: bool = False, **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self._scored = scored
+        # The head and the neck need only one of their joints, and the torso all but one.
+        self._needed = np.array([0.75 if joint == "torso" else 0.01 for joint in JOINTS]) * len(self._sources)
+
+    def body(
+        self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None, aspect: float | None = None
+    ) -> Body:
+        """A flat body from rows of (x, y), in pixels or as fractions of a picture whose width over height is `aspect`.
+
+        A joint is unseen if it has a NaN, is at (0, 0) or has no confidence above 0. Confidence above 1 counts as 1.
+        """
+        given = self._rows(joints)
+        points = given[:, :2] * self.signs[:2]
+        if (far := points[abs(points) > MAX_PIXELS]).size:
+            raise InputError(f"joints: expected coordinates within {MAX_PIXELS:g} pixels, or NaN, got {-far[0]:g}")
+        if not (abs(points[:, 1]) > _FRACTIONS).any():
+            if aspect is not None:  # a recording keeps no aspect, so it holds fractions of the usual picture
+                given = given * [aspect / USUAL_ASPECT, 1, 1][: given.shape[1]]
+            points[:, 0] = -USUAL_ASPECT * given[:, 0]
+        seen = ~np.isnan(points).any(axis=1) & points.any(axis=1)
+        sure = None if confidence is None else self._numbers("confidence", confidence, (len(self.names),))
+        scores = given[:, 2] if sure is None and self._scored and given.shape[1] == 3 else sure
+        if scores is not None:
+            seen &= scores > 0
+        counts = seen[self._sources].sum(axis=0)
+        shares = np.where(counts >= self._needed, 1 / np.maximum(counts, 1), np.nan)
+        ours = np.where(seen[:, None], points, 0)[self._sources].sum(axis=0) * shares[:, None]
+        if scores is not None:
+            scores = np.nan_to_num(np.where(seen, np.minimum(scores, 1), 0)[self._sources].sum(axis=0) * shares)
+        return Body(id, ours, scores, Native(self.name, given, sure))
+
+    def _rows(self, joints: ArrayLike) -> NDArray[np.float64]:
+        with np.errstate(invalid="ignore"):  # a signalling NaN is unseen, like any other
+            try:
+                return self._numbers("joints", joints, (len(self.names), 3)) * np.float64(1)
+            except InputError:
+                return self._numbers("joints", joints, (len(self.names), 2)) * np.float64(1)
+
+
 def find_layout(name: str) -> Layout:
     """The layout of that name, in any letter case."""
     layout = LAYOUTS.get(name.lower()) if isinstance(name, str) else None
@@ -115,7 +170,8 @@ def _in_words(shape: tuple[int, ...]) -> str:
 
 def _load() -> dict[str, Layout]:
     tables = tomllib.loads(Path(__file__).with_name("layouts.toml").read_text(encoding="utf-8"))
-    return {name: Layout(name, **tables.get(table.pop("like", None), {}) | table) for name, table in tables.items()}
+    whole = {name: tables.get(table.pop("like", None), {}) | table for name, table in tables.items()}
+    return {name: (FlatLayout if own.pop("flat", False) else Layout)(name, **own) for name, own in whole.items()}
 
 
 LAYOUTS = _load()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .skeleton import JOINTS, BodyId, Frame
+from .skeleton import JOINTS, BodyId, Frame, is_flat
 
 GAP = 2.5  # usual steps of the clock: a longer step has lost at least two frames
 
@@ -70,6 +70,8 @@ class _Tally:
             self.bodies[body.id] += 1
             self.layouts.add(body.native.layout if body.native else "body15")
             self.unseen += np.isnan(body.joints[:, 0])
+            if is_flat(body.joints):
+                self.carries.add("2D skeletons")
             if body.confidence is not None:
                 self.carries.add("confidence")
 

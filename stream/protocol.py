@@ -61,6 +61,7 @@ Message = dict[str, Any]
 Text = Annotated[str, Meta(min_length=1, max_length=MAX_TEXT)]
 Identifier = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | Text  # an integer must fit the model file
 Coordinate = Annotated[float, Meta(ge=-MAX_POSE, le=MAX_POSE)]
+_Side = Annotated[float, Meta(ge=0.01, le=1e5)]  # of a picture
 Reading = Annotated[float, Meta(ge=-1e12, le=1e12)]  # of a steady clock, in seconds
 E = TypeVar("E", bound=Event)
 
@@ -181,6 +182,7 @@ class _Frame(Struct):
     up: tuple[float, float, float] | None = None
     pose: WirePose | None = None
     dating: _Dating | None = None
+    picture: tuple[_Side, _Side] | None = None
     end: bool | None = None
 
 
@@ -245,7 +247,8 @@ def decode_frame(data: bytes, stale: Callable[[str, float], bool] | None = None)
             raise unexpected("bodies", "a different id for each", [body.id for body in frame.bodies])
         if stale and stale(frame.sensor, frame.time):
             return None
-        bodies = [_body(body, layout) for body in frame.bodies]
+        aspect = frame.picture and frame.picture[0] / frame.picture[1]
+        bodies = [_body(body, layout, aspect) for body in frame.bodies]
         up = frame.up and layout.direction(frame.up)
         dating = (frame.dating.utc, frame.dating.recording) if frame.dating else (None, None)
         return Frame(frame.sensor, frame.time, bodies, up, frame.pose and frame.pose.pose(), *dating)
@@ -271,10 +274,10 @@ def _sensor(name: object) -> str:
     return name if type(name) is str and 0 < len(name) <= MAX_TEXT else converted("sensor", name, Text)
 
 
-def _body(body: _Body, layout: Layout) -> Body:
+def _body(body: _Body, layout: Layout, aspect: float | None) -> Body:
     count = len(layout.names)
-    joints = _floats("joints", body.joints, (count, 3))
-    return layout.body(body.id, joints, _floats("confidence", body.confidence, (count,)))
+    joints = _floats("joints", body.joints, (count, 2 if layout.flat and len(body.joints) != 12 * count else 3))
+    return layout.body(body.id, joints, _floats("confidence", body.confidence, (count,)), aspect)
 
 
 def _floats(field: str, value: bytes | list | None, shape: tuple[int, ...]) -> Any:

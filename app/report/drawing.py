@@ -36,7 +36,8 @@ def bar(share: float) -> str:
 
 def stick_figure(posture: Likely) -> str:
     joints = posture.joints
-    x, y = 100 * (joints[:, 2] * math.sin(_TURN) - joints[:, 0] * math.cos(_TURN)), -100 * joints[:, 1]
+    turn = _TURN if np.nanmax(abs(joints[:, 2])) > 1e-6 else 0  # a flat body is shown as its camera saw it
+    x, y = 100 * (joints[:, 2] * math.sin(turn) - joints[:, 0] * math.cos(turn)), -100 * joints[:, 1]
     x -= (np.nanmin(x) + np.nanmax(x)) / 2
     return figure(x, y, min(1, 62 / max(np.nanmax(x), 1), 190 / max(-np.nanmin(y), 1)), f"{posture.share:.0%}")
 

@@ -45,6 +45,7 @@ class Columns:
     clock: Clock = "frames"
     body: int | None = None
     levels: bool = False
+    flat: bool = False  # no joint has a z
     absent: list[str] = field(default_factory=list)
 
 
@@ -60,8 +61,10 @@ def by_name(table: Table, preferred: Layout | None) -> Columns:
     def likeness(layout: Layout) -> tuple[float, bool]:
         return len(named.intersection(layout.names)) / len(named.union(layout.names)), layout is preferred
 
-    layout = max(LAYOUTS.values(), key=likeness)
-    columns = Columns(layout, list(table.header), {})
+    flat = not any(part in (2, WHOLE) for _, part, _ in found.values())
+    fitting = (each for each in LAYOUTS.values() if each.flat == flat or each is preferred or each.name == "body15")
+    layout = max(fitting, key=likeness)
+    columns = Columns(layout, list(table.header), {}, flat=flat)
     for index, (name, part, suffix) in found.items():
         if name in layout.names and not (part == CONFIDENCE and (layout.names.index(name), part) in columns.joints):
             columns.names[index] = f"{name}_{_PARTS[part]}"
@@ -90,20 +93,19 @@ def by_order(layout: Layout, width: int, whole: bool = False) -> Columns | None:
 
 
 def _check_complete(table: Table, columns: Columns, strict: bool) -> None:
-    """A joint needs all three coordinates or none, and plain CSV needs every joint."""
-    lacking = []
+    """A joint needs all its coordinates or none, and plain CSV needs every joint."""
+    lacking, count = [], 2 if columns.flat else 3
     for place, name in enumerate(columns.layout.names):
-        axes = [f"{name}_{_PARTS[axis]}" for axis in range(3) if (place, axis) not in columns.joints]
+        axes = [f"{name}_{_PARTS[axis]}" for axis in range(count) if (place, axis) not in columns.joints]
         if not axes or (place, WHOLE) in columns.joints or name not in columns.layout.used:
             continue
-        if strict or len(axes) < 3:
+        if strict or len(axes) < count:
             lacking += axes
         else:
             columns.absent.append(name)
     if lacking:
         more = f" and {len(lacking) - 3} more" if len(lacking) > 3 else ""
-        flat = not any(part == 2 for _, part in columns.joints)
-        hint = "image coordinates cannot be used" if flat else "a column with nothing to hold may be left empty"
+        hint = "a column with nothing to hold may be left empty"
         raise table.error(table.start, f"the header lacks {', '.join(lacking[:3])}{more}; {hint}")
 
 

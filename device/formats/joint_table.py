@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..files import located
 from ..layouts import LAYOUTS, Layout, from_levels
-from ..skeleton import Body, BodyId, Frame, InputError
+from ..skeleton import Body, BodyId, Frame, InputError, with_depth
 from .cells import from_cell
 from .columns import CONFIDENCE, WHOLE, Columns, by_name, by_order, names_joints
 from .reader import Hints, Reading, scaled
@@ -37,7 +37,7 @@ def find(path: Path, hints: Hints) -> Reading | None:
 
 def find_headerless(path: Path, hints: Hints) -> Reading | None:
     """A table of numbers alone, whose layout the user must name."""
-    layouts = [hints.layout] if hints.layout else LAYOUTS.values()
+    layouts = [hints.layout] if hints.layout else [layout for layout in LAYOUTS.values() if not layout.flat]
     table = Table.of_numbers(path, lambda cells: len(cells) >= 15)
     if table is None:
         return None
@@ -59,7 +59,7 @@ def _reading(table: Table, columns: Columns, hints: Hints) -> Reading:
     layout = columns.layout
     if hints.unit:
         columns.units = {}
-    unit = 1.0 if columns.units or (layout.name == "body15" and not hints.layout) else None
+    unit = 1.0 if columns.units or layout.flat or (layout.name == "body15" and not hints.layout) else None
     notices = (f"no columns for {', '.join(columns.absent)}: taken as unseen",) * bool(columns.absent)
     if columns.time is not None:
         first = "".join(next(table.rows(), (0, []))[1][columns.time : columns.time + 1]).strip()
@@ -67,7 +67,7 @@ def _reading(table: Table, columns: Columns, hints: Hints) -> Reading:
             columns.clock = "seconds"
         if " " in first and _clock_time(first) == _clock_time(first.rpartition(" ")[2]):
             notices += ("time counts from midnight, since only ISO dates such as 2024-03-05 are read",)
-    if layout.name != "body15" and not columns.levels:
+    if layout.name != "body15" and not (columns.levels or layout.flat):
         columns.levels = _Parser(table, columns, layout, 1.0).shows_levels()
     frames = partial(_frames, table, columns, hints)
     return Reading(hints.layout or layout, frames, unit, columns.clock, not table.header, notices)
@@ -149,9 +149,11 @@ class _Parser:
             picked += three
         joints = np.full((len(self._columns.layout.names), 3), np.nan)
         joints.put(self._slots, scaled(self._table.numbers(line, picked, self._names), self._factors))
-        if not self._plain:  # trackers write zeros for what they have not found
-            joints[~joints.any(axis=1)] = np.nan
-        return joints
+        if not self._plain or self._columns.flat:  # trackers write zeros for what they have not found
+            joints[~joints[:, : 2 if self._columns.flat else 3].any(axis=1)] = np.nan
+        if not self._columns.flat:
+            return joints
+        return joints[:, :2] if self._columns.layout.flat else with_depth(joints[:, :2])
 
     def _confidence(self, line: int, cells: list[str]) -> NDArray[np.float64] | None:
         if not self._sure:

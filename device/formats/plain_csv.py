@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import chain, pairwise
 from pathlib import Path
 
-from ..skeleton import JOINTS, Body, Frame, InputError
+from ..skeleton import JOINTS, Body, Frame, InputError, is_flat
 from .cells import to_cell
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ CONFIDENCES = tuple(f"{joint}_confidence" for joint in JOINTS)
 def write_csv(frames: Iterable[Frame], path: Path) -> int:
     """Writes one sensor's frames as plain CSV, to a tenth of a millimetre. `up` and `pose` are not kept.
 
-    Confidence is written if the first body has it. Returns how many frames there were.
+    Confidence is written if the first body has it, and z unless that body is flat. Returns how many frames there were.
     """
     frames = iter(frames)
     opening = []
@@ -28,14 +28,18 @@ def write_csv(frames: Iterable[Frame], path: Path) -> int:
         if frame.bodies:
             break
     confident = any(body.confidence is not None for frame in opening for body in frame.bodies)
-    header = ["time", "body", *COORDINATES, *(CONFIDENCES if confident else ())]
+    flat = any(is_flat(body.joints) for frame in opening for body in frame.bodies)
+    coordinates = [name for name in COORDINATES if not (flat and name.endswith("_z"))]
+    header = ["time", "body", *coordinates, *(CONFIDENCES if confident else ())]
     written, placed = 0, False
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
         for previous, frame in pairwise(chain(opening[:1], opening, frames)):
             _check_order(path, previous, frame)
-            for cells in [_cells(body, confident) for body in frame.bodies] or [[]]:
+            if flat and any((abs(body.joints[:, 2]) > 0).any() for body in frame.bodies):
+                raise InputError(f"{path.name}: plain CSV that begins in 2D cannot go on in 3D; write .mcap")
+            for cells in [_cells(body, confident, flat) for body in frame.bodies] or [[]]:
                 writer.writerow([round(frame.time, 6), *cells] + [""] * (len(header) - 1 - len(cells)))
             written, placed = written + 1, placed or bool(frame.up or frame.pose)
     if placed:
@@ -52,8 +56,8 @@ def _check_order(path: Path, previous: Frame, frame: Frame) -> None:
         raise InputError(f"{path.name}: {problem}; take a part with --start and --end, or write .mcap")
 
 
-def _cells(body: Body, confident: bool) -> list[object]:
-    values = body.joints.ravel().tolist()
+def _cells(body: Body, confident: bool, flat: bool) -> list[object]:
+    values = body.joints[:, : 2 if flat else 3].ravel().tolist()
     if confident and body.confidence is not None:
         values += body.confidence.tolist()
     return [to_cell(body.id), *("" if math.isnan(value) else f"{value:.4f}" for value in values)]

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..files import located
-from ..skeleton import Frame, InputError
+from ..skeleton import Body, Frame, InputError, is_flat
 from .reader import UNITS, USUAL_FPS, Hints, Reading
 
 log = logging.getLogger(__name__)
@@ -38,6 +38,9 @@ _Joints = NDArray[np.float64]  # (bodies, 15, 3)
 
 def normalized(path: Path, reading: Reading, hints: Hints) -> Callable[[], Iterator[Frame]]:
     """What reads the file's frames in metres and seconds. Whatever had to be assumed is logged."""
+    if not reading.layout.flat and _in_picture_axes(_opening(reading.frames(1e-3), FEW_FRAMES)[1]):
+        notice = "2D: taken as a picture's coordinates, with x to its right and y down"
+        reading = replace(reading, frames=partial(_turned, reading.frames), notices=(*reading.notices, notice))
     try:
         unit, rate, notices = _infer(path, reading, hints, FEW_FRAMES)
     except InputError:
@@ -59,10 +62,27 @@ def _infer(path: Path, reading: Reading, hints: Hints, count: int) -> tuple[floa
     with located(path):
         if not times:
             raise InputError("expected at least one frame, got none")
+        if is_flat(joints):  # any unit serves, and foreshortening leaves no proportions to check
+            return 1.0, *_rate(times, reading, hints.fps)
         unit = _unit(joints / trial, stated, reading)
         notices = _check_order(joints, reading, bool(hints.layout)) + _check_posture(joints, reading)
         rate, more = _rate(times, reading, hints.fps)
         return unit, rate, notices + more
+
+
+def _in_picture_axes(joints: _Joints) -> bool:
+    """Whether flat bodies count from a picture's top corner: they are at positive x and y, and not upright in ours."""
+    if not is_flat(joints):
+        return False
+    rise = _rise(joints[:, _SIDES[:, 0]].mean(axis=1) - joints[:, _SIDES[:, 3]].mean(axis=1))
+    if rise is None:
+        rise = _rise(joints[:, 0] - joints[:, _SIDES[:, 0]].mean(axis=1))
+    return all((_median(joints[..., axis]) or 0) > 0 for axis in (0, 1)) and (rise or 0) < 0.5
+
+
+def _turned(frames: Callable[[float], Iterator[Frame]], unit: float) -> Iterator[Frame]:
+    for frame in frames(unit):
+        yield replace(frame, bodies=[Body(body.id, -body.joints[:, :2], body.confidence) for body in frame.bodies])
 
 
 def _opening(frames: Iterable[Frame], count: int) -> tuple[list[float], _Joints]:
@@ -106,7 +126,7 @@ def _unit(joints: _Joints, stated: float | None, reading: Reading) -> float:
     if height > _HEIGHTS[1] and depth < 0.01 * height:
         raise InputError(
             f"expected 3D positions, got a flat body {height:,.0f} tall, as in image coordinates; "
-            "no --units can mend those: export world coordinates"
+            "no --units can mend those: export world coordinates, or leave out z to read it as 2D"
         )
     fitting = [name for name, unit in UNITS.items() if _LIKELY_HEIGHTS[0] <= height * unit <= _LIKELY_HEIGHTS[1]]
     if fitting and not stated:
@@ -122,7 +142,7 @@ def _check_posture(joints: _Joints, reading: Reading) -> list[str]:
     if reading.layout.name == "mediapipe33" and _in_the_picture(joints, hips):
         raise InputError(
             "expected MediaPipe's world landmarks, got image coordinates; "
-            "no --units can mend those: export pose_world_landmarks"
+            "export pose_world_landmarks, or give --layout mediapipe33_image to read them as 2D"
         )
     trunk, legs = _rise(shoulders - hips), _rise(hips - ankles)
     if trunk is not None and trunk < -0.7 and (legs is None or legs < 0):
@@ -131,6 +151,7 @@ def _check_posture(joints: _Joints, reading: Reading) -> list[str]:
         raise InputError(
             f"expected a person, got one upside down in the axes of {reading.layout.name}; "
             + (advice if reading.by_order else f"a table takes its axes from --layout, such as {other}")
+            + "; if the sensor is upside down, give --roll 180"
         )
     if all((_rise(limb, axis=2) or 0) > 0.9 for limb in (shoulders - hips, hips - ankles)):
         return ["the person starts out lying along z; if this file's z points up, give --tilt -90"]

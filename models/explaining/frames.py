@@ -46,7 +46,9 @@ def features_of(clips: Clip | Iterable[Clip], model: Model | None = None) -> Fea
     featurizer = Featurizer() if model is None else state_of(model).featurizer
     vocabulary = featurizer.vocabulary
     shares = [featurizer.cumulative_relevances(clip) for clip in ([clips] if isinstance(clips, Clip) else clips)]
-    values = vocabulary.relevances(np.concatenate([np.empty((0, vocabulary.size), np.float32), *shares]))
+    values = vocabulary.relevances(
+        vocabulary.stated(np.concatenate([np.empty((0, vocabulary.size), np.float32), *shares]))
+    )
     owners = np.repeat(np.arange(len(shares)), [len(own) for own in shares])
     return Features(values, vocabulary.features, owners, _salience(vocabulary))
 
@@ -88,7 +90,7 @@ def stored_frames(model: Model) -> StoredFrames:
         scale = len(episodes) / len(chosen)
         for id, clip in state.clips.read(episode.id for episode in chosen).items():
             rows = _spread(len(clip.times), budget // len(chosen))
-            values = vocabulary.relevances(state.featurizer.cumulative_relevances(clip)[rows])
+            values = vocabulary.relevances(vocabulary.stated(state.featurizer.cumulative_relevances(clip)[rows]))
             each = (cluster, id, scale * max(state.catalog.stored[id].seconds, 1e-3) / max(len(rows), 1))
             parts.append((values, clip.joints[rows], *(np.full(len(rows), value) for value in each)))
     return StoredFrames(*map(np.concatenate, zip(*parts, strict=True)))

@@ -86,7 +86,7 @@ class EventBuilder:
 
     def posture(self, track: Track, time: float) -> Posture:
         vocabulary, features = self._vocabulary, _latest(track)
-        values = vocabulary.relevances(features).astype(float).round(3).tolist()
+        values = vocabulary.relevances(vocabulary.stated(features)).astype(float).round(3).tolist()
         seen = {name: value for name, value in zip(vocabulary.features, values, strict=True) if value == value}
         found = words(track.pool.bodies.states["info"]["cells"][track.row])
         return Posture(track.sensor, time, track.body, found, seen, describe(vocabulary, features))
@@ -97,15 +97,17 @@ class EventBuilder:
             description, found = self._describe(track), geometry.settled_pointing(track)
             track.arms_due = time  # so that a Pointing follows in this frame
         else:
-            description, found = self._describe_cluster(episode.cluster), None
+            description, found = self._describe_cluster(episode.cluster, geometry.is_flat(track)), None
         arm = found or (geometry.active_side(track), None)
         return Episode(track.sensor, time, track.body, episode.id, "started", episode.cluster, episode.name,
                        description, episode.start, host.time(), None, episode.confidence, *geometry.placement(track),
                        *arm)  # fmt: skip
 
-    def _describe_cluster(self, cluster: int) -> str:
+    def _describe_cluster(self, cluster: int, flat: bool) -> str:
         """Words cost more than the rest of a frame, and a settled cluster's hardly change."""
         mean, background = self._table.mean(cluster), self._table.background()
+        if flat:  # the cluster may have been learned in 3D
+            mean = self._vocabulary.flattened(mean)
         grounds = np.fmin(np.concatenate((mean, mean - 2 if background is None else background)), 2)  # no NaN
         said = self._said.get(self._table.slots[cluster])
         if said is None or abs(grounds - said[0]).max() > _SAME:

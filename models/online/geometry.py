@@ -33,11 +33,16 @@ _SIDES: dict[tuple[int, ...], Side] = {(0,): "left", (1,): "right", (0, 1): "bot
 _DOWN = (0.0, -1.0, 0.0)
 
 
+def is_flat(track: Track) -> bool:
+    """A flat body has no place, facing or line of pointing."""
+    return bool(track.pool.bodies.states["info"]["flat"][track.row])
+
+
 def placement(track: Track) -> tuple[Position | None, float | None]:
     """The middle of the trunk, and the yaw in which the shoulders face. None if they were not seen of late."""
     joints = track.latest_joints(SETTLING_SECONDS)
     joints = joints[~np.isnan(joints[:, _SHOULDERS]).any(axis=(1, 2))]
-    if not len(joints):
+    if not len(joints) or is_flat(track):
         return None, None
     shoulders, trunk = joints[-1, _SHOULDERS], joints[-1, _SHOULDERS + _HIPS]
     x, y, z = (joints[:, _SHOULDERS[1]] - joints[:, _SHOULDERS[0]]).sum(axis=0).tolist()  # to the body's right
@@ -71,7 +76,7 @@ def settled_pointing(track: Track, known: Ray | None = None) -> tuple[Side, Ray]
     latest = track.latest_joints(0).tolist()
     reaches = [_reach(joints[a], joints[b], joints[c]) for joints in latest for a, b, c in _ARM_JOINTS]
     held_out = [_held_out(reach) for reach in reaches]
-    if not any(held_out):
+    if not any(held_out) or is_flat(track):
         return None
     chosen = _leading(reaches, held_out)
     one, other = reaches[chosen[0]], reaches[chosen[-1]]

@@ -13,6 +13,7 @@ from ...device.skeleton import Floats
 from .vocabulary import FeatureGroup, Vocabulary
 
 _DETAILS = 4
+_PLANTED = 1.3  # of the 2 that both feet have when they are still
 _PLURALS = {"hand": "hands", "elbow": "elbows", "forearm": "forearms", "arm": "arms", "knee": "knees",
             "thigh": "thighs", "foot": "feet"}  # fmt: skip
 
@@ -48,6 +49,10 @@ def describe(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None =
     table, relevances = _table(vocabulary), vocabulary.relevances(cumulative)
     relevance = dict(zip(vocabulary.features, relevances.tolist(), strict=True))
     stance = _stance(relevance)
+    if flat := bool(vocabulary.is_flat(cumulative)):
+        relevances = vocabulary.relevances(vocabulary.stated(cumulative))
+        if stance == "standing" and relevance["left foot still"] + relevance["right foot still"] < _PLANTED:
+            stance = "upright"  # someone who walks toward the camera hardly travels in the picture
     pulls = relevances * table.pulls  # the farther from idle, the more a feature says
     totals = np.add.reduceat(pulls, vocabulary.firsts)
     scores = (totals * table.gains * (0.7 + _gaps(vocabulary, cumulative, others))).tolist()
@@ -59,14 +64,22 @@ def describe(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None =
             if words := _remark(group, pulls[table.own[index]].tolist(), rest):
                 phrases.append(_Phrase(scores[index], words, limb, motion))
     stillness = [relevance[name] for name in ("left hand still", "right hand still", "keeping height")]
+    if flat:
+        phrases = [phrase._replace(words=_without_depth(phrase.words)) for phrase in phrases]
     unseen = all(map(math.isnan, stillness))
     calm = not unseen and not any(value < 0.7 for value in stillness)
-    words = [stance, *_chosen(phrases, _DETAILS), "barely moving" if calm and stance != "walking" else ""]
+    words = [
+        stance,
+        *_chosen(phrases, _DETAILS),
+        "barely moving" if calm and stance not in ("walking", "upright") else "",
+    ]
     return ", ".join(filter(None, words)) or ("too little seen" if unseen else "arms down")
 
 
 def contrast(vocabulary: Vocabulary, cumulative: Floats, other: Floats) -> str:
     """How one descriptor differs from another, such as "right hand raised instead of down"."""
+    flat = vocabulary.is_flat(cumulative) or vocabulary.is_flat(other)
+    cumulative, other = vocabulary.stated(cumulative), vocabulary.stated(other)
     table, gaps = _table(vocabulary), _gaps(vocabulary, cumulative, other)
     gains = (vocabulary.relevances(cumulative) - vocabulary.relevances(other)).tolist()
     scores, phrases = (table.salience * gaps).tolist(), []
@@ -75,12 +88,13 @@ def contrast(vocabulary: Vocabulary, cumulative: Floats, other: Floats) -> str:
         more, less = features[own.index(max(own))], features[own.index(min(own))]
         if more != less:
             phrases.append(_Phrase(scores[index], _instead(more, less), *table.kinds[index]))
-    return ", ".join(_chosen(phrases, 2, least=0.02)) or "only slightly different"
+    words = ", ".join(_chosen(phrases, 2, least=0.02)) or "only slightly different"
+    return _without_depth(words) if flat else words
 
 
 def telling(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None, count: int = 8) -> dict[str, float]:
     """The features that most set a descriptor apart, one from a group, with their relevance."""
-    table, relevances = _table(vocabulary), np.nan_to_num(vocabulary.relevances(cumulative))
+    table, relevances = _table(vocabulary), np.nan_to_num(vocabulary.relevances(vocabulary.stated(cumulative)))
     usual = table.usual
     if others is not None:
         usual = (usual + 2 * np.nan_to_num(vocabulary.relevances(others))) / 3
@@ -90,6 +104,11 @@ def telling(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None, c
         if relevances[feature] > 0.1:
             best.setdefault(int(vocabulary.group_of_feature[feature]), feature)
     return {vocabulary.features[f]: round(float(relevances[f]), 3) for f in list(best.values())[:count]}
+
+
+def _without_depth(words: str) -> str:
+    """A picture does not tell whether a hand is before the body or behind it."""
+    return words.replace("before the body", "inward")
 
 
 def _gaps(vocabulary: Vocabulary, cumulative: Floats, other: Floats | None) -> NDArray[np.float64]:

@@ -104,7 +104,13 @@ def _rescale(points: F64, dt: float, picture: Picture) -> bool:
 
 @inlined
 def _replace_trunk(points: F64) -> None:
+    """A shoulder or a hip that is unseen is taken to be behind the other, as on someone who is side-on."""
     for axis in range(3):
+        for left, right in ((LEFT_SHOULDER, RIGHT_SHOULDER), (LEFT_HIP, RIGHT_HIP)):
+            if math.isnan(points[left, axis]):
+                points[left, axis] = points[right, axis]
+            elif math.isnan(points[right, axis]):
+                points[right, axis] = points[left, axis]
         points[NECK, axis] = (points[LEFT_SHOULDER, axis] + points[RIGHT_SHOULDER, axis]) / 2
         points[PELVIS, axis] = (points[LEFT_HIP, axis] + points[RIGHT_HIP, axis]) / 2
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...device.skeleton import Floats, InputError
-from .measures import MEASURES, Measure
+from .measures import MEASURES, InPicture, Measure
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,27 @@ class Vocabulary:
         self._below, self._above = np.full(len(self.features), -1), np.full(len(self.features), -2)
         cuts = np.arange(self.size)
         self._below[cuts + self.group_of_cut + 1] = self._above[cuts + self.group_of_cut] = cuts
+        in_picture = self.per_cut(group.measure.in_picture for group in self.groups)
+        self._guessed, self._deep = in_picture == InPicture.GUESSED, in_picture == InPicture.UNSEEN
 
     def relevances(self, cumulative: Floats) -> Floats:
         """(..., cuts) to (..., features). A group that was not seen is NaN in both."""
         padded = np.empty((*cumulative.shape[:-1], self.size + 2), np.float32)
         padded[..., :-2], padded[..., -2], padded[..., -1] = cumulative, 0, 1
         return (padded.take(self._below, -1) - padded.take(self._above, -1)).clip(0, 1)
+
+    def is_flat(self, cumulative: Floats) -> NDArray[np.bool_]:
+        """For each row of (..., cuts), whether it lacks all that only depth can tell."""
+        return np.isnan(cumulative[..., self._deep]).all(axis=-1)
+
+    def flattened(self, cumulative: Floats) -> Floats:
+        """As a flat body would have it."""
+        return np.where(self._deep, np.nan, cumulative)
+
+    def stated(self, cumulative: Floats) -> Floats:
+        """What may be put into words: what is only guessed of a flat body becomes unseen."""
+        flat = self.is_flat(cumulative)
+        return np.where(flat[..., None] & self._guessed, np.nan, cumulative) if flat.any() else cumulative
 
     def cumulative(self, relevances: Floats) -> Floats:
         """The inverse of `relevances`."""

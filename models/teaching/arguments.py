@@ -9,6 +9,7 @@ from ...device.skeleton import InputError, brief
 from ..catalog.catalog import Catalog
 from ..episodes import MOST_FRAMES, Clip
 from ..postures.featurizer import Featurizer
+from ..postures.flat import in_metres
 from ..postures.smoothing import FEWEST_SEEN
 from .interface import Which
 
@@ -34,7 +35,7 @@ def checked_clip(times: list[float], joints: bytes, moving: bool = False) -> Cli
     clip = Clip(np.array(times, np.float64), np.frombuffer(joints, "<f4").reshape(-1, 15, 3), moving)
     if (np.diff(clip.times) < 0).any() or not 0 < times[-1] - times[0] < 3600:
         raise InputError("times: expected rising seconds, within one hour")
-    return clip
+    return clip._replace(joints=in_metres(clip.times, clip.joints))
 
 
 def is_seen(featurizer: Featurizer, clip: Clip) -> bool:

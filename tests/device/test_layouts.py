@@ -33,7 +33,7 @@ def test_a_sensors_skeleton_arrives_in_our_order_units_and_axes(name):
 
 
 def test_layouts_have_their_makers_joint_counts():
-    assert [len(set(layout.names)) for layout in LAYOUTS.values()] == [15, 32, 25, 20, 15, 15, 15, 33]
+    assert [len(set(layout.names)) for layout in LAYOUTS.values()] == [15, 32, 25, 20, 15, 15, 15, 33, 33, 17, 18, 25]
     assert LAYOUTS["body15"].names == JOINTS
 
 

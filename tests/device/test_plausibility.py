@@ -39,7 +39,6 @@ WRONG = {
     "y up": (partial(table, joints=-AZURE, header=named(AZURE_NAMES, "{}{}")), {}, "upside down.* kinect2"),
     "pixels": (partial(plain, joints=PIXELS), {}, "image coordinates"),
     "pixels and depth": (partial(joint_rows, joints=PIXELS * [1, 1, 1000]), {}, "--layout"),
-    "no depth": (partial(table, joints=PIXELS[..., :2], header=named(JOINTS, "{}_{}", "xy")), {}, "image coordinates"),
     "image landmarks": (
         partial(table, joints=MEDIAPIPE / 2 + [0.5, 0.5, 0], header=named(MEDIAPIPE_NAMES, "{}_{}")),
         {},

@@ -37,6 +37,24 @@ def cells(joints, granularity):
     return np.floor(granularity * (np.array(angles) + np.pi) / (2 * np.pi))
 
 
+def flat_scale(joints):
+    """The units in a metre that one flat skeleton suggests."""
+    points = joints.astype(float)
+    points[1], points[2] = points[[3, 6]].mean(axis=0), points[[9, 12]].mean(axis=0)
+    lengths, standard = np.linalg.norm(points[list(TO)] - points[list(FROM)], axis=1), np.array(LENGTH)
+    lengths[1], standard[1] = np.linalg.norm(points[6] - points[3]), 2 * HALF_SHOULDERS
+    scales = lengths / standard
+    second = np.sort(scales)[-2]
+    return np.average(np.minimum(scales, 1.1 * second), weights=standard**2 * np.minimum(scales / second, 1) ** 4)
+
+
+def flat_scales(times, joints):
+    found = [flat_scale(joints[0])]
+    for dt, scale in zip(np.diff(times), map(flat_scale, joints[1:]), strict=True):
+        found.append(found[-1] * (scale / found[-1]) ** (1 - math.exp(-dt / (0.3 if scale > found[-1] else 0.8))))
+    return np.array(found)
+
+
 def rates(times, signal):
     """The slope of a signal, through two low-pass filters that are integrated in small steps."""
     first = second = np.zeros_like(signal[0])

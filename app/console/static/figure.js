@@ -7,6 +7,7 @@ const [HEAD, NECK, TORSO] = [0, 1, 2];
 const ACROSS = [[3, 6], [9, 12]];
 const LEFT = [[1, 3], [3, 4], [4, 5], [2, 9], [9, 10], [10, 11]];
 const RIGHT = [[1, 2], [1, 6], [6, 7], [7, 8], [2, 12], [12, 13], [13, 14], [9, 12]];
+const STANDARD = [[3, 6, 0.34], [3, 4, 0.28], [6, 7, 0.28], [3, 9, 0.48], [6, 12, 0.48], [9, 10, 0.43], [12, 13, 0.43]]; // metres
 const THREE_QUARTERS = 0.6; // radians from face on
 const TILT = 0.12; // looking down a little tells near from far
 const LEAST_SPAN = 1.7; // metres, so that someone crouching looks smaller than someone standing
@@ -80,6 +81,20 @@ export function draw(canvas, points, view) {
   pen.fill();
 }
 
+const isFlat = (frames) => frames.every((joints) => joints.every((joint) => !seen(joint) || joint[2] === 0));
+
+/** Skeletons in metres. Those from a camera without depth come in any unit, so their longest bones give the scale. */
+export function inMetres(frames) {
+  if (!isFlat(frames)) return frames;
+  const scales = frames.map((joints) => {
+    const bones = STANDARD.filter(([from, to]) => seen(joints[from]) && seen(joints[to]));
+    const each = bones.map(([from, to, metres]) => Math.hypot(joints[to][0] - joints[from][0], joints[to][1] - joints[from][1]) / metres);
+    return each.sort((a, b) => b - a)[1];
+  }).filter(Boolean);
+  const scale = scales.reduce((sum, each) => sum + each, 0) / scales.length;
+  return frames.map((joints) => joints.map((joint) => (seen(joint) && scale ? joint.map((value) => value / scale) : null)));
+}
+
 /** A skeleton as flat points, about its own middle. At `angle` 0 we look along z, as the sensor does. */
 export function flatten(joints, angle) {
   const [x0, , z0] = middle(joints) ?? [0, 0, 0];
@@ -107,7 +122,8 @@ function prepare({ times, joints }) {
       if (seen(left) && seen(right)) [x, z] = [x + right[0] - left[0], z + right[2] - left[2]];
     }
   }
-  const frames = joints.map((frame) => flatten(frame, Math.atan2(z, x) + THREE_QUARTERS));
+  const angle = isFlat(joints) ? 0 : Math.atan2(z, x) + THREE_QUARTERS;
+  const frames = inMetres(joints).map((frame) => flatten(frame, angle));
   return { times: times.map((time) => time - times[0]), frames, view: framing(frames.flat()) };
 }
 

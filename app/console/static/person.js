@@ -1,7 +1,7 @@
 // The card of someone in view.
 
 import { colour, h, say } from "./dom.js";
-import { draw, flatten, framing, stage } from "./figure.js";
+import { draw, flatten, framing, inMetres, stage } from "./figure.js";
 import { known, sentence, title } from "./known.js";
 import { present, scene } from "./scene.js";
 import { NOVELTY_SHOWN, timeline } from "./timeline.js";
@@ -17,7 +17,7 @@ export function who({ sensor, body }) {
 export function mirror(person, size) {
   let view = null;
   return stage(size, `${who(person)} as a stick figure`, (canvas) => {
-    const points = flatten(person.recent.at(-1)?.joints ?? [], 0);
+    const points = flatten(inMetres(person.recent.map(({ joints }) => joints)).at(-1) ?? [], 0);
     if (!points.some(Boolean)) return;
     const { floor, span } = framing(points);
     const wanted = { x: 0, floor, span: Math.max(span, STANDING_SPAN) };

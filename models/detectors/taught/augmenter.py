@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ....device.skeleton import Floats, mirrored
+from ....device.skeleton import Floats, is_flat, mirrored
 from ...episodes import Clip
 from ...postures.featurizer import Featurizer
 from ...postures.kernels import GAP_SECONDS
@@ -71,6 +71,7 @@ class Augmenter:
         while frames < least:
             turn = self._varied(index := next(order))
             afresh = not joints or self._random.random() < FROM_IDLE
+            afresh = afresh or is_flat(turn) != is_flat(joints[-1])
             if afresh:
                 lead, clock = turn[:1].repeat(round(BLEND * RATE), axis=0), clock + 2 * GAP_SECONDS
             else:
@@ -133,4 +134,7 @@ class Augmenter:
         return self._noisy(turn, self._random.uniform(0, 1.5 * NOISE)) if self._random.random() < NOISY else turn
 
     def _noisy(self, joints: NDArray, metres: float) -> NDArray:
-        return joints + np.float32(metres) * self._random.standard_normal(joints.shape, np.float32)
+        noise = np.float32(metres) * self._random.standard_normal(joints.shape, np.float32)
+        if is_flat(joints):
+            noise[..., 2] = 0
+        return joints + noise
