@@ -1,6 +1,7 @@
 """Gives frames their date: a recording's own if it has one, and otherwise the host's."""
 
 import hashlib
+import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,8 +11,10 @@ from .files import file_errors
 from .skeleton import Frame
 
 SET_BACK = 1.5  # seconds by which a frame may be older than the one before
+USUAL_GAP, SLOW_GAP, LONGEST_GAP = 1.5, 5.0, 10.0  # seconds after which a body is lost; see Pace
+_SLOW_STEP = 0.5  # seconds between the frames of a slow sensor
 _DRIFT = 5.0  # seconds by which a live sensor's dates may differ from the host's
-_LONGEST_STEP, _LONGEST_GAP = 2.0, 7 * 86_400.0  # seconds between frames: of a running sensor, and within a replay
+_LONGEST_STEP, _REPLAYED_GAP = 2.0, 7 * 86_400.0  # seconds between frames: of a running sensor, and within a replay
 _SURELY_REPLAYED = 600.0  # seconds by which no live sensor gets ahead of the host
 _SAMPLE, _BLOCK = 2**16, 2**12  # bytes of a file that identify it, and that are read at a time
 
@@ -44,6 +47,40 @@ def _identity(path: Path, has_dates: bool) -> int:
     return int.from_bytes(digest.digest()[:8], "big") >> 1
 
 
+class Pace:
+    """How fast a sensor's frames come. A body that is unseen for longer than `gap` seconds is lost.
+
+    A sensor is `slow` while its recent steps between frames are long. One long step of a fast sensor is a break in its
+    frames, but a second one is its new pace.
+    """
+
+    def __init__(self) -> None:
+        self.gap, self.slow = USUAL_GAP, False
+        self._time = self._step = math.nan
+
+    def take(self, time: float) -> None:
+        """`gap` then holds for the step that led to this frame."""
+        step, usual, self._time = time - self._time, self._step, time
+        if step > 0:
+            fits = step <= max(self.gap, SLOW_GAP)
+            if usual != usual:
+                usual = step if fits else 0.0
+            self.slow = usual > _SLOW_STEP and step > _SLOW_STEP / 2
+            self.gap = min(max(SLOW_GAP, 2.5 * usual), LONGEST_GAP) if self.slow else USUAL_GAP
+            self._step = max(step * fits, 0.8 * usual)
+
+
+def arrivals(times: Iterable[float]) -> Iterator[int]:
+    """The frames of one body's recording at which it counts as a new one."""
+    newest, pace = math.nan, Pace()
+    for index, now in enumerate(times):
+        pace.take(now)
+        if arrived := not -SET_BACK <= now - newest <= pace.gap:
+            yield index
+        if arrived or now > newest:
+            newest = now
+
+
 class StreamClock:
     """The date of a `time` on one sensor's clock is that time plus `offset`, which changes as seldom as it can.
 
@@ -53,14 +90,16 @@ class StreamClock:
     """
 
     def __init__(self, frame: Frame) -> None:
-        self.time, self.run = frame.time, 0
+        self.time, self.run, self.pace = frame.time, 0, Pace()
+        self.pace.take(frame.time)
         self._begin(frame)
 
     def take(self, frame: Frame) -> None:
-        step = frame.time - self.time
-        if 0 < step <= _LONGEST_STEP:
+        step, pace = frame.time - self.time, self.pace
+        pace.take(frame.time)
+        running = -SET_BACK <= step <= (pace.gap if pace.slow else _LONGEST_STEP)
+        if running and step > 0:
             self._played += step
-        running = -SET_BACK <= step <= _LONGEST_STEP
         if frame.utc is not None:
             if not abs(frame.utc - frame.time - self._moved - self.offset) <= SET_BACK:
                 self._begin(frame)
@@ -68,7 +107,7 @@ class StreamClock:
             pass
         elif self.stated or not self._is_replay():
             self._begin(frame)
-        elif not -SET_BACK <= step <= _LONGEST_GAP:  # such a step takes no time
+        elif not -SET_BACK <= step <= _REPLAYED_GAP:  # such a step takes no time
             self.offset -= step
         if not -SET_BACK <= step < 0:
             self.time = frame.time

@@ -1,6 +1,19 @@
 from .episodes import Clip
 from .evaluation import Evaluation, LabelledClip, evaluate
-from .events import Activity, Anomaly, ClusterChange, Episode, Event, Novel, Pointing, Posture, Presence, Ray, Unusual
+from .events import (
+    Activity,
+    Anomaly,
+    ClusterChange,
+    Episode,
+    Event,
+    Furniture,
+    Novel,
+    Pointing,
+    Posture,
+    Presence,
+    Ray,
+    Unusual,
+)  # fmt: skip
 from .explaining.descriptors import explain
 from .explaining.frames import explain_model, features_of
 from .explaining.results import Explanation
@@ -19,7 +32,7 @@ from .trying import Trial, try_names
 
 __all__ = [
     "Activity", "Anomaly", "ClassifierLearner", "Clip", "Cluster", "ClusterChange", "Episode", "Evaluation", "Event",
-    "Explanation", "Fit", "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel", "Pointing",
-    "Posture", "Presence", "Ray", "Recognizer", "SaveError", "Take", "Teacher", "Trial", "Unusual", "backup",
-    "clips_of", "evaluate", "explain", "explain_model", "features_of", "fit", "merge", "try_names", "warm_up",
+    "Explanation", "Fit", "Furniture", "HybridLearner", "Items", "LabelledClip", "MetricLearner", "Model", "Novel",
+    "Pointing", "Posture", "Presence", "Ray", "Recognizer", "SaveError", "Take", "Teacher", "Trial", "Unusual",
+    "backup", "clips_of", "evaluate", "explain", "explain_model", "features_of", "fit", "merge", "try_names", "warm_up",
 ]  # fmt: skip

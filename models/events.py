@@ -48,7 +48,10 @@ class Event:
 
 @dataclass(slots=True)
 class Activity(Event):
-    """What one body is doing in one frame. A `novelty` above 1 means unfamiliar."""
+    """What one body is doing in one frame. A `novelty` above 1 means unfamiliar.
+
+    A `body` keeps the id under which it appeared. If the frame gave it another, that is `tracked_as`.
+    """
 
     topic: ClassVar[str] = "activity"
     sensor: str
@@ -59,6 +62,8 @@ class Activity(Event):
     novelty: float
     familiar: bool
     position: Position | None
+    tracked_as: BodyId | None = None
+    furniture: bool = False
 
 
 @dataclass(slots=True)
@@ -174,6 +179,18 @@ class Presence(Event):
     description: str
     position: Position | None
     previous: BodyId | None = None
+
+
+@dataclass(slots=True)
+class Furniture(Event):
+    """A body that has never moved is taken for `furniture`, or it has now moved and is a person after all."""
+
+    topic: ClassVar[str] = "furniture"
+    sensor: str
+    time: float
+    body: BodyId
+    furniture: bool
+    position: Position | None
 
 
 @dataclass(slots=True)

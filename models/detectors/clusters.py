@@ -154,15 +154,19 @@ def calm_threshold(spread: float, usual: float, power: float) -> float:
 
 
 @inlined
+def add_to_spread(smoothed: F32, dt: float, clusters: ClusterArrays) -> None:
+    scene = clusters.scene_stats[0]
+    scene.watched = min(scene.watched + dt, SPREAD_MEMORY)
+    approach(clusters.overall, smoothed, dt / scene.watched)
+    apart = math.sqrt(squared_distance(smoothed, clusters.overall, clusters.weights))
+    scene.spread += dt / (scene.watched + 5) * (apart - scene.spread)
+
+
+@inlined
 def adapt_threshold(smoothed: F32, dt: float, settings: Settings, clusters: ClusterArrays, state: ClusterState) -> None:
     """The threshold partly follows how varied all activity has been, and how restless this body is."""
     scene, tuning, size = clusters.scene_stats[0], clusters.tuning[0], len(smoothed) // 2
     change = squared_distance(smoothed[:size], smoothed[size:], clusters.weights)
     state.restless += (1 - math.exp(-dt / tuning.restless_memory)) * (change - state.restless)
-    if not settings.frozen:
-        scene.watched = min(scene.watched + dt, SPREAD_MEMORY)
-        approach(clusters.overall, smoothed, dt / scene.watched)
-        apart = math.sqrt(squared_distance(smoothed, clusters.overall, clusters.weights))
-        scene.spread += dt / (scene.watched + 5) * (apart - scene.spread)
     calm = calm_threshold(scene.spread, tuning.threshold, tuning.spread_power)
     state.threshold = settings.threshold * calm * math.sqrt(1 + tuning.restless_gain * state.restless)

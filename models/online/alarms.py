@@ -121,7 +121,7 @@ class Alarms:
     def forget(self, meant: Meant, events: list) -> None:
         for track in list(self.open):
             row = self._row(track)
-            if row and row.alarm and any(meant(row.id, row.sensor, id, row.utc - row.alarm.lead) for id in track.ids):
+            if row and row.alarm and meant(row.id, row.sensor, track.body, row.utc - row.alarm.lead):
                 self.end(track, "taught", events)
 
     def _refresh(self, track: Track, end: float | None = None) -> None:
@@ -150,7 +150,7 @@ class Alarms:
             return None
         seconds = self._end_of(track, end) - row.start
         found = row.alarm._replace(novelty=max(row.alarm.novelty, alarm.peak))
-        return replace(track.own(row), seconds=seconds, alarm=found)
+        return replace(row, body=track.body, seconds=seconds, alarm=found)
 
     def _end_of(self, track: Track, end: float | None) -> float:
         alarm = self.open[track]
@@ -162,7 +162,7 @@ class Alarms:
             return None
         same = "kind = ? AND recording = ? AND sensor = ? AND ? BETWEEN start - 1 AND start + seconds + 1"
         rows = self._catalog.ledger.select(same, kind, stream.recording, stream.sensor, start)
-        return next((row for row in list(rows) if {row.body, row.first_body} & set(track.ids)), None)
+        return next((row for row in list(rows) if row.body == track.body), None)
 
 
 def _rounded(novelty: float) -> float:

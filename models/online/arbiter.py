@@ -61,6 +61,7 @@ class Candidates(Record):
     distances, threshold = np.zeros(MAX_CLUSTERS), 0.0  # to the cluster in each slot
     taught_slot, taught_distance = -1, 0.0  # the leading taught activity; its distance is in thresholds
     passing = False  # the body is in a gesture or on its way into a name, so what it does is nothing new
+    person = True  # until the body is known to be one, its spawns, its episodes and what it teaches all wait
 
 
 class ArbiterState(Record):
@@ -316,14 +317,14 @@ def assign(
     best = _compete(_weigh(smoothed, found, settings.frozen, clusters, state), dt, tuning, state)
     recovered = state.clock - state.fell > FALL_LASTS + SLOW_SECONDS  # the slow average remembers a fall for a while
     learning, spawned = recovered and not (settings.frozen or found.passing), False
-    if learning and found.fall == STEADY and _is_new(smoothed, best, before, clusters, state):
+    if learning and found.person and found.fall == STEADY and _is_new(smoothed, best, before, clusters, state):
         spawned = _spawn(clusters, state, buffer)
     elif best >= 0 and (state.current < 0 or state.scores[best] + tuning.switch_margin < state.scores[state.current]):
         state.current, state.youth = best, 0.0
-    if learning:
-        _learn(recent, before, spawned, clusters, state)
-    else:
+    if not learning:
         state.learned = state.new_since = state.ticks + 1
+    elif found.person:
+        _learn(recent, before, spawned, clusters, state)
     if state.current != before:
         state.since, state.held = _time_of(state.entered[state.current], state), 0.0
     taught = state.current >= 0 and clusters.roles[state.current] == TAUGHT
@@ -338,10 +339,10 @@ def assign(
         state.held, state.misfit = 0.0, state.misfit + dt * (not found.passing)
     if found.passing:
         state.odd = 0.0
-    _watch_for_oddity(dt, state, buffer)
-    _follow_episode(
-        spawned, found.taught_distance if taught else state.novelty, clusters.roles, settings, state, buffer
-    )
+    if found.person:
+        _watch_for_oddity(dt, state, buffer)
+        near = found.taught_distance if taught else state.novelty
+        _follow_episode(spawned, near, clusters.roles, settings, state, buffer)
     state.ticks, state.assigned_at = state.ticks + 1, state.clock
 
 

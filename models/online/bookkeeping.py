@@ -13,6 +13,7 @@ from ..detectors import anomalies
 from ..detectors.clusters import MAX_CLUSTERS
 from ..detectors.tuning import Tuning
 from ..events import Event, Reason
+from ..repair.furniture import FURNITURE
 from ..state import ModelState
 from ..storage.checkpoints import Open
 from ..storage.store import storable
@@ -95,7 +96,8 @@ class Bookkeeper:
     def capture(self, seconds: float, body: BodyId | None, sensor: str | None) -> Iterator[Capture]:
         """Of the one body that fits, whose id may be given as text. Episodes are cut at both its ends."""
         seen = [track for track in self.tracks() if sensor in (None, track.sensor)]
-        fitting = [track for track in seen if body is None or str(body) == str(track.body)]
+        people = [track for track in seen if track.verdict != FURNITURE]
+        fitting = people if body is None else [track for track in seen if str(body) == str(track.body)]
         if not fitting:
             raise InputError("nobody is in view" if body is None and sensor is None else "no such body is in view")
         if len(fitting) > 1:
@@ -162,7 +164,7 @@ class Bookkeeper:
                 shown.finish(InputError("what the demonstration saw has been erased"))
         for track in self.tracks():
             begun = [(each.id, each.utc) for each in track.episodes] or [(None, track.utc(track.last_seen))]
-            if any(meant(id, track.sensor, body, utc) for id, utc in begun for body in track.ids):
+            if any(meant(id, track.sensor, track.body, utc) for id, utc in begun):
                 self._cut(track, self._pending)
                 track.erased_until = track.last_seen
         for stream in self.streams.values():
@@ -207,7 +209,7 @@ class Bookkeeper:
     def _record(self, track: Track, episode: OpenEpisode, end: float) -> EpisodeRecord | None:
         """None if the model has these seconds from an earlier reading of the same recording."""
         where = storable(track.sensor), track.body, episode.utc, episode.start, end - episode.start, track.moving
-        row = track.own(EpisodeRecord(episode.id, self._catalog.uid(episode.id), *where, False, episode.cluster))
+        row = EpisodeRecord(episode.id, self._catalog.uid(episode.id), *where, False, episode.cluster)
         return stream.unread(row) if (stream := self.streams.get(track.sensor)) else row
 
     def _spawn(self, track: Track, slot: int, time: float, events: list | None) -> None:

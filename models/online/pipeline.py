@@ -15,6 +15,7 @@ from ..detectors.taught import detector as taught
 from ..detectors.tuning import Settings
 from ..postures.kernels import POINTS, FeatureTables, FrameInfo, Motion, Scratch, Skeleton, featurize
 from ..postures.smoothing import smooth
+from ..repair import furniture
 from ..repair.steps import RepairState, SensorState, repair
 from . import arbiter
 
@@ -26,10 +27,11 @@ class BodyState(Record):
     fall, taught, cluster = falls.FallState.one(), taught.TaughtState.one(), clusters.ClusterState.one()
     spotter, arbiter = spotter.SpotterState.one(), arbiter.ArbiterState.one()
     tracking, normality = tracking.TrackingState.one(), normality.NormalityState.one()
-    anomaly = anomalies.AlarmState.one()
+    anomaly, furniture = anomalies.AlarmState.one(), furniture.FurnitureState.one()
     sensor, utc_offset = 0, 0.0  # for its exemplars: the key of its sensor, and what turns its clock into UTC
     plunging = False  # whether its latest frame may be the start of a fall
     buffered = 0  # how many skeletons have gone into its buffer
+    spread_ticks = 0  # how many of its ticks the spread has been given
 
 
 class Buffered(Record):
@@ -54,6 +56,7 @@ class Bodies(NamedTuple):
 class Answer(Record):
     slot, novelty = -1, 0.0
     x = y = z = 0.0  # the position
+    verdict = furniture.PERSON
 
 
 class Batch(Record):
@@ -79,6 +82,16 @@ def _keep_skeleton(body: BodyState, ring: Records) -> None:
 
 
 @inlined
+def _spread_ticks(recent: F32, settings: Settings, arrays: clusters.ClusterArrays, body: BodyState) -> None:
+    """Add this tick to the spread of all activity, and those that waited until the body was known for a person."""
+    state = body.arbiter
+    for tick in range(max(body.spread_ticks, state.ticks - arbiter.HISTORY + 1), state.ticks + 1):
+        if not settings.frozen:
+            clusters.add_to_spread(recent[tick % arbiter.HISTORY], state.steps[tick % arbiter.HISTORY], arrays)
+    body.spread_ticks = state.ticks + 1
+
+
+@inlined
 def _weigh_novelty(
     cumulative: F32, dt: float, seen: bool, named: bool, batch: Batch, normal: normality.Normal, body: BodyState
 ) -> None:
@@ -88,6 +101,7 @@ def _weigh_novelty(
     step = normality.observe(cumulative, dt, body.normality) if seen else dt
     if step == 0 or (alarm.kind >= 0 and not reliable and body.tracking.unreliable < tracking.BRIEF):
         return
+    reliable &= body.furniture.verdict == furniture.PERSON
     learning = reliable and not (batch.settings.frozen or body.plunging or body.fall.down)
     how = normality.Learning(normality.WATCHED * learning, body.sensor, clock + body.utc_offset, True)
     novelty = normality.judge(cumulative, step, how, batch.moment, normal, body.normality) if reliable else 0.0
@@ -129,6 +143,10 @@ def process(batches: Records, pool: tuple, knowledge: tuple, usual: tuple, first
         body, state = bodies.states[row], bodies.states[row].arbiter
         dt, state.clock = max(given.time - state.clock, 0.0), max(given.time, state.clock)
 
+        verdict = furniture.judge(given.time, given.joints, body.info.upright, body.furniture)
+        found.person = verdict == furniture.PERSON
+        if verdict == furniture.FURNITURE:  # what waited is never learned
+            body.spread_ticks = state.learned = state.ticks
         repair(given, batch.confidences[n], batch.sensor, body.repair, body.motion, batch.repaired)
         featurize(batch.repaired, tables, body.motion, batch.work, body.info, cumulative)
 
@@ -140,11 +158,13 @@ def process(batches: Records, pool: tuple, knowledge: tuple, usual: tuple, first
             taught.detect(given.time, cumulative, names, bodies.taught_memory[row], body.taught)
         guess, seen = spotter.Guess(body.taught.slot, body.taught.distance), False
         if not body.info.glitch:
-            seen = smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row])
+            seen = smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row]) and verdict != furniture.FURNITURE
             if seen and len(known.names):
                 memory = Memory(bodies.path_sums[row], bodies.recent_costs[row], bodies.names[row])
                 spotter.detect(state.clock, batch.work, guess, settings.threshold, known, memory, body.spotter)
-            arbiter.take_gesture(body.spotter, found, arrays, state, buffer)
+            found.passing = False
+            if verdict != furniture.UNSURE:
+                arbiter.take_gesture(body.spotter, found, arrays, state, buffer)
             if not seen:
                 arbiter.take_unseen(dt, settings, arrays, state, buffer)
             else:
@@ -153,6 +173,8 @@ def process(batches: Records, pool: tuple, knowledge: tuple, usual: tuple, first
                 # The clusters are measured, and the arbiter decides, once a tick.
                 step = arbiter.begin_tick(smoothed, bodies.recent[row], state)
                 if step > 0:
+                    if found.person:
+                        _spread_ticks(bodies.recent[row], settings, arrays, body)
                     clusters.adapt_threshold(smoothed, step, settings, arrays, body.cluster)
                     clusters.measure(smoothed, state.current, arrays, found.distances[: arrays.scene_stats[0].slots])
                     found.threshold, matches = body.cluster.threshold, (known.names, bodies.names[row])
@@ -165,7 +187,7 @@ def process(batches: Records, pool: tuple, knowledge: tuple, usual: tuple, first
         passing = state.clock - body.spotter.busy_at < spotter.ON_THE_WAY
         vouched = spotter.outweighs(shown, guess, passing, known.names, bodies.names[row])
         answer.novelty = arbiter.answer(guess, vouched, body.spotter, settings, arrays, state)
-        answer.slot = state.answer
+        answer.slot, answer.verdict = state.answer, verdict
         answer.x, answer.y, answer.z = body.info.position
 
         named = answer.slot >= 0 and arrays.roles[answer.slot] == clusters.TAUGHT and answer.novelty <= 1

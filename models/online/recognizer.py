@@ -5,47 +5,26 @@ import time as host
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ...device.dating import dated
-from ...device.relinking import successors
-from ...device.skeleton import JOINTS, Body, BodyId, Floats, Frame, InputError
+from ...device.dating import SET_BACK, Pace, arrivals, dated
+from ...device.skeleton import JOINTS, Body, BodyId, Frame, InputError
 from ..detectors.anomalies import FALSE_ALARMS
 from ..events import Activity, Anomaly, Episode, Event, Reason
 from ..model import Model, state_of
 from ..normal_memory import Readiness
-from ..postures.featurizer import checked_recording, in_world, view_of
-from ..postures.kernels import GAP_SECONDS
-from ..repair.sensors import SensorStates
+from ..postures.featurizer import checked_recording
+from ..repair.furniture import FURNITURE
 from .bookkeeping import Bookkeeper
 from .event_builder import EventBuilder
-from .pipeline import Batch, process
+from .stepping import Labels, Stepper
 from .streams import Stream
 from .track import BodyPool, Track
 
 MAX_BODIES = 1024
 _NOBODY = np.full((len(JOINTS), 3), np.nan, np.float32)
-_UNRATED = np.full(len(JOINTS), np.nan, np.float32)
-
-
-class Labels(NamedTuple):
-    """For each frame of a recording, the cluster (-1 for none) and the novelty."""
-
-    cluster: NDArray[np.int64]
-    novelty: NDArray[np.float64]
-
-
-def _arrivals(times: NDArray[np.float64]) -> Iterator[int]:
-    """The frames at which `update` would take a body for a new one."""
-    newest = math.nan
-    for index, time in enumerate(times.tolist()):
-        if arrived := not abs(time - newest) <= GAP_SECONDS:
-            yield index
-        if arrived or time > newest:
-            newest = time
 
 
 class Recognizer:
@@ -77,17 +56,12 @@ class Recognizer:
         state = state_of(self.model)
         self.postures = False
         self._table, self._labels, self._classifier = state.table, state.catalog.clusters, state.classifier
-        self._normal, self._tilt, self._moving = state.normal, tilt, moving
-        self._view = self._batch_view = view_of(tilt=tilt or 0, moving=moving)
+        self._normal, self._moving = state.normal, moving
         self._sensors: dict[str, dict[object, Track]] = {}
         self._pool = BodyPool(self._table.size, self._table.templates)
-        self._batch = batch = Batch.array(false_alarms=false_alarms)
-        self._settings, self._raw_events = batch["settings"], batch["buffer"]["events"][0]
-        self._settings["threshold"], self._settings["frozen"] = threshold, frozen
-        self._rows, self._answers, skeletons = batch["rows"][0], batch["answers"][0], batch["skeletons"][0]
-        self._times, self._joints, self._views = skeletons["time"], skeletons["joints"], skeletons["sensor"]
-        self._views[0] = self._view
-        self._confidences, self._repairs = batch["confidences"][0], SensorStates(batch["sensor"])
+        self._stepper = Stepper(state, self._pool, tilt, moving, false_alarms)
+        self._settings = self._stepper.settings
+        self._settings["threshold"], self._settings["frozen"], self._false_alarms = threshold, frozen, false_alarms
         self._builder = EventBuilder(self._table, state.catalog.name_of)
         self.bookkeeper = Bookkeeper(state, self._builder, self._settings, self._sensors)  # not public
         self._streams, self._alarms = self.bookkeeper.streams, self.bookkeeper.alarms
@@ -101,14 +75,13 @@ class Recognizer:
         self._settings["frozen"] = frozen
 
     def update(self, frame: Frame) -> list[Event]:
-        """Take one frame. Returns what it caused, and last of all one Activity for each body."""
+        """Take one frame. Returns what it caused, and last of all one Activity for each body, in their order."""
         sensor, time, bodies = frame.sensor, float(frame.time), frame.bodies
         if not abs(time) < 1e15:
             raise InputError(f"time: expected finite seconds, got {time}")
-        present = {body.id for body in bodies}
-        if len(present) < len(bodies):
+        if len(bodies) > 1 and len({body.id for body in bodies}) < len(bodies):
             raise InputError(f"bodies: two have the same id at time {time}")
-        moving = self._set_view(frame)
+        moving = self._stepper.set_view(frame)
         if len(bodies) > MAX_BODIES:
             raise InputError(f"bodies: expected at most {MAX_BODIES} in a frame, got {len(bodies)}")
         if self._classifier.due or self._normal.due or self._table.templates is not self._pool.templates:
@@ -116,16 +89,15 @@ class Recognizer:
         events = self.bookkeeper.take_pending()
         activities = []
         stream, tracks = self._stream_of(frame, events), self._sensors[sensor]
-        self._repairs.select(sensor, frame.up is not None or self._tilt is not None)
-        if not tracks.keys() >= present:
-            self._relink(tracks, bodies, time, events)
-        for body in bodies:
-            track = tracks.get(body.id)
-            if arrived := track is None or not abs(time - track.last_seen) <= GAP_SECONDS:
+        self._stepper.select(frame)
+        ids, pace = stream.linker.link(frame), stream.clock.pace
+        for id, body in zip(ids, bodies, strict=True):
+            track = tracks.get(id)
+            if arrived := track is None or not -SET_BACK <= time - track.last_seen <= pace.gap:
                 if track is not None:
                     self._drop(track, "lost", events)
                     self._alarms.give_up(sensor, time, events)
-                track = tracks[body.id] = self._admit(sensor, body.id, time, events)
+                track = tracks[id] = self._admit(sensor, id, time, events)
                 stream.admit(track)
             assert track is not None
             track.moving, track.pose = moving, frame.pose
@@ -133,7 +105,7 @@ class Recognizer:
                 track.last_seen = time
             activities.append(self._follow(track, body, time, arrived, events))
         if len(tracks) > len(bodies):
-            self._miss(tracks, present, time, events)
+            self._miss(tracks, set(ids), time, pace, events)
         events += activities
         return events
 
@@ -155,7 +127,7 @@ class Recognizer:
 
     def end(self, sensor: str) -> list[Event]:
         """A stream is over: close its episodes and forget its bodies."""
-        self._repairs.forget(sensor)
+        self._stepper.repairs.forget(sensor)
         return self._drop_all(sensor, "end")
 
     def lose(self, sensor: str) -> list[Event]:
@@ -178,7 +150,7 @@ class Recognizer:
     def readiness(self) -> Readiness:
         """Whether the model has seen enough to raise `unfamiliar` alarms, and to keep to `false_alarms`."""
         self._normal.catch_up()
-        return self._normal.readiness(float(self._batch["false_alarms"][0]), self.frozen)
+        return self._normal.readiness(float(self._false_alarms), self.frozen)
 
     def label(self, times: ArrayLike, joints: ArrayLike, confidence: ArrayLike | None = None) -> Labels:
         """One body's whole recording in one call, with the answers that `update` would give frame by frame.
@@ -190,20 +162,17 @@ class Recognizer:
         if sure.shape != joints.shape[:2]:
             raise InputError(f"confidence: expected shape {joints.shape[:2]}, got {sure.shape}")
         self._catch_up()
-        self._repairs.forget("")
-        self._repairs.select("", self._tilt is not None)
         labels = Labels(np.empty(len(times), np.int64), np.empty(len(times)))
-        breaks = [*_arrivals(times), len(times)]
-        self._views[0] = self._batch_view = self._view
-        self._views[:] = self._views[0]
+        self._stepper.select_recording()
+        breaks = [*arrivals(times.tolist()), len(times)]
         for first, last in pairwise(breaks):
             track = self._admit("", 0, float(times[first]), [])
             track.offset = host.time() - float(times.max())
             self._sensors.setdefault("", {})[0] = track
-            for start in range(first, last, len(self._rows)):
-                block = slice(start, min(start + len(self._rows), last))
-                self._confidences[: block.stop - start] = sure[block]
-                self._label_block(track, times[block], joints[block], Labels._make(a[block] for a in labels))
+            part = slice(first, last)
+            answers = Labels._make(array[part] for array in labels)
+            for raised in self._stepper.run(track, times[part], joints[part], sure[part], answers):
+                self.bookkeeper.apply(track, raised, track.last_seen, None)
             self._drop_all("", "end")
         return labels
 
@@ -212,20 +181,6 @@ class Recognizer:
         self._classifier.train()
         self._normal.catch_up()
         self._pool.fit(self._table.templates)
-
-    def _label_block(self, track: Track, times: NDArray, joints: Floats, labels: Labels) -> None:
-        done, count = 0, len(times)
-        self._rows[:count], self._times[:count], self._joints[:count] = track.row, times, joints
-        while done < count:
-            upto, raised = process(
-                self._batch, self._pool.plain, self._table.knowledge, self._normal.plain, done, count
-            )
-            labels.cluster[done:upto] = self._table.ids[self._answers["slot"][done:upto]]
-            track.last_seen, done = float(times[upto - 1]), upto
-            if raised:
-                self.bookkeeper.apply(track, self._raw_events[:raised], track.last_seen, None)
-                labels.cluster[upto - 1] = self._table.ids[track.state["answer"]]
-        labels.novelty[:] = self._answers["novelty"][:count]
 
     def _stream_of(self, frame: Frame, events: list[Event]) -> Stream:
         """Give a frame to its sensor's stream. Another recording begins another stream."""
@@ -249,48 +204,19 @@ class Recognizer:
             self._drop(min(crowd.values(), key=lambda track: track.last_seen), "lost", events)
         return Track(sensor, body, time, self._moving, self._pool)
 
-    def _relink(self, tracks: dict, bodies: Iterable[Body], time: float, events: list[Event]) -> None:
-        """Go on following those to whom the tracker has only given a new id."""
-        view, present = self._batch_view, {body.id for body in bodies}
-        absent = {
-            id: (time - track.last_seen, joints)
-            for id, track in tracks.items()
-            if id not in present
-            for joints in track.latest_joints(0)
-        }
-        new = {body.id: in_world(body.joints, view) for body in bodies if absent and body.id not in tracks}
-        for id, previous in successors(new, absent).items():
-            track = tracks[id] = tracks.pop(previous)
-            events.append(self._builder.presence(track, track.last_seen, "lost"))
-            track.body = id
-            events.append(self._builder.presence(track, time, "appeared", previous))
-
-    def _set_view(self, frame: Frame) -> bool:
-        """Give the batch a frame's view. Returns whether the sensor moves in an unknown way."""
-        view = self._view
-        if frame.up is not None or frame.pose is not None:
-            view = view_of(frame.up, frame.pose, self._tilt or 0, self._moving)
-        if view is not self._batch_view:
-            self._views[0] = self._batch_view = view
-        return view.moving
-
-    def _step(self, track: Track, time: float, joints: Floats, confidence: Floats | None = None) -> int:
-        """Take one body's skeleton, as a batch of one. Returns the number of raw events."""
-        self._rows[0], self._times[0], self._joints[0] = track.row, time, joints
-        self._confidences[0] = _UNRATED if confidence is None else confidence
-        return process(self._batch, self._pool.plain, self._table.knowledge, self._normal.plain, 0, 1)[1]
-
     def _follow(self, track: Track, body: Body, time: float, arrived: bool, events: list[Event]) -> Activity:
-        raised = self._step(track, time, body.joints, body.confidence)
-        slot, novelty, x, y, z = self._answers.item(0)
+        raised = self._stepper.step(track, time, body.joints, body.confidence)
+        slot, novelty, x, y, z, verdict = self._stepper.answers.item(0)
         position = None
         if x == x:
             position = track.last_position = (x, y, z)
         if arrived:
             events.append(self._builder.presence(track, time, "appeared"))
             self._alarms.resume(track)
+        if verdict != track.verdict:
+            self._change_verdict(track, verdict, time, events)
         if raised:
-            self.bookkeeper.apply(track, self._raw_events[:raised], time, events)
+            self.bookkeeper.apply(track, self._stepper.raw_events[:raised], time, events)
             slot = track.state["answer"]
         if time >= track.alarm_due:
             self._alarms.follow(track, events)
@@ -300,21 +226,30 @@ class Recognizer:
             events.append(self._builder.posture(track, time))
         if track.capture and time >= track.capture.end:
             self.bookkeeper.finish_capture(track, track.capture, events)
-        if slot < 0:
-            activity = Activity(track.sensor, time, body.id, None, None, novelty, False, position)
-        else:
-            id = self._table.ids.item(slot)
-            activity = Activity(track.sensor, time, body.id, id, self._labels[id].name, novelty, novelty <= 1, position)
-        track.latest = activity
+        cluster = None if slot < 0 else self._table.ids.item(slot)
+        name, familiar = (None, False) if cluster is None else (self._labels[cluster].name, novelty <= 1)
+        track.latest = activity = Activity(
+            track.sensor, time, track.body, cluster, name, novelty, familiar, position,
+            None if body.id == track.body else body.id, verdict == FURNITURE,
+        )  # fmt: skip
         return activity
 
-    def _miss(self, tracks: dict, present: set[BodyId], time: float, events: list[Event]) -> None:
-        """A body that a frame lacks is followed as one of which nothing is seen, until it counts as lost."""
+    def _change_verdict(self, track: Track, verdict: int, time: float, events: list[Event]) -> None:
+        if FURNITURE in (verdict, track.verdict):
+            self._streams[track.sensor].admit(track)  # whoever comes alive has been in view since now
+            track.episode_floor = time
+        track.verdict = verdict
+
+    def _miss(self, tracks: dict, present: set[BodyId], time: float, pace: Pace, events: list[Event]) -> None:
+        """A body that a frame lacks is followed as one of which nothing is seen, until it counts as lost.
+
+        One frame of a slow sensor stands for so long that it would end an episode, and is skipped instead.
+        """
         for track in [track for id, track in tracks.items() if id not in present]:
-            if not abs(time - track.last_seen) <= GAP_SECONDS:
+            if not -SET_BACK <= time - track.last_seen <= pace.gap:
                 self._drop(track, "lost", events)
-            elif raised := self._step(track, time, _NOBODY):
-                self.bookkeeper.apply(track, self._raw_events[:raised], time, events, absent=True)
+            elif not pace.slow and (raised := self._stepper.step(track, time, _NOBODY)):
+                self.bookkeeper.apply(track, self._stepper.raw_events[:raised], time, events, absent=True)
 
     def _drop_all(self, sensor: str, reason: Reason) -> list[Event]:
         events = self.bookkeeper.take_pending()

@@ -7,9 +7,10 @@ from time import monotonic
 from msgspec.structs import replace
 
 from ...device.dating import SET_BACK, StreamClock
+from ...device.relinking import Linker
 from ...device.skeleton import BodyId, Frame
 from ..catalog.records import EpisodeRecord
-from ..postures.kernels import GAP_SECONDS
+from ..repair.furniture import PERSON
 from ..state import ModelState
 from ..storage.store import storable
 from .track import Track
@@ -29,7 +30,7 @@ class Stream:
         self._state, self._catalog, self._tracks = state, state.catalog, tracks
         self.sensor, self.recording, self.clock = storable(frame.sensor), frame.recording, StreamClock(frame)
         self._first_time, self._first_ids, self._rests_until = frame.time, self._next_ids(), -math.inf
-        self._first_exemplar = state.normal.clock
+        self._first_exemplar, self.linker = state.normal.clock, Linker()
         self._recall()
         self._watch = self._open("watch", "", frame.time)
 
@@ -50,15 +51,15 @@ class Stream:
             self._recall()
         self._watch = self._open("watch", "", before if unbroken else frame.time)
         for track in self._tracks:
-            if abs(frame.time - track.last_seen) <= GAP_SECONDS:
+            if abs(frame.time - track.last_seen) <= clock.pace.gap:
                 self.admit(track)
 
     def admit(self, track: Track) -> None:
         track.offset, track.presence = self.clock.offset, self._open("presence", track.body, track.last_seen)
 
     def leave(self, track: Track) -> None:
-        if track.presence:
-            self._enter(track.own(track.presence), track.last_seen)
+        if track.presence and track.verdict == PERSON:
+            self._enter(track.presence, track.last_seen)
         track.presence = None
 
     def close(self) -> None:
@@ -67,7 +68,7 @@ class Stream:
         self.settle()
 
     def unfinished(self) -> Iterator[EpisodeRecord]:
-        rows = [(track.own(track.presence), track.last_seen) for track in self._tracks if track.presence]
+        rows = [(each.presence, each.last_seen) for each in self._tracks if each.presence and each.verdict == PERSON]
         return filter(None, (self._until(*each) for each in [(self._watch, self.clock.time), *rows]))
 
     def forget(self, meant: Meant) -> None:
@@ -76,7 +77,7 @@ class Stream:
             self._enter(self._watch, self.clock.time)
             self._watch = self._open("watch", "", self.clock.time)
         for track in self._tracks:
-            if (row := track.presence) and any(meant(None, self.sensor, id, row.utc) for id in track.ids):
+            if (row := track.presence) and meant(None, self.sensor, track.body, row.utc):
                 self.leave(track)
                 self.admit(track)
 

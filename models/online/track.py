@@ -16,6 +16,7 @@ from ..detectors.taught.detector import BLOCKS
 from ..episodes import MOST_FRAMES, Clip
 from ..events import Activity, Anomaly, Episode, Position, Ray
 from ..normal_memory import sensor_key
+from ..repair.furniture import PERSON
 from .arbiter import DUE, HISTORY
 from .pipeline import Bodies, BodyState, Buffered
 
@@ -117,11 +118,12 @@ class Track:
     """One body. `moving` says whether its sensor was last driving in an unknown way, and `pose` where it stood.
 
     `offset` turns a time on its sensor's clock into UTC, and `presence` is its open row of the ledger.
+    `verdict` says whether it is a person or furniture.
     """
 
     def __init__(self, sensor: str, body: BodyId, time: float, moving: bool, pool: BodyPool) -> None:
         self.sensor, self.body, self.moving = sensor, body, moving
-        self.first_body = body
+        self.verdict = PERSON
         self.presence: EpisodeRecord | None = None
         self.appeared = self.last_seen = time
         self.erased_until = -math.inf  # what was seen before then stays out of any alarm
@@ -155,17 +157,9 @@ class Track:
         """All that are open."""
         return [each for each in (self.gesture, self.episode) if each]
 
-    @property
-    def ids(self) -> tuple[BodyId, BodyId]:
-        return self.first_body, self.body
-
     def utc(self, time: float) -> float:
         """The date of a time on its sensor's clock."""
         return time + self.offset
-
-    def own(self, row: EpisodeRecord) -> EpisodeRecord:
-        """A row under this body's ids."""
-        return replace(row, body=self.body, first_body=None if self.first_body == self.body else self.first_body)
 
     def move_back(self, seconds: float) -> None:
         """Give all that is open an earlier date."""

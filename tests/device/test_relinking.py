@@ -15,7 +15,8 @@ def at(x):
 )
 def test_a_new_id_is_the_same_body_only_if_it_comes_soon_and_near(gap, x, body):
     relinker = Relinker()
-    relinker.link(0, {1: at(0)})
+    for time in (-0.03, 0):  # a first step would set the sensor's pace
+        relinker.link(time, {1: at(0)})
     assert relinker.link(gap, {2: at(x)}) == {2: body}
 
 
@@ -25,8 +26,8 @@ def test_two_people_who_both_change_id_each_keep_their_own_body():
     assert relinker.link(0.9, {3: at(0.5), 4: at(0.1)}) == {3: 2, 4: 1}
 
 
-@given(st.lists(st.dictionaries(st.integers(1, 6), st.floats(0, 1), max_size=4), max_size=20))
-def test_no_two_people_share_a_body_and_a_steady_id_keeps_its_own(frames):
+@given(st.lists(st.dictionaries(st.integers(1, 6), st.floats(0, 0.7), max_size=4), max_size=20))
+def test_no_two_people_share_a_body_and_an_id_that_moves_as_people_can_keeps_its_own(frames):
     relinker, before = Relinker(), {}
     for index, people in enumerate(frames):
         bodies = relinker.link(index / 5, {id: at(x) for id, x in people.items()})

@@ -138,11 +138,9 @@ def test_a_new_id_in_mid_gesture_starts_nothing_if_it_comes_soon_and_near(model,
     frames = frames_of(*acted("wave", 8)[:2], pose=Pose(5, 5, 1))
     events = watched(model, renumbered(frames, 5, gap, shift))
     assert sum(each.state == "started" for each in episodes(events, "wave")) == starts
-    assert [each.previous for each in about(events, "body") if each.state == "appeared"] == [
-        None,
-        [1, None][starts - 1],
-    ]
-    assert about(events, "activity")[-1].body == "new 1"
+    assert [each.body for each in about(events, "body") if each.state == "appeared"] == [1, "new 1"][:starts]
+    last = about(events, "activity")[-1]
+    assert (last.body, last.tracked_as) == [(1, "new 1"), ("new 1", None)][starts - 1]
     assert next(each for each in episodes(events, "wave") if each.state == "ended").body == 1
 
 

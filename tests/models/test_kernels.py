@@ -235,7 +235,8 @@ def test_a_full_event_buffer_stops_the_pass_and_loses_nothing():
     teach_standing(table, rbf._replace(radius=1e3, doubt=0.0), 1e3)
     bodies, skeleton = 70, synthesize([("stand", 0.1)])[0].bodies[0].joints
     times, rows = np.repeat([0.0, 0.3], bodies), np.tile(np.arange(bodies), 2)
-    _, events = through_pipeline(table, times, skeleton, rows, frozen=True)
+    swaying = skeleton + 0.03 * times[:, None, None]  # or they might be furniture
+    _, events = through_pipeline(table, times, swaying, rows, frozen=True)
     assert [(frame, kind) for frame, kind, *_ in events] == [(bodies + n, arbiter.STARTED) for n in range(bodies)]
 
 
