@@ -1,22 +1,23 @@
-"""What `mirror` and `range` do to any source, live or recorded."""
+"""What `roll`, `mirror` and `range` do to any source, live or recorded."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .skeleton import OTHER_SIDE, Body, Frame, mirrored
+from .skeleton import OTHER_SIDE, Body, Frame, InputError, mirrored
 
 
 class Adjusted:
-    """A source seen in a mirror, or only up to `range` metres. Whatever else the source offers stays reachable."""
+    """A source turned by `roll`, seen in a mirror, or only up to `range` metres. All that it offers stays reachable."""
 
-    def __init__(self, source: Iterable[Frame], mirror: bool, range: float | None) -> None:
-        self._source, self._mirror, self._range = source, mirror, range
+    def __init__(self, source: Iterable[Frame], mirror: bool, range: float | None, roll: float = 0.0) -> None:
+        self._source, self._mirror, self._range, self._roll = source, mirror, range, roll
 
     def __iter__(self) -> Iterator[Frame]:
-        for frame in self._source:
+        for frame in rolled(self._source, self._roll):
             bodies, up = [body for body in frame.bodies if self._is_near(body)], frame.up
             if self._mirror:
                 bodies, up = list(map(_mirrored, bodies)), up and (-up[0], up[1], up[2])
@@ -29,7 +30,21 @@ class Adjusted:
         if self._range is None:
             return True
         seen = body.joints[~np.isnan(body.joints[:, 0])]
+        if len(seen) and not seen[:, 2].any():
+            raise InputError("range: 2D skeletons do not tell how far away people are; leave out --range")
         return not len(seen) or bool(np.linalg.norm(seen.mean(axis=0)) <= self._range)
+
+
+def rolled(frames: Iterable[Frame], degrees: float) -> Iterator[Frame]:
+    """Frames as if the sensor's picture were turned clockwise by so many degrees."""
+    if not degrees % 360:
+        yield from frames
+        return
+    cos, sin = (round(each(math.radians(degrees)), 12) for each in (math.cos, math.sin))
+    turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])  # our x points to the picture's left
+    for frame in frames:
+        bodies = [Body(body.id, body.joints @ turn, body.confidence) for body in frame.bodies]
+        yield replace(frame, bodies=bodies, up=frame.up and tuple((frame.up @ turn).tolist()))
 
 
 def _mirrored(body: Body) -> Body:

@@ -1,21 +1,29 @@
 """The one interface through which frames arrive, and the registry of file formats behind it."""
 
+import logging
 import math
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from .adjusting import Adjusted
+from .adjusting import Adjusted, rolled
+from .camera.sources import TrackedVideo, camera_job, is_video, webcam_of, webcam_sensor
 from .dating import dated
+from .files import file_errors
 from .formats import azure_json, datasets, joint_table, mcap_file, mcap_reader, ros_bag
 from .formats.plausibility import MANY_FRAMES, normalized
 from .formats.reader import UNITS, FileSource, Hints, Reading
 from .kinect import KinectSettings, open_kinect
+from .kinect.sources import is_kinect, is_kinect_recording
 from .layouts import find_layout
 from .skeleton import Frame, InputError, brief
+from .supervised.child import check
+from .supervised.live import LiveCamera
+
+log = logging.getLogger(__name__)
 
 Source = Iterable[Frame]
 
@@ -40,7 +48,8 @@ FORMATS = {
     "kard": Format("rows of 3 numbers", datasets.find_joint_rows, any_layout=True),
     "table": Format("rows of numbers in a --layout", joint_table.find_headerless, any_layout=True),
 }
-_RECORDING = "mcap"
+_RECORDING, _VIDEO = "mcap", "video"
+_OPENING = 2**16  # bytes, in which a Kinect's recording says what it is
 
 
 def open_source(
@@ -53,13 +62,16 @@ def open_source(
     fps: float | None = None,
     mirror: bool = False,
     range: float | None = None,
+    roll: float = 0.0,
     kinect: KinectSettings | None = None,
+    pose_model: str | Path | None = None,
 ) -> Source:
-    """The frames of a file, read as they are asked for, or of the live camera if `name` is "kinect".
+    """The frames of a file, read as they are asked for, or of a live camera: "kinect", "webcam" or "webcam:1".
 
     A file's content decides its `format`; `layout`, `units` (m, cm or mm) and `fps` are for what it does not say, or
     says wrongly. Its source names the `format` and `layout` that were used. `sensor` defaults to the file's stem.
     `mirror` swaps left and right, and `range` leaves out people more than so many metres from the sensor.
+    `roll` turns what the sensor saw clockwise by so many degrees. `pose_model` is MediaPipe's, for webcams and videos.
 
     A missing, empty, unknown or implausible file raises InputError at once; a broken row raises it when iteration
     gets there.
@@ -67,29 +79,67 @@ def open_source(
     for field, value in (("fps", fps), ("range", range)):
         if value is not None and not (value > 0 and (field == "range" or value < math.inf)):
             raise InputError(f"{field}: expected a number above 0, got {value:g}")
-    path = Path(name)
-    format = _choice("format", format, [*FORMATS, _RECORDING])
+    if not abs(roll) <= 360:
+        raise InputError(f"roll: expected degrees from -360 to 360, got {roll:g}")
+    path, kinect = Path(name), kinect or KinectSettings()
+    format = _choice("format", format, [*FORMATS, _RECORDING, _VIDEO])
     units = _choice("units", units, UNITS)
     stem = (path.absolute().parent if path.name == "metadata.yaml" else path.absolute()).stem
     hints = Hints(sensor or stem, find_layout(layout) if layout else None, UNITS[units] if units else None, fps)
-    if (isinstance(name, str) and name.lower() == "kinect") or path.suffix.lower() == ".mkv":
+    sensor = sensor or camera_name(name, kinect)
+    tracker = tracker_of(name, format)
+    if tracker == "kinect":
         _refuse_hints(path, hints, "a Kinect")
-        kinect = kinect or KinectSettings()
-        source = open_kinect(name, hints.sensor if path.suffix else sensor or kinect.sensor, kinect)
+        source = open_kinect(name, sensor or stem, kinect)
+    elif tracker:
+        _refuse_hints(path, hints, f"a {tracker}")
+        if tracker == "webcam" and kinect.device:
+            raise InputError(f"--device is for a Kinect; write webcam:{kinect.device}")
+        turns = round(roll / 90)  # the pose model needs an upright picture; the rest is done to the skeletons
+        source, roll = _open_pictures(name, sensor or stem, pose_model, turns), roll - 90 * turns
     else:
-        try:
-            source = _open_file(path, format, hints, sensor)
-        except OSError as error:
-            problem = "no such file" if isinstance(error, FileNotFoundError) else error.strerror or error
-            raise InputError(f"{path}: {problem}") from None
-    return Adjusted(source, mirror, range) if mirror or range is not None else source
+        with file_errors(path):
+            source = _open_file(path, format, hints, sensor, roll)
+        roll = 0.0
+    return Adjusted(source, mirror, range, roll) if mirror or range is not None or roll else source
 
 
-def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None) -> FileSource:
-    _check_readable(path)
+def camera_name(name: str | Path, kinect: KinectSettings | None = None) -> str | None:
+    """What a live camera's sensor is called by default. None if `name` is that of a file."""
+    if is_kinect(name):
+        return (kinect or KinectSettings()).sensor
+    device = webcam_of(name)
+    return None if device is None else webcam_sensor(device)
+
+
+def tracker_of(name: str | Path, format: str | None = None) -> str | None:
+    """Whose pictures a source holds: "kinect", "webcam" or "video". None for a file of skeletons."""
+    if camera_name(name):
+        return "kinect" if is_kinect(name) else "webcam"
+    path = Path(name)
+    with file_errors(path):
+        _check_readable(path)
+        if format or path.is_dir():
+            return _VIDEO if format == _VIDEO else None
+        with path.open("rb") as file:
+            opening = file.read(_OPENING)
+    return "kinect" if is_kinect_recording(opening) else _VIDEO if is_video(path, opening) else None
+
+
+def _open_pictures(name: str | Path, sensor: str, model: str | Path | None, turns: int) -> Source:
+    """Missing software or an unreadable video raises InputError at once. A missing webcam is waited for."""
+    device, path = webcam_of(name), Path(name)
+    if device is None:
+        video = TrackedVideo(path, sensor, camera_job(path, False, model, turns))
+        return FileSource(_VIDEO, "mediapipe33", partial(dated, video, path))
+    check(job := camera_job(device, True, model, turns))
+    return LiveCamera(sensor, job)
+
+
+def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None, roll: float) -> FileSource:
     if format in (None, _RECORDING) and path.is_file() and mcap_file.find(path):
         _refuse_hints(path, hints, "our own recordings")
-        return _recording(path, sensor)
+        return _recording(path, sensor, roll)
     keys = [key for key in FORMATS if format in (None, key) or (format, key) == ("csv", "table")]
     if hints.layout and not format:  # a table may be as wide as a data set's
         keys = [key for key in keys if key != "utkinect"]
@@ -97,16 +147,32 @@ def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None)
         if (path.is_file() or key == "rosbag") and (reading := FORMATS[key].find(path, hints)):
             if hints.layout not in (None, reading.layout) and not FORMATS[key].any_layout:
                 raise InputError(f"{path}: format {key} always has layout {reading.layout.name}; leave out --layout")
-            frames = normalized(path, reading, hints)
+            frames = _judged(path, reading, hints, roll)
             return FileSource(key, reading.layout.name, partial(_dated, frames, path))
     if format:
         expected = FORMATS[format].looks_like if format in FORMATS else "a recording of ours"
         raise InputError(f"{path}: not in format {format}: expected {expected}")
-    expected = f"text with {FORMATS['csv'].looks_like}, or one of {', '.join([*FORMATS, _RECORDING])}"
+    expected = f"text with {FORMATS['csv'].looks_like}, or one of {', '.join([*FORMATS, _RECORDING, _VIDEO])}"
     raise InputError(f"{path}: unknown format: expected {expected}")
 
 
-def _recording(path: Path, sensor: str | None) -> FileSource:
+def _judged(path: Path, reading: Reading, hints: Hints, roll: float) -> Callable[[], Iterator[Frame]]:
+    """A file is judged as `roll` turns it. If that leaves people upside down, the user's word stands."""
+
+    def turned(degrees: float) -> Callable[[], Iterator[Frame]]:
+        return normalized(path, replace(reading, frames=lambda unit: rolled(reading.frames(unit), degrees)), hints)
+
+    try:
+        return turned(roll)
+    except InputError:
+        if not roll:
+            raise
+    upright = turned(roll + 180)
+    log.warning("%s: with --roll %g, people are upside down; try --roll %g", path, roll, roll % 360 - 180)
+    return lambda: rolled(upright(), 180)
+
+
+def _recording(path: Path, sensor: str | None, roll: float) -> FileSource:
     """A recording replays what was live, and so is not judged."""
     frames = partial(mcap_reader.read, path, sensor)
     layout = None
@@ -116,7 +182,7 @@ def _recording(path: Path, sensor: str | None) -> FileSource:
             break
     if layout is None:
         raise InputError(f"{path}: expected at least one frame, got none")
-    return FileSource(_RECORDING, layout or "body15", partial(_dated, frames, path))
+    return FileSource(_RECORDING, layout or "body15", lambda: rolled(_dated(frames, path), roll))
 
 
 def _dated(frames: Callable[[], Iterator[Frame]], path: Path) -> Iterator[Frame]:
@@ -136,7 +202,10 @@ def _refuse_hints(path: Path, hints: Hints, kind: str) -> None:
 
 
 def _check_readable(path: Path) -> None:
-    status = path.stat()
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
     if path.is_dir():
         if not (path / "metadata.yaml").is_file():
             raise InputError(f"{path}: expected a file or a ROS 2 bag, got a folder without metadata.yaml")

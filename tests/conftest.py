@@ -29,6 +29,7 @@ def pytest_collection_modifyitems(items):
 def _data_folder_of_shared_fixtures(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POSEWORDS_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("POSEWORDS_POSE_MODEL", "absent.task")  # so that no test downloads it
         yield
 
 

@@ -21,7 +21,7 @@ _LISTED = 8  # ids or joints in a line of `info`
 
 @click.command()
 @options.out
-@click.option("--source", metavar="SOURCE", default="kinect", help="A recording to play, or kinect.")
+@click.option("--source", metavar="SOURCE", default="kinect", help="A recording to play, webcam or kinect.")
 @click.option("--seconds", type=options.Number(0, min_open=True), help="Stop this long after the first frame.")
 @playing.rotating
 @options.speed

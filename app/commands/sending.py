@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ...device import Frame, InputError, open_source
+from ...device.source import camera_name
 from ...models.events import Event
 from ...stream import Client, End, Gap, Restart, Sender, ServiceError, ServiceTimeout
 from ..options import common as options
@@ -23,9 +24,10 @@ from ..output.terminal import note
 @options.connecting
 @options.reading
 def send(source: str, speed: float, part: dict[str, Any], address: dict[str, Any], reading: dict[str, Any]) -> None:
-    """Push a recording, or kinect, to a running service."""
-    if source.lower() == "kinect" and not reading["sensor"]:  # the service may get a Kinect from each of several hosts
-        reading = reading | {"sensor": f"{reading['kinect'].sensor}@{socket.gethostname()}"}
+    """Push a recording, webcam or kinect to a running service."""
+    camera = camera_name(source, reading["kinect"])
+    if camera and not reading["sensor"]:  # the service may get a camera from each of several hosts
+        reading = reading | {"sensor": f"{camera}@{socket.gethostname()}"}
     with (
         playing.played(playing.excerpt(open_source(source, **reading), part), speed) as frames,
         Client(**address, topics=[End.topic]) as client,

@@ -61,7 +61,7 @@ _web = options.group(
 @config.with_negations
 @click.command()
 @config.option("A file with any of these options, as lines such as port = 5577. Options given here win.")
-@click.option("--source", metavar="SOURCE", help="A recording, or kinect. Frames from the network are taken as well.")
+@click.option("--source", metavar="SOURCE", help="A recording, webcam or kinect. Frames from the network count too.")
 @options.model("The model file, made if absent.  [default: one for each port, in your data folder]")
 @click.option("--in-memory", is_flag=True, help="Keep no model file, and forget everything on stopping.")
 @click.option(

@@ -79,6 +79,7 @@ KINECT: dict[str, dict[str, Any]] = {
     "k4a_library": {"type": FILE, "help": "Kinect: the camera's library, such as Orbbec's libk4a.so."},
     "k4abt_library": {"type": FILE, "help": "Kinect: the body tracker's library."},
 }
+POSE_MODEL = {"type": FILE, "help": "Webcam or video: MediaPipe's .task file.  [default: downloaded once]"}
 
 
 def _with_kinect_settings(**values: Any) -> dict[str, Any]:
@@ -94,6 +95,8 @@ FILE_READING: dict[str, dict[str, Any]] = {
     "fps": {"type": Number(0.01, 10_000), "help": "Frames a second, in place of a file's own times."},
     "mirror": {"is_flag": True, "help": "The source shows a mirror image: swap left and right."},
     "range": {"type": Number(0, min_open=True), "metavar": "METRES", "help": "Ignore people farther from the sensor."},
+    "roll": {"type": Number(-360, 360), "default": 0.0, "metavar": "DEGREES", "help": "Turn the view clockwise."},
+    "pose_model": POSE_MODEL,
 }
 _SENSOR = {"metavar": "NAME", "help": "The sensor's name in events.  [default: the file's name]"}
 reading = group(

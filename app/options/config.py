@@ -10,6 +10,7 @@ import click
 
 from ...device import InputError
 from ...device.files import read_toml
+from ...device.source import camera_name
 
 VARIABLE = "POSEWORDS_CONFIG"
 
@@ -59,7 +60,7 @@ def read(file: Path, command: click.Command) -> dict[str, Any]:
 
 def _checked(option: click.Parameter, value: object, folder: Path) -> Any:
     """Values are converted from text, as if typed, or else `true` and 1.5 would both pass for the whole number 1."""
-    is_path = isinstance(option.type, click.Path) or (option.name == "source" and str(value).lower() != "kinect")
+    is_path = isinstance(option.type, click.Path) or (option.name == "source" and not camera_name(str(value)))
     if value == "":
         raise click.BadParameter("expected a value; leave the line out for the default")
     if is_path or option.type is click.STRING:

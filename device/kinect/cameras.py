@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ..supervised.job import BrokenLinkError
 from .gravity import Gravity
-from .links import BrokenLinkError
 
 _WAIT_MILLISECONDS = 1000
 _TIMEOUTS = 3  # in a row, before a camera counts as dead

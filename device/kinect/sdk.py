@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .links import BrokenLinkError
+from ..supervised.job import BrokenLinkError
 from .settings import KinectSettings
 
 MODEL = "dnn_model_2_0_op11.onnx"

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .framing import Person
-from .links import BrokenLinkError
+from ..supervised.job import BrokenLinkError
 from .settings import TRACKERS
+
+Person = tuple[int, list[list[float]], list[int]]  # an id, 32 positions in millimetres and 32 confidence levels
 
 FOR_EVER = -1
 _OK, _TIMEOUT = 0, 2

@@ -3,37 +3,23 @@
 from collections import deque
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
+import numpy as np
+
+from ..layouts import MAX_METRES, find_layout, from_levels
 from ..process import Parent
+from ..supervised.job import Passed, Tracked
 from . import sdk
 from .cameras import Camera, Playback
-from .framing import Tracked
-from .links import BrokenLinkError
 from .settings import KinectSettings
-from .tracker import FOR_EVER, Tracker, declare
+from .tracker import FOR_EVER, Person, Tracker, declare
 
 _IN_FLIGHT = 2  # captures in the tracker at once: enough to keep it busy, and more would only grow stale there
 _PATIENCE_MILLISECONDS = 20  # for a result; under a frame's time, so that captures never pile up in the camera
 
 
-class Passed(NamedTuple):
-    """A link of the chain that works, and what was found there."""
-
-    link: str
-    found: str
-
-
-def run(parent: Parent, settings: KinectSettings, recording: Path | None, track: bool) -> None:
-    """Send a Passed for each link and a Tracked for each capture. The last message is None, or a BrokenLinkError."""
-    try:
-        _run(parent, settings, recording and str(recording), track)
-        parent.send(None)
-    except BrokenLinkError as error:
-        parent.send(error)
-
-
-def _run(parent: Parent, settings: KinectSettings, recording: str | None, track: bool) -> None:
+def run(settings: KinectSettings, recording: str | None, parent: Parent, track: bool) -> None:
+    """The work of a Job."""
     pyk4a = sdk.load_pyk4a(settings)
     parent.send(Passed("pyk4a", str(Path(pyk4a.__file__).parent)))
     library = sdk.load_tracker(settings)
@@ -67,7 +53,7 @@ def _track_newest(camera: Camera, tracker: Tracker, parent: Parent) -> None:
             dropped += 1
         wait = _PATIENCE_MILLISECONDS
         while ups and (result := tracker.take(wait)):
-            parent.send(Tracked(*result, ups.popleft(), dropped))
+            parent.send(_tracked(*result, ups.popleft(), dropped))
             wait = dropped = 0
 
 
@@ -76,4 +62,13 @@ def _track_all(playback: Playback, tracker: Tracker, parent: Parent) -> None:
         if parent.gone.is_set():
             return
         if tracker.put(capture, FOR_EVER) and (result := tracker.take(FOR_EVER)):
-            parent.send(Tracked(*result, up, 0))
+            parent.send(_tracked(*result, up, 0))
+
+
+def _tracked(time: float, people: list[Person], up: list[float] | None, dropped: int) -> Tracked:
+    layout, bodies = find_layout("azure32"), {}
+    for id, positions, levels in people:
+        joints = np.array(positions)
+        joints[~(np.abs(joints) < 1000 * MAX_METRES).all(axis=1)] = np.nan
+        bodies[id] = layout.body(id, joints, from_levels(np.array(levels, float)))
+    return Tracked(time, bodies, None if up is None else layout.direction(up), dropped)

@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 from posewords.device import JOINTS, find_layout, synthesize
-from posewords.device.kinect import KinectSettings, live, open_kinect
+from posewords.device.kinect import KinectSettings, open_kinect
+from posewords.device.supervised import live
 
 HERE = Path(__file__).parent
 JOINT = np.dtype([("position", "f4", 3), ("orientation", "f4", 4), ("confidence", "i4")])

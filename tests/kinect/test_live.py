@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from posewords.device import JOINTS, InputError
-from posewords.device.kinect import child, live
+from posewords.device.supervised import child, live
 
 LEVEL_HOUSING = (0, math.cos(math.radians(6)), -math.sin(math.radians(6)))
 

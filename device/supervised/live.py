@@ -1,4 +1,4 @@
-"""The live camera: a supervisor that restarts the worker, and an iterator that hands over only the newest frame."""
+"""A live camera: a supervisor that restarts the worker, and an iterator that hands over only the newest frame."""
 
 import logging
 import threading
@@ -9,8 +9,8 @@ from typing import Any
 
 from ..skeleton import Frame, InputError
 from .child import messages
-from .framing import Framer, Tracked
-from .settings import KinectSettings
+from .framing import Framer
+from .job import Job, Tracked
 
 log = logging.getLogger(__name__)
 
@@ -20,13 +20,13 @@ STEADY_SECONDS = 30.0  # of frames, after which pauses are short again
 RENEW_SECONDS, RENEW_ANYWAY_SECONDS = 6 * 3600.0, 24 * 3600.0
 
 
-class LiveKinect:
+class LiveCamera:
     """Holds the camera while it is iterated, and yields frames until `close`. No failure of the camera ends it."""
 
     live = True
 
-    def __init__(self, sensor: str, settings: KinectSettings) -> None:
-        self._sensor, self._settings, self._framer = sensor, settings, Framer(sensor)
+    def __init__(self, sensor: str, job: Job) -> None:
+        self._sensor, self._job, self._framer = sensor, job, Framer(sensor)
         self._changed = threading.Condition()  # guards all that follows
         self._health = {"sensor": sensor, "state": "starting", "error": None, "dropped": 0, "reconnects": 0}
         self._newest: Frame | None = None
@@ -41,7 +41,7 @@ class LiveKinect:
             if self._stop is not None:
                 raise InputError(f"{self._sensor}: the camera is being read already")
             stop = self._stop = threading.Event()
-        supervisor = threading.Thread(target=self._supervise, args=(stop,), name="posewords-kinect", daemon=True)
+        supervisor = threading.Thread(target=self._supervise, args=(stop,), name="posewords-camera", daemon=True)
         supervisor.start()
         try:
             while frame := self._take():
@@ -89,7 +89,7 @@ class LiveKinect:
         """Publish one worker's frames, for as long as it should live."""
         began = monotonic()
         self._framer.restart()
-        with closing(messages(self._settings, None, stop)) as heard:
+        with closing(messages(self._job, stop)) as heard:
             for message in heard:
                 if isinstance(message, Tracked):
                     before, self._heard = self._heard, monotonic()

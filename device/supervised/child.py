@@ -3,17 +3,12 @@
 import signal
 import threading
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
-from pathlib import Path
 from time import monotonic
 
-from ..process import Child
-from .framing import Tracked
-from .links import ADVICE, BrokenLinkError
-from .sdk import environment
-from .settings import KinectSettings
-from .worker import Passed, run
+from ..process import Child, Parent
+from .job import BrokenLinkError, Job, Passed, Tracked
 
 LINK_SECONDS = 30.0  # to load a library or open a camera
 MODEL_SECONDS = 300.0  # for the tracker to start and give its first result: TensorRT compiles the model
@@ -23,16 +18,17 @@ GRACE_SECONDS = 2.0  # to let go of the camera, before being killed
 _POLL_SECONDS = 0.05
 
 
-def messages(
-    settings: KinectSettings, recording: Path | None, stop: threading.Event | None = None, track: bool = True
-) -> Generator[Passed | Tracked, None, None]:
-    """What a new worker says, until its recording ends, `stop` is set or this is closed.
+def check(job: Job) -> None:
+    """Raise BrokenLinkError if the software or the recording is unfit. No camera is touched."""
+    list(messages(job, track=False))
 
-    Without `track`, it only checks the software and the recording, and touches no camera.
-    """
-    ahead = deque(link for link in ADVICE if link != ("device" if recording else "recording"))
-    patience, stop = LINK_SECONDS, stop or threading.Event()
-    child = Child(run, settings, recording, track, env=environment(settings), grace=GRACE_SECONDS, keep_log=True)
+
+def messages(
+    job: Job, stop: threading.Event | None = None, track: bool = True
+) -> Generator[Passed | Tracked, None, None]:
+    """What a new worker says, until its recording ends, `stop` is set or this is closed."""
+    ahead, patience, stop = deque(job.links), LINK_SECONDS, stop or threading.Event()
+    child = Child(_run, job.work, track, env=job.environment, grace=GRACE_SECONDS, keep_log=True)
     try:
         with child:  # closing it completes the log
             while message := _next(child, patience, stop):
@@ -46,10 +42,19 @@ def messages(
     except BrokenLinkError as error:
         link, problem = error.link, error.problem
     except TimeoutError:
-        link, problem = ahead[0], f"the Kinect's process hung for {patience:g} s"
+        link, problem = ahead[0], f"the {job.owner}'s process hung for {patience:g} s"
     except EOFError:
-        link, problem = ahead[0], f"the Kinect's process crashed ({_cause_of_exit(child)})"
-    raise BrokenLinkError(link, problem, tuple(child.log))
+        link, problem = ahead[0], f"the {job.owner}'s process crashed ({_cause_of_exit(child)})"
+    raise BrokenLinkError(link, problem, job.links[link], tuple(child.log))
+
+
+def _run(parent: Parent, work: Callable[[Parent, bool], None], track: bool) -> None:
+    """In the child. The last message is None, or a BrokenLinkError."""
+    try:
+        work(parent, track)
+        parent.send(None)
+    except BrokenLinkError as error:
+        parent.send(error)
 
 
 def _next(child: Child, patience: float, stop: threading.Event) -> Passed | Tracked | None:
