@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint test-kernels test-install test-kinect
+.PHONY: demo test lint test-kernels test-install test-kinect test-camera
 
 demo: .venv/has-product
 	$(BIN)/posewords demo
@@ -30,6 +30,15 @@ test-install:
 # Real pyk4a and libk4a under a stand-in camera and tracker. It needs x86-64 Linux, a C compiler and Python 3.11 or 3.12.
 test-kinect: .venv-kinect/has-test
 	.venv-kinect/bin/python -m pytest tests/kinect
+
+# Real MediaPipe on the videos in POSEWORDS_DATA. It needs a C compiler, and the system libraries that .ci/run names.
+test-camera: .venv-camera/has-test
+	.venv-camera/bin/python -m pytest -n 2 tests/camera
+
+.venv-camera/has-test: pyproject.toml
+	$(PYTHON) -m venv .venv-camera
+	.venv-camera/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[camera,test-camera]"
+	@touch $@
 
 .venv-kinect/has-test: pyproject.toml
 	$(PYTHON) -m venv .venv-kinect

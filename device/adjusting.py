@@ -1,5 +1,6 @@
 """What `roll`, `mirror` and `range` do to any source, live or recorded."""
 
+import logging
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -7,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .skeleton import OTHER_SIDE, Body, Frame, InputError, mirrored
+from .skeleton import OTHER_SIDE, Body, Frame, is_flat, mirrored
+
+log = logging.getLogger(__name__)
 
 
 class Adjusted:
@@ -15,6 +18,7 @@ class Adjusted:
 
     def __init__(self, source: Iterable[Frame], mirror: bool, range: float | None, roll: float = 0.0) -> None:
         self._source, self._mirror, self._range, self._roll = source, mirror, range, roll
+        self._warned = False
 
     def __iter__(self) -> Iterator[Frame]:
         for frame in rolled(self._source, self._roll):
@@ -29,9 +33,12 @@ class Adjusted:
     def _is_near(self, body: Body) -> bool:
         if self._range is None:
             return True
+        if is_flat(body.joints):
+            if not self._warned:
+                log.warning("2D skeletons do not tell how far away people are, so --range leaves them all in")
+            self._warned = True
+            return True
         seen = body.joints[~np.isnan(body.joints[:, 0])]
-        if len(seen) and not seen[:, 2].any():
-            raise InputError("range: 2D skeletons do not tell how far away people are; leave out --range")
         return not len(seen) or bool(np.linalg.norm(seen.mean(axis=0)) <= self._range)
 
 

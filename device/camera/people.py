@@ -18,6 +18,7 @@ from .placing import Array, Placer, confidence
 
 MAX_PEOPLE = 4
 SEARCH_SECONDS = 0.5  # between searches for newcomers, while someone is followed and nobody is missing
+PROOF_SECONDS = 0.4  # for which a newcomer beside someone else is held back, since most false ones are gone by then
 MISSING_SECONDS = 3.0  # for which someone who was lost can get their id back
 
 # As shares of a person's extent in the picture:
@@ -63,6 +64,7 @@ class _Person:
     id: int
     outline: _Outline
     seen: float
+    proven: float  # the time from which they are reported
     placer: Placer = field(default_factory=Placer)
 
 
@@ -78,14 +80,15 @@ class People:
     def find(self, picture: Picture, time: float) -> dict[int, Body]:
         """The bodies in the next picture, by their ids."""
         found = self._follow(picture, time)
-        self._missing = [person for person in self._missing if time - person.seen <= MISSING_SECONDS]
+        self._missing = [each for each in self._missing if max(each.proven, time - MISSING_SECONDS) <= each.seen]
         due = not found or self._missing or not 0 <= time - self._searched < SEARCH_SECONDS
         if due and len(found) < MAX_PEOPLE:
             found |= self._search(picture, time)
         bodies, aspect = {}, picture.shape[1] / picture.shape[0]
         for person, (world, image, visibility) in found.items():
             joints = person.placer.place(time, world, image, visibility, aspect)
-            bodies[person.id] = self._layout.body(person.id, joints, confidence(image, visibility))
+            if time >= person.proven:
+                bodies[person.id] = self._layout.body(person.id, joints, confidence(image, visibility))
         return bodies
 
     def _follow(self, picture: Picture, time: float) -> dict[_Person, Landmarks]:
@@ -123,6 +126,6 @@ class People:
             self._missing.remove(person)
             person.outline, person.seen = outline, time
         else:
-            person = _Person(next(self._ids), outline, time)
-        self._followed[person] = self._spare.pop()
+            person = _Person(next(self._ids), outline, time, time + PROOF_SECONDS * bool(known))
+        self._followed[person], self._searched = self._spare.pop(), -math.inf  # there may be yet another
         return {person: landmarks}

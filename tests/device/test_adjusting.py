@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 
-from posewords.device import Body, Frame, open_source, synthesize, together
-from posewords.device.adjusting import Adjusted
+from posewords.device import Body, Frame, open_source, save, synthesize, together
+from posewords.device.adjusting import Adjusted, rolled
 from posewords.device.formats.plain_csv import write_csv
 
 
@@ -32,3 +33,30 @@ def test_a_live_source_stays_reachable():
     source.close()
     assert not source.live
     assert not hasattr(source, "health")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".mcap"])
+@pytest.mark.parametrize("roll", [90, -90, 180, 30])
+def test_roll_undoes_a_turned_sensor(tmp_path, roll, suffix):
+    frames = list(synthesize([("wave", 0.5)]))
+    save(rolled(frames, -roll), tmp_path / f"turned{suffix}")
+    for got, frame in zip(open_source(tmp_path / f"turned{suffix}", roll=roll), frames, strict=True):
+        np.testing.assert_allclose(got.bodies[0].joints, frame.bodies[0].joints, atol=1e-3)
+
+
+def test_roll_turns_the_picture_clockwise_with_its_vertical():
+    (frame,) = Adjusted([Frame("s", 0, [Body(1, [[0, 1, 0]] * 15)], up=(1, 0, 0))], False, None, roll=90)
+    assert (frame.bodies[0].joints[0].tolist(), frame.up) == ([-1, 0, 0], (0, 1, 0))
+
+
+def test_a_roll_in_the_wrong_direction_stands_and_names_the_right_one(tmp_path, caplog):
+    save(rolled(synthesize([("stand", 0.5)]), 90), tmp_path / "side.csv")
+    joints = next(iter(open_source(tmp_path / "side.csv", roll=90))).bodies[0].joints
+    assert joints[0, 1] < joints[11, 1]
+    assert "try --roll -90" in caplog.text
+
+
+def test_range_keeps_2d_skeletons_and_says_so_once(caplog):
+    frames = [Frame("s", time, [Body(1, [[300, 200, 0]] * 15)]) for time in range(2)]
+    assert [len(frame.bodies) for frame in Adjusted(frames, False, range=3)] == [1, 1]
+    assert len(caplog.messages) == 1
