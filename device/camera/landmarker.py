@@ -18,7 +18,7 @@ _PRESENCE = 0.2
 def environment() -> dict[str, str]:
     """For the child. MediaPipe posts usage figures to Google through libcurl, and has no setting against that.
 
-    libcurl gives up on a proxy of an unknown kind before it looks up any name or opens any socket.
+    libcurl gives up on a proxy of an unknown kind before it looks up any name or connects anywhere.
     """
     variables = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     return variables | dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), "none://none")

@@ -45,7 +45,8 @@ class Video:
 
     def __iter__(self) -> Iterator[Shot]:
         first, time, step = None, None, 1 / float(self._stream.guessed_rate or _WEBCAM_RATE)
-        converter = self._av.video.reformatter.VideoReformatter()  # one for all, since it is slow to set up
+        # Two steps take half the time of one, and each is slow to set up.
+        scaler, converter = (self._av.video.reformatter.VideoReformatter() for _ in range(2))
         try:
             for frame in self._decoded():
                 time = frame.time if frame.time is not None else 0.0 if time is None else time + step
@@ -53,7 +54,8 @@ class Video:
                 width = frame.width * float(self._stream.sample_aspect_ratio or 1)
                 scale = 1 / math.ceil(max(width, frame.height) / _LONGEST_SIDE)
                 size = max(round(width * scale), 1), max(round(frame.height * scale), 1)
-                picture = converter.reformat(frame, *size, "rgb24", interpolation="FAST_BILINEAR").to_ndarray()
+                small = scaler.reformat(frame, *size, interpolation="AREA")
+                picture = converter.reformat(small, format="rgb24", interpolation="POINT").to_ndarray()
                 yield Shot(np.rot90(picture, round(frame.rotation / 90)), time - first)
         except (self._av.FFmpegError, EOFError):
             reached = 0.0 if time is None or first is None else time - first
