@@ -27,6 +27,7 @@ _SHOULDER = JOINTS.index("left_shoulder")
 _BONES = np.array([(3, 6), (3, 9), (6, 12), (3, 4), (6, 7), (9, 10), (12, 13)]).T
 _BONE_METRES = np.array([0.34, 0.48, 0.48, 0.28, 0.28, 0.43, 0.43])
 _FARTHEST = 1e6  # in any unit
+_MEASURE_SECONDS = 5.0  # after which a flat skeleton may have come to another size
 
 
 @dataclass(slots=True, eq=False)
@@ -77,7 +78,7 @@ class Linker:
             if person is None:
                 return None
             if not alone and not (
-                abs(time - person.measured) < 1 and abs(time - self._traded) > DOUBT_SECONDS
+                abs(time - person.measured) < _MEASURE_SECONDS and abs(time - self._traded) > DOUBT_SECONDS
                 and math.dist(body.joints[_SHOULDER].tolist(), person.shoulder) < LEAP / 2 * person.metre
             ):  # fmt: skip
                 return None
