@@ -163,6 +163,7 @@ def _is_new(smoothed: F32, best: int, before: int, clusters: ClusterArrays, stat
     tuning = clusters.tuning[0]
     new_wins = best < 0 or state.new_score + tuning.spawn_margin < state.scores[best]
     forming = best >= 0 and clusters.roles[best] == LEARNING and clusters.masses[best, MEAN] < tuning.infancy
+    forming &= state.misfit < tuning.infancy  # one that its body left unformed would stop all spawning near it
     reach = tuning.cap if best == state.current else ODD_DISTANCE
     if (forming and state.distance < reach) or not new_wins or state.novelty <= 1:
         return False
