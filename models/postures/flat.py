@@ -13,12 +13,14 @@ from ...device.skeleton import Floats, flat_rows
 from ..compiling import F32, F64, Record, Records, inlined, kernel
 from .bones import (
     BONES,
+    FIRST_LIMB,
     FROM,
     HALF_SHOULDERS,
     LEFT_HIP,
     LEFT_SHOULDER,
     LENGTH,
     NECK,
+    OUTWARD,
     PELVIS,
     POINTS,
     RIGHT_HIP,
@@ -36,8 +38,10 @@ GROWING, SHRINKING, TURNING = 0.3, 0.8, 0.15  # seconds in which the scale and t
 AFRESH = 1.5  # seconds without a scale, after which it is found anew
 HEAD = 1  # this bone gives no scale, since trackers place the head differently
 # The share of its standard length below which a bone counts as foreshortened, and which way it then points.
-FULL = (0.8, 0.5, 0.85, 0.85, 0.85, 0.8, 0.85, 0.85, 0.85, 0.8)
+FULL = (0.8, 0.5, 0.78, 0.9, 0.85, 0.8, 0.78, 0.9, 0.85, 0.8)
 AHEAD = (1.0, 1.0, 1.0, 1.0, 1.0, -1.0, 1.0, 1.0, 1.0, -1.0)
+AT_REST = (0.0, 0.0, -0.1, 0.2, 0.1, -0.2, -0.1, 0.2, 0.1, -0.2)  # how far forward one that looks whole usually points
+BEND_SECONDS, CLEAR_BEND = 0.5, 0.3  # over which the limbs' bends are averaged, and the sum that leaves no doubt
 SIDE_ON, SQUARE_ON = 0.3, 0.65  # the shoulders' width in the picture, as a share of the standard
 
 
@@ -47,6 +51,7 @@ class Picture(Record):
     scale = seen_at = math.nan
     shift_x = shift_y = 0.0
     width = math.nan  # of the shoulders, as a share of the standard; below 0 for someone seen from behind
+    bend = 0.0  # above 0 if elbows and knees bend as on someone who faces toward greater x
 
 
 @inlined
@@ -84,15 +89,28 @@ def _scale_of(points: F64) -> float:
 
 
 @inlined
+def _bend(points: F64) -> float:
+    """Elbows bend forward and knees backward, so their sines tell which way someone who is side-on faces."""
+    total = 0.0
+    for b in range(FIRST_LIMB, BONES, 2):
+        (x, y, _), (next_x, next_y, _) = between(points, FROM[b], TO[b]), between(points, FROM[b + 1], TO[b + 1])
+        sine = AHEAD[b + 1] * (x * next_y - y * next_x) / (LENGTH[b] * LENGTH[b + 1])
+        total += 0.0 if math.isnan(sine) else sine
+    return total
+
+
+@inlined
 def _rescale(points: F64, dt: float, picture: Picture) -> bool:
     """Follow the scale, about the body's own middle so that it does not seem to move. Returns whether one was seen."""
     scale, before = _scale_of(points), picture.scale
     if math.isnan(scale):
         return False
     if not dt <= AFRESH:
-        picture.scale, picture.shift_x, picture.shift_y, picture.width = scale, 0.0, 0.0, math.nan
+        picture.scale, picture.shift_x, picture.shift_y = scale, 0.0, 0.0
+        picture.width, picture.bend = math.nan, _bend(points) / scale**2
         return True
     picture.scale *= (scale / before) ** (1 - math.exp(-dt / (GROWING if scale > before else SHRINKING)))
+    picture.bend += (_bend(points) / scale**2 - picture.bend) * (1 - math.exp(-dt / BEND_SECONDS))
     x = y = seen = 0.0
     for j in range(POINTS):
         if not math.isnan(points[j, X]):
@@ -142,16 +160,23 @@ def place(time: float, joints: F32, picture: Picture, points: F64, scaled: F32) 
 def lift(points: F64, picture: Picture, bones: F64) -> None:
     """Fill in the bones' directions in the body's axes. As it turns side-on, across the picture becomes forward."""
     square = min(max((abs(picture.width) - SIDE_ON) / (SQUARE_ON - SIDE_ON), 0.0), 1.0)
+    facing = min(max(picture.bend / CLEAR_BEND, -1.0), 1.0)
     for b in range(BONES):
         x, y, _ = between(points, FROM[b], TO[b])
         x, y = x / (FULL[b] * LENGTH[b]), y / (FULL[b] * LENGTH[b])
         lacking = max(1 - x * x - y * y, 0.0)
         hidden = 1.2 * lacking * lacking / (lacking + 0.2)  # the square of the depth, eased so that jitter adds little
-        length = math.sqrt(x * x + y * y + hidden)
+        along = math.sqrt(1 - square * square) * x
+        most = math.sqrt(along * along + hidden)
+        forward = facing * along + AHEAD[b] * math.sqrt(hidden + (1 - facing * facing) * along * along)
+        forward = min(max(forward, -most), most)
+        spare = math.sqrt(max(most * most - forward * forward, 0.0))  # side-on, this is taken to lie outward
+        right = math.copysign(square, picture.width) * x + OUTWARD[b] * spare
+        forward += square * AT_REST[b] * (1 - lacking)
+        length = math.sqrt(right * right + y * y + forward * forward)
         if not length < 6 / FULL[b] or math.isnan(picture.width):
             length = math.nan
-        bones[b, RIGHT], bones[b, UP] = math.copysign(square, picture.width) * x / length, y / length
-        bones[b, FORWARD] = AHEAD[b] * math.sqrt(hidden + (1 - square * square) * x * x) / length
+        bones[b, RIGHT], bones[b, UP], bones[b, FORWARD] = right / length, y / length, forward / length
 
 
 @kernel

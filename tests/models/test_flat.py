@@ -64,6 +64,14 @@ def test_turning_round_makes_no_jump_and_no_alarm():
     assert not about(Recognizer().run(frames_of(times, pixels)), "anomaly")
 
 
+@pytest.mark.parametrize("degrees", [-90, 90])
+def test_side_on_the_way_someone_faces_is_found(degrees):
+    times, joints, _ = clip("sit")
+    pixels = seen(turned(joints - joints[0, 2], 1, degrees) + joints[0, 2])
+    relevances = VOCABULARY.relevances(Featurizer()(times, pixels).cumulative_relevances[-1])
+    assert relevances[VOCABULARY.features.index("left thigh level")] > 0.9
+
+
 def test_activities_are_discovered_and_no_event_claims_depth():
     script = [("stand", 4), ("wave", 4), ("sit", 4), ("drink", 4), ("walk", 4)]
     times, joints = arrays(synthesize(script))
