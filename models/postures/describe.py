@@ -103,7 +103,8 @@ def telling(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None, c
     for feature in np.argsort(salience * (usual - relevances), kind="stable").tolist():
         if relevances[feature] > 0.1:
             best.setdefault(int(vocabulary.group_of_feature[feature]), feature)
-    return {vocabulary.features[f]: round(float(relevances[f]), 3) for f in list(best.values())[:count]}
+    worded = _without_depth if vocabulary.is_flat(cumulative) else str
+    return {worded(vocabulary.features[f]): round(float(relevances[f]), 3) for f in list(best.values())[:count]}
 
 
 def _without_depth(words: str) -> str:
