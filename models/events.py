@@ -169,7 +169,7 @@ class Anomaly(Event):
 
 @dataclass(slots=True)
 class Presence(Event):
-    """Someone appeared, or was lost. `previous` is the id under which they were just lost, if only that changed."""
+    """Someone appeared, or was lost."""
 
     topic: ClassVar[str] = "body"
     sensor: str
@@ -178,7 +178,6 @@ class Presence(Event):
     state: Literal["appeared", "lost"]
     description: str
     position: Position | None
-    previous: BodyId | None = None
 
 
 @dataclass(slots=True)

@@ -18,6 +18,7 @@ from ..models.events import (
     ClusterChange,
     Episode,
     Event,
+    Furniture,
     Novel,
     Pointing,
     Posture,
@@ -52,7 +53,8 @@ MAX_BACKLOG = 10_000  # events that wait for one subscriber, on each side of its
 TOPICS: dict[str, type[Event]] = {
     kind.topic: kind
     for kind in (
-        Activity, Episode, Pointing, Novel, Unusual, Anomaly, Presence, ClusterChange, Posture, Skeleton, Status, End
+        Activity, Episode, Pointing, Novel, Unusual, Anomaly, Presence, Furniture, ClusterChange, Posture, Skeleton,
+        Status, End,
     )
 }  # fmt: skip
 ON_DEMAND = (Posture.topic, Skeleton.topic)

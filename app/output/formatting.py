@@ -11,6 +11,7 @@ from ...models.events import (
     ClusterChange,
     Episode,
     Event,
+    Furniture,
     Novel,
     Pointing,
     Posture,
@@ -21,8 +22,9 @@ from ...stream.events import End, Gap, Restart, Skeleton, Status
 from .terminal import plain
 
 # The topics that tell what happened, without those that come for every frame or second.
+_OfBody = Activity | Episode | Pointing | Novel | Unusual | Anomaly | Presence | Furniture | Posture | Skeleton
 NOTABLE_TOPICS = tuple(
-    kind.topic for kind in (Episode, Pointing, Novel, Unusual, Anomaly, Presence, ClusterChange, End)
+    kind.topic for kind in (Episode, Pointing, Novel, Unusual, Anomaly, Presence, Furniture, ClusterChange, End)
 )
 HEADINGS = ("sensor", "state", "frames/s", "latency", "worst", "behind", "last frame", "frames", "dropped", "rejected")
 
@@ -54,7 +56,7 @@ def is_notable(event: Event) -> bool:
 
 def tell(event: Event, *, sensor: bool = False) -> str:
     """An event as one line, with its sensor's name if asked for."""
-    if isinstance(event, Activity | Episode | Pointing | Novel | Unusual | Anomaly | Presence | Posture | Skeleton):
+    if isinstance(event, _OfBody):
         where = f"{event.sensor}  " if sensor else ""
         return f"{where}{event.time:7.1f} s  body {event.body}  {_of_body(event)}"
     return ("" if sensor else " " * 11) + _of_service(event)
@@ -63,7 +65,9 @@ def tell(event: Event, *, sensor: bool = False) -> str:
 def _of_body(event: Event) -> str:
     match event:
         case Activity():
-            return f"{label(event.cluster, event.name)}, novelty {event.novelty:.2f}"
+            return (
+                "furniture" if event.furniture else f"{label(event.cluster, event.name)}, novelty {event.novelty:.2f}"
+            )
         case Episode(state="started"):
             return f"starts {label(event.cluster, event.name)}: {event.description}"
         case Episode():
@@ -81,8 +85,9 @@ def _of_body(event: Event) -> str:
         case Anomaly():
             return _of_alarm(event)
         case Presence():
-            seen = "appears" if event.state == "appeared" else f"is lost; last seen {event.description}"
-            return seen if event.previous is None else f"is body {event.previous} with a new id"
+            return "appears" if event.state == "appeared" else f"is lost; last seen {event.description}"
+        case Furniture():
+            return "has never moved, so it is ignored as furniture" if event.furniture else "moves, so it is a person"
         case Posture():
             return event.description
     return event.topic

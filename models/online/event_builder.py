@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...device.skeleton import BodyId, Floats
+from ...device.skeleton import Floats
 from ..detectors.cluster_table import ClusterTable
 from ..detectors.clusters import nearest_mean
 from ..events import AlarmKind, Anomaly, Episode, Event, Novel, Pointing, Posture, Presence, Reason, Unusual
@@ -32,10 +32,8 @@ class EventBuilder:
         self._table, self._vocabulary = table, table.featurizer.vocabulary
         self._said: dict[int, tuple[Floats, str]] = {}  # for each slot
 
-    def presence(
-        self, track: Track, time: float, state: Literal["appeared", "lost"], previous: BodyId | None = None
-    ) -> Presence:
-        return Presence(track.sensor, time, track.body, state, self._describe(track), track.last_position, previous)
+    def presence(self, track: Track, time: float, state: Literal["appeared", "lost"]) -> Presence:
+        return Presence(track.sensor, time, track.body, state, self._describe(track), track.last_position)
 
     def episode(self, track: Track, episode: OpenEpisode, time: float, reason: Reason | None) -> Episode:
         """It has started, or with a reason, ended."""

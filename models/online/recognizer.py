@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ...device.dating import SET_BACK, Pace, arrivals, dated
 from ...device.skeleton import JOINTS, Body, BodyId, Frame, InputError
 from ..detectors.anomalies import FALSE_ALARMS
-from ..events import Activity, Anomaly, Episode, Event, Reason
+from ..events import Activity, Anomaly, Episode, Event, Furniture, Reason
 from ..model import Model, state_of
 from ..normal_memory import Readiness
 from ..postures.featurizer import checked_recording
@@ -236,6 +236,7 @@ class Recognizer:
 
     def _change_verdict(self, track: Track, verdict: int, time: float, events: list[Event]) -> None:
         if FURNITURE in (verdict, track.verdict):
+            events.append(Furniture(track.sensor, time, track.body, verdict == FURNITURE, track.last_position))
             self._streams[track.sensor].admit(track)  # whoever comes alive has been in view since now
             track.episode_floor = time
         track.verdict = verdict

@@ -6,7 +6,8 @@ from functools import partial
 from time import monotonic
 
 from ...device import Frame, InputError, Pose
-from ...models import Recognizer
+from ...device.relinking import relabelled
+from ...models import Activity, Recognizer
 from ...models.model import remembered_by
 from ..events import End, Skeleton
 from ..protocol import MAX_SENSORS, BadFrame, decode_frame, decode_stamp
@@ -63,6 +64,7 @@ class Intake:
                 sensor = self.stream(name)
                 sensor.state, sensor.heard, sensor.origin = "live", now, origin
                 sensor.freshness.take(found.time, now, transit)
+                sensor.pace.take(found.time)
                 self._recognize(sensor, found)
                 self._unpublished.append((sensor, now))
             elif isinstance(found, End):
@@ -119,9 +121,9 @@ class Intake:
             raise InputError(f"sensor {name}: expected poses for at most {MAX_SENSORS} sensors, got one more")
 
     def lose_silent(self, since: float) -> None:
-        """Announce as lost the bodies of sensors that have sent nothing since then."""
+        """Announce as lost the bodies of sensors that have sent nothing since then. A slow one gets longer."""
         for name, sensor in self.sensors.items():
-            if sensor.state == "live" and sensor.heard < since:
+            if sensor.state == "live" and sensor.heard < min(since, monotonic() - sensor.pace.gap * sensor.pace.slow):
                 sensor.state = "silent"
                 self._publisher.publish(*self._recognizer.lose(name))
                 log.warning("sensor %s has fallen silent", name)
@@ -156,6 +158,8 @@ class Intake:
             events = self._recognizer.update(frame)
         except InputError as error:
             raise BadFrame(frame.sensor, str(error)) from None
+        if self._recording or "skeleton" in self._publisher.wanted:  # under the events' ids, by which people erase
+            frame = relabelled(frame, [event.body for event in events if isinstance(event, Activity)])
         if "skeleton" in self._publisher.wanted:
             for body in frame.bodies:
                 confidence = None if body.confidence is None else body.confidence.tolist()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal
 
+from ...device.dating import Pace
 from ..clocks import PeerClock
 from .ages import FrameAge
 from .peers import Connection
@@ -72,6 +73,7 @@ class Sensor:
     health: dict[str, Any] = field(default_factory=dict)
     lateness: Lateness = field(default_factory=Lateness)
     freshness: FrameAge = field(default_factory=FrameAge)
+    pace: Pace = field(default_factory=Pace)
     origin: Origin | None = None  # of its latest frame
     turn: int = 0  # how many frames the service had taken at this sensor's last
     measured: dict[str, float] = field(default_factory=lambda: {"rate": 0.0, "latency": 0.0, "worst_latency": 0.0})
