@@ -44,7 +44,8 @@ class Dashboard:
             deadline = monotonic() + _REFRESH
             while monotonic() < deadline and (event := self._client.receive(deadline - monotonic())):
                 self._take_in(event)
-            self._status, self._bodies = self._client.status(), self._client.state()
+            self._status = self._client.status()
+            self._bodies = [body for body in self._client.state() if not body.furniture]
             unknown = {body.cluster for body in self._bodies} - {None, *self._descriptions}
             if unknown or monotonic() - self._described > _REWORD:
                 self._described = monotonic()

@@ -30,6 +30,7 @@ export function mirror(person, size) {
 
 function words(person) {
   const { cluster, name, novelty, familiar } = person.activity;
+  if (person.activity.furniture) return ["Furniture", "It has never moved, so it is ignored."];
   if (!present(person)) return ["Out of view", ""];
   if (cluster != null) return [name ?? title(cluster), sentence((known.clusters.get(cluster) ?? scene.news.get(cluster))?.description)];
   if (!familiar && novelty === 0) return ["Hard to see", "Too few joints are in view to judge."];

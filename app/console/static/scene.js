@@ -36,7 +36,7 @@ on("activity", (activity) => {
   const point = person.trace.at(-1);
   if (point && at - point.at < TRACE_STEP) point.novelty = Math.max(point.novelty, activity.novelty);
   else person.trace.push({ at, novelty: activity.novelty, joined: unbroken });
-  Object.assign(person, { activity, at, lost: false });
+  Object.assign(person, { activity, at, lost: Boolean(activity.furniture) });
 });
 
 on("skeleton", (skeleton) => {
