@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import sets
 from field_streams import TITLES, by_person, frames_of, held_out, hours, shuffled, spliced, table, taught, tested, truth
-from sets import Stream
+from sets import Stream, Take
 
-from posewords.device import JOINTS, Pose
+from posewords.device import JOINTS, Body, Frame, Pose
 from posewords.device.skeleton import OTHER_SIDE
 from posewords.models import Clip, Episode, Model, Recognizer, clips_of
 
 GRACE = 1.0  # seconds on either side of an activity, in which its `started` counts
 LEGS = [index for index, joint in enumerate(JOINTS) if joint.endswith(("knee", "ankle"))]
+LEFT_ARM = [JOINTS.index("left_elbow"), JOINTS.index("left_wrist")]
 OF_LEGS = {
     "relaxing on couch", "talking on couch", "working on computer", "forward kick", "side kick", "bend", "walk",
     "sit down", "stand up", "carry", "pickUp", "sitDown", "standUp", "tie lace", "bow",
@@ -23,6 +25,16 @@ FEW = {
     "kard": [("high arm wave",), ("drink",), ("high arm wave", "hand clap"), ("drink", "bend")],
     "cad60": [("drinking water",), ("drinking water", "writing on whiteboard")],
 }
+
+
+class Rated(NamedTuple):
+    """A clip with its tracker's confidence in each joint."""
+
+    clip: Clip
+    confidence: np.ndarray
+
+
+Condition = Callable[[Clip], Clip | Rated]
 
 
 def noisy(clip: Clip) -> Clip:
@@ -55,6 +67,29 @@ def flipping(clip: Clip) -> Clip:
     return clip._replace(joints=joints)
 
 
+def swapped(clip: Clip) -> Clip:
+    """Left and right change places for three seconds in every ten, from the second second on."""
+    joints, flips = clip.joints.copy(), (clip.times - 1) % 10 < 3
+    joints[flips] = joints[flips][:, OTHER_SIDE]
+    return clip._replace(joints=joints)
+
+
+def guessed(clip: Clip, limbs: list[int], confidence: float = 0.02) -> Rated:
+    """These joints drift about their true places, by 20 cm along each axis and over a few seconds."""
+    random, shape = np.random.default_rng(len(clip.times)), (3, 1, len(limbs), 3)
+    phases = 2 * np.pi * (random.uniform(0.05, 0.4, shape) * clip.times[:, None, None] + random.random(shape))
+    joints, sure = clip.joints.copy(), np.ones(clip.joints.shape[:2])
+    joints[:, limbs] += 0.16 * np.sin(phases).sum(axis=0)
+    sure[:, limbs] = confidence
+    return Rated(clip._replace(joints=joints), sure)
+
+
+def tilted(clip: Clip, degrees: float = 30) -> Clip:
+    """Seen by a sensor that looks down."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return clip._replace(joints=clip.joints @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]))
+
+
 def driven(clip: Clip, odometry: bool = False, moving: bool = False) -> Clip:
     """Seen from a sensor that weaves at up to 0.5 m/s and turns at up to 30° a second. Odometry lags by 30 ms."""
 
@@ -76,24 +111,40 @@ def _yawed(joints: np.ndarray, radians: np.ndarray) -> np.ndarray:
     return np.stack([x * cos + z * sin, y, z * cos - x * sin], axis=2)
 
 
-CONDITIONS: dict[str, Callable[[Clip], Clip]] = {
+CONDITIONS: dict[str, Condition] = {
     "2 cm of noise": noisy,
     "10% of frames dropped": dropped,
     "half the frame rate": halved,
     "turned 45°": turned,
-    "legs hidden, activities of the arms": legless,
+    "legs hidden": legless,
+    "legs guessed": partial(guessed, limbs=LEGS),
+    "legs guessed, with no confidence given": lambda clip: guessed(clip, LEGS).clip,
+    "left arm guessed": partial(guessed, limbs=LEFT_ARM),
     "a flip every second": flipping,
+    "sides swapped for 3 s in every 10": swapped,
+    "looking down by 30°, unstated": tilted,
     "driving, with `pose`": partial(driven, odometry=True),
     "driving, with `moving`": partial(driven, moving=True),
     "driving, with neither": driven,
 }
 
 
+def _needs(title: str, take: Take) -> bool:
+    """Whether a take uses the limbs that a condition takes away. An arm is in use if it ever stops hanging down."""
+    if title.startswith("left arm"):
+        shoulder, wrist = (take.clip.joints[:, JOINTS.index(joint)] for joint in ("left_shoulder", "left_wrist"))
+        return (
+            take.activity in OF_LEGS or np.percentile(np.linalg.norm(wrist - shoulder + [0, 0.5, 0], axis=1), 90) > 0.3
+        )
+    return title.startswith("legs") and take.activity in OF_LEGS
+
+
 def robustness() -> None:
     models = {name: taught(name) for name in sets.NAMES}
 
-    def scores(alter: Callable[[Clip], Clip] = lambda clip: clip, arms: bool = False) -> np.ndarray:
-        return np.array([_scores(name, model, alter, arms) for name, model in models.items()])
+    def scores(title: str = "", alter: Condition = lambda clip: clip) -> np.ndarray:
+        takes = ([take for take in tested(name) if not _needs(title, take)] for name in models)
+        return np.array([_scores(own, model, alter) for own, model in zip(takes, models.values(), strict=True)])
 
     def row(title: str, found: np.ndarray, form: str) -> list[str]:
         return [title, *(format(100 * value, form) for value in (*found[:, 0], *found.mean(axis=0)))]
@@ -101,22 +152,33 @@ def robustness() -> None:
     clean = scores()
     rows = [row("clean, in percent", clean, ".1f")]
     for title, alter in CONDITIONS.items():
-        change = scores(alter, True) - scores(arms=True) if alter is legless else scores(alter) - clean
+        change = scores(title, alter) - (scores(title) if title.startswith(("legs", "left arm")) else clean)
         rows.append(row(title, change, "+.1f"))
     header = ["Condition", *TITLES.values(), "Mean", "Right and familiar", "Whole clips"]
     table("Frames named rightly, and the change in points (real people, synthetic conditions)", header, rows)
 
 
-def _scores(name: str, model: Model, alter: Callable[[Clip], Clip], arms: bool) -> list[float]:
-    takes = [take for take in tested(name) if not (arms and take.activity in OF_LEGS)]
+def _rated(clip: Clip | Rated) -> Rated:
+    return clip if isinstance(clip, Rated) else Rated(clip, np.full(clip.joints.shape[:2], np.nan))
+
+
+def _as_read(rated: Rated) -> Clip:
+    """The clip that a recording of it gives."""
+    (times, joints, moving), confidence = rated
+    rows = zip(times.tolist(), joints, confidence, strict=True)
+    return clips_of((Frame("bench", time, [Body(1, *body)]) for time, *body in rows), moving=moving)["bench", 1]
+
+
+def _scores(takes: list[Take], model: Model, alter: Condition) -> list[float]:
     names, right, familiar = {cluster.id: cluster.name for cluster in model.clusters()}, [], []
     for own in by_person(takes):
         stream = spliced(shuffled(own))
-        times, joints, moving = alter(stream.clip)
-        said, wanted = Recognizer(model, frozen=True, moving=moving).label(times, joints), truth(stream, times)
+        (times, joints, moving), confidence = _rated(alter(stream.clip))
+        said = Recognizer(model, frozen=True, moving=moving).label(times, joints, confidence)
+        wanted = truth(stream, times)
         right.append((wanted == [names.get(cluster) for cluster in said.cluster.tolist()])[wanted != ""])
         familiar.append(right[-1] & (said.novelty <= 1)[wanted != ""])
-    clips = [model.classify(alter(take.clip)).name == take.activity for take in takes]
+    clips = [model.classify(_as_read(_rated(alter(take.clip)))).name == take.activity for take in takes]
     return [np.concatenate(right).mean(), np.concatenate(familiar).mean(), np.mean(clips)]
 
 

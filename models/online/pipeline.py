@@ -147,6 +147,7 @@ def process(batches: Records, pool: tuple, knowledge: tuple, usual: tuple, first
         found.person = verdict == furniture.PERSON
         if verdict == furniture.FURNITURE:  # what waited is never learned
             body.spread_ticks = state.learned = state.ticks
+        batch.sensor.learning = found.person
         repair(given, batch.confidences[n], batch.sensor, body.repair, body.motion, batch.repaired)
         featurize(batch.repaired, tables, body.motion, batch.work, body.info, cumulative)
 
