@@ -21,7 +21,7 @@ BLEND = 0.3  # seconds from one example to the next
 PACE = 0.42  # the logarithm of the greatest change of speed
 NOISE = 0.02  # metres, at most
 # How often a turn is so varied.
-MIRRORED, NOISY, LEGLESS, DRIVEN, FROM_IDLE = 0.25, 0.06, 0.14, 0.1, 0.05
+MIRRORED, NOISY, LEGLESS, ARMLESS, DRIVEN, FROM_IDLE = 0.25, 0.06, 0.14, 0.2, 0.1, 0.05
 NO_GROUP = -1
 _STRETCH = 1000  # frames of a varied stream that are made at a time
 _SAMPLED = 0.5  # the share of its frames that are learned from, at most
@@ -39,10 +39,16 @@ class Augmenter:
 
     def __init__(self, featurizer: Featurizer, examples: Sequence[Example], hasty: bool = False) -> None:
         self._featurizer, self._examples = featurizer, examples
-        self._random = np.random.default_rng(0)
+        self._random, self._arm_random = np.random.default_rng(0), np.random.default_rng(1)
         vocabulary = featurizer.vocabulary
         self._legs = vocabulary.per_cut(group.measure.part == "legs" for group in vocabulary.groups)
         self._travel = vocabulary.per_cut(group.measure.of_whole_body for group in vocabulary.groups)
+        self._arms = [
+            vocabulary.per_cut(
+                f"{side}_elbow" in g.measure.joints or f"{side}_wrist" in g.measure.joints for g in vocabulary.groups
+            )
+            for side in ("left", "right")
+        ]
         self._idle = vocabulary.idle()
         self.groups = np.array([example.group for example in examples])
         self._wholes = [self._summarize(index, hasty) for index in range(len(examples))]
@@ -91,10 +97,16 @@ class Augmenter:
                 cumulative[first] += self._idle - np.nan_to_num(cumulative[first])
             if self._random.random() < LEGLESS:
                 cumulative[first:last, self._legs] = np.nan
+            if self._arm_random.random() < ARMLESS:
+                self._hide_idler_arm(cumulative[first:last])
             if self._random.random() < DRIVEN or self._examples[index].clip.moving:
                 cumulative[first:last, self._travel] = np.nan
         wanted &= sources >= 0
         return Samples(histories(stream, cumulative, wanted), self.groups[sources[wanted]], sources[wanted]), len(turns)
+
+    def _hide_idler_arm(self, cumulative: Floats) -> None:
+        activity = np.nansum(abs(cumulative - self._idle), axis=0)
+        cumulative[:, min(self._arms, key=lambda arm: activity[arm].sum())] = np.nan
 
     def _summarize(self, index: int, hasty: bool) -> tuple[list[Floats], list[Floats]]:
         """Summaries of an example, and of its mirror image. The first of each is of the whole, unchanged."""
