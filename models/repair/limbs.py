@@ -10,6 +10,7 @@ import numpy as np
 
 from ...device.skeleton import JOINTS
 from ..compiling import F32, Record, inlined
+from ..postures.bones import LEFT_SHOULDER, RIGHT_SHOULDER
 from .points import between, norm
 
 # Each limb has two joints, each at the end of a bone. The two hips count as a limb.
@@ -29,8 +30,11 @@ MOST_CHANGE = 0.35  # More counts for no more, so that a single jump is soon for
 # The unrest above which a limb is blanked, by its confidence. It is shown again below CALM times as much.
 UNREST_LOW, UNREST_DOUBTFUL, UNREST_UNRATED, CALM = 0.12, 0.17, 0.23, 0.5
 
+BROKEN = 1.4  # the factor by which the shoulders' width jumps when the whole skeleton is wrong, or is right again
+
 
 class LimbsState(Record):
+    width = math.nan  # of the shoulders, in the frame before
     lengths = np.full(2 * LIMBS, np.nan)  # the average of each bone
     doubt = np.full(2 * LIMBS, np.nan)  # it goes to 1 while a joint's confidence is low, and back to 0
     low = np.zeros(2 * LIMBS, np.int8)  # whether 1 is the end that it last reached
@@ -49,8 +53,20 @@ def _follow_confidence(confidence: float, dt: float, bone: int, state: LimbsStat
 
 
 @inlined
+def _forget_if_broken(joints: F32, state: LimbsState) -> None:
+    """What the bones of a broken skeleton did is not held against its limbs."""
+    before, state.width = state.width, norm(between(joints, LEFT_SHOULDER, RIGHT_SHOULDER))
+    if state.width > BROKEN * before or before > BROKEN * state.width:
+        for limb in range(LIMBS):
+            state.lengths[2 * limb] = state.lengths[2 * limb + 1] = math.nan
+            if state.low[2 * limb] + state.low[2 * limb + 1] == 0:
+                state.unrest[limb] = 0.0
+
+
+@inlined
 def blank(joints: F32, confidence: F32, dt: float, flat: bool, state: LimbsState) -> None:
     """Set guessed joints to NaN. A flat body's bones change as they turn, so it is judged by confidence alone."""
+    _forget_if_broken(joints, state)
     settling, stirring = dt / (dt + LENGTH_SECONDS), min(dt / (dt + UNREST_SECONDS), 0.2)
     for limb in range(LIMBS):
         change, bones, limit = 0.0, 0, UNREST_UNRATED

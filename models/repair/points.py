@@ -2,14 +2,14 @@
 
 import math
 
-from ..compiling import F32, inlined
+from ..compiling import F32, F64, inlined
 from ..postures.bones import LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP, RIGHT_SHOULDER
 
 Vector = tuple[float, float, float]
 
 
 @inlined
-def at(joints: F32, joint: int) -> Vector:
+def at(joints: F32 | F64, joint: int) -> Vector:
     return float(joints[joint, 0]), float(joints[joint, 1]), float(joints[joint, 2])
 
 

@@ -104,6 +104,6 @@ def repair(
 def repair_all(replays: Records, sensors: Records, bodies: Records, motions: Records) -> None:
     """Mend a whole recording, in its order."""
     for each in replays:
-        sensor = sensors[each.sensor]
+        sensor = sensors[int(each.sensor)]
         sensor.stated = each.stated
-        repair(each.given, each.confidence, sensor, bodies[each.body], motions[0], each.repaired)
+        repair(each.given, each.confidence, sensor, bodies[int(each.body)], motions[0], each.repaired)
