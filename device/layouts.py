@@ -131,7 +131,7 @@ class FlatLayout(Layout):
             if aspect is not None:  # a recording keeps no aspect, so it holds fractions of the usual picture
                 given = given * [aspect / USUAL_ASPECT, 1, 1][: given.shape[1]]
             points[:, 0] = -USUAL_ASPECT * given[:, 0]
-        seen = ~np.isnan(points).any(axis=1) & points.any(axis=1)
+        seen = abs(points).sum(axis=1) > 0  # false for NaN
         sure = None if confidence is None else self._numbers("confidence", confidence, (len(self.names),))
         scores = given[:, 2] if sure is None and self._scored and given.shape[1] == 3 else sure
         if scores is not None:

@@ -106,12 +106,12 @@ def mirrored(joints: Floats) -> Floats:
     return np.ascontiguousarray(joints[..., OTHER_SIDE, :] * np.array([-1, 1, 1], np.float32))
 
 
-def flat_rows(joints: Floats) -> NDArray[np.bool_]:
+def flat_rows(joints: NDArray[np.floating]) -> NDArray[np.bool_]:
     """For each skeleton of shape (..., 15, 3), whether it is flat. One of which nothing is seen is not."""
-    return ~(abs(joints[..., 2]) > 0).any(axis=-1) & ~np.isnan(joints).any(axis=-1).all(axis=-1)
+    return np.asarray(~(abs(joints[..., 2]) > 0).any(axis=-1) & ~np.isnan(joints.max(axis=-1)).all(axis=-1))
 
 
-def is_flat(joints: Floats) -> bool:
+def is_flat(joints: NDArray[np.floating]) -> bool:
     """Whether a skeleton, or all that is seen in several, is flat."""
     return not abs(joints.flat[2] if joints.size else 1) > 0 and bool(flat_rows(joints.reshape(-1, 3)))
 

@@ -60,7 +60,7 @@ class Vocabulary:
 
     def is_flat(self, cumulative: Floats) -> NDArray[np.bool_]:
         """For each row of (..., cuts), whether it lacks all that only depth can tell."""
-        return np.isnan(cumulative[..., self._deep]).all(axis=-1)
+        return np.asarray(np.isnan(cumulative[..., self._deep]).all(axis=-1))
 
     def flattened(self, cumulative: Floats) -> Floats:
         """As a flat body would have it."""
