@@ -57,6 +57,7 @@ class Scale(Record):
     usual = 4.05  # the distance at which the novelty is 1, with the usual gaps and spread
     mirror_penalty = 1.4  # on the squared distance of a mirror image
     usual_gap, widest_gap, own_gap_power, typical_gap_power = 2.6, 5.0, 0.27, 0.68
+    widest_typical_gap = 3.1  # or a model that has seen each thing only once would find nothing unfamiliar
     usual_spread, least_spread, spread_power = 5.6, 4.0, 0.34
     usual_count, count_power = 400.0, 0.035  # a more varied life also varies more from one time to the next
     change_power = 0.08  # of how fast the body's features are changing
@@ -172,7 +173,7 @@ def _unit(moment: Moment, experience: Experience) -> float:
     """The distance at which the novelty is 1, near an exemplar with the usual gap."""
     scale = experience.scale
     spread = (max(experience.spread, scale.least_spread) / scale.usual_spread) ** scale.spread_power
-    gap = (experience.typical_gap / scale.usual_gap) ** scale.typical_gap_power
+    gap = (min(experience.typical_gap, scale.widest_typical_gap) / scale.usual_gap) ** scale.typical_gap_power
     count = (experience.count / scale.usual_count) ** scale.count_power
     return scale.usual * spread * gap * count * (1 + moment.change) ** scale.change_power
 
