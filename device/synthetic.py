@@ -23,7 +23,7 @@ _Controls = dict[str, float | _Array]
 _HEIGHT, _TRUNK, _HEAD, _UPPER_ARM, _FOREARM, _THIGH, _SHIN = 1.75, 0.50, 0.20, 0.30, 0.27, 0.43, 0.43
 _HALF_SHOULDERS, _HALF_HIPS, _CLEARANCE = 0.19, 0.10, 0.08
 
-_CHANGE, _LIE_DOWN, _FALL = 0.5, 1.8, 0.8  # seconds that a transition takes
+_CHANGE, _LIE_DOWN, _FALL = 0.5, 1.8, 0.8  # seconds that a transition takes. Lying down takes two, by way of sitting.
 _WALK_RADIUS = 1.1  # walkers circle to their left, which keeps them in view
 
 
@@ -171,12 +171,14 @@ def _perform(script: Sequence[tuple[str, float]], times: _Array, random: np.rand
     controls = {name: np.full(len(times), float(value)) for name, value in _STAND.items()}
     start, previous = 0.0, None
     for activity, seconds in script:
-        span = slice(*np.searchsorted(times, [start, start + seconds + _LIE_DOWN]))
+        span = slice(*np.searchsorted(times, [start, start + seconds + 2 * _LIE_DOWN]))
         elapsed = times[span] - start
         own_clock = elapsed * random.uniform(0.9, 1.1) + 0.05 * _drift(elapsed, random)
         share = _transition(previous, activity, elapsed)
         for name, value in (_STAND | ACTIVITIES[activity](own_clock)).items():
-            controls[name][span] += share * (value - controls[name][span])
+            reclining = activity == "lie" and name == "lean"
+            own_share = _transition(previous, activity, np.maximum(elapsed - _LIE_DOWN, 0)) if reclining else share
+            controls[name][span] += own_share * (value - controls[name][span])
         start, previous = start + seconds, activity
     for name, values in controls.items():
         if name not in ("tip", "speed"):

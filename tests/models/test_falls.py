@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from acting import about
+from acting import about, arrays, frames_of
 
 from posewords.device import Body, Frame, open_source, synthesize
 from posewords.models import Model, Recognizer
@@ -73,3 +73,39 @@ def test_a_fall_during_a_gap_in_tracking_is_reported_when_the_person_is_seen_aga
 def test_a_gap_in_tracking_while_someone_sits_down_or_squats_is_no_fall():
     frames = synthesize([("stand", 3), ("sit", 3), ("stand", 3), ("squat", 3)])
     assert not fall_times(Frame(each.sensor, each.time, [] if each.time % 3 < 1.2 else each.bodies) for each in frames)
+
+
+def upper_body(script, torso):
+    times, joints = arrays(synthesize(script))
+    joints[:, 9:] = np.nan
+    joints[:, 2] += 0 if torso else np.nan
+    return frames_of(times, joints)
+
+
+@pytest.mark.parametrize("torso", [True, False])
+@pytest.mark.parametrize("how", ["fall", "trip", "topple"])
+def test_a_fall_of_which_only_the_upper_body_is_seen_is_reported(how, torso):
+    assert fall_times(upper_body([("stand", 3), (how, 3)], torso)) == pytest.approx([3.7], abs=0.2)
+
+
+def test_the_upper_body_of_someone_who_sits_squats_and_lies_down_does_not_fall():
+    assert not fall_times(upper_body([(each, 4) for each in ("stand", "sit", "stand", "squat", "stand", "lie")], True))
+
+
+def test_someone_who_drops_out_of_a_view_of_the_upper_body_has_fallen():
+    frames = upper_body([("stand", 3), ("fall", 3)], True)
+    seen = [Frame(each.sensor, each.time, each.bodies * int(each.bodies[0].joints[0, 1] > -0.3)) for each in frames]
+    assert fall_times(seen) == pytest.approx([3.8], abs=0.2)
+
+
+def test_a_slow_collapse_to_the_floor_is_a_fall():
+    frames = synthesize([("stand", 1), ("fall", 2)], fps=90)
+    assert fall_times(Frame(each.sensor, each.time * 3, each.bodies) for each in frames) == pytest.approx(
+        [5.3], abs=0.4
+    )
+
+
+def test_walking_quickly_down_stairs_is_no_fall():
+    times, joints = arrays(synthesize([("walk", 6)]))
+    joints[..., 1] -= 0.8 * times[:, None]
+    assert not fall_times(frames_of(times, joints))
