@@ -50,7 +50,7 @@ def test_a_walker_travels_the_way_that_they_face(facing):
 
 
 def test_a_fall_reaches_the_floor_within_a_second_and_lying_down_does_not():
-    fall, lie = (joints([("stand", 1), (how, 3)])[:, HEAD, 1] - FLOOR for how in ("fall", "lie"))
+    fall, lie = (joints([("stand", 1), (how, 4)])[:, HEAD, 1] - FLOOR for how in ("fall", "lie"))
     assert fall[30] > 1.6
     assert fall[54:].max() < 0.2
     assert lie[54] > 1
