@@ -109,7 +109,7 @@ reading = group(
 # For `Recognizer`.
 mounting = group(
     "mounting",
-    tilt={"type": Number(-90, 90), "default": 0.0, "metavar": "DEGREES", "help": "How far the sensor looks down."},
+    tilt={"type": Number(-90, 90), "metavar": "DEGREES", "help": "How far the sensor looks down.  [default: found]"},
     moving={"is_flag": True, "help": "The sensor moves and gives no pose: ignore movement of the whole body."},
 )
 learning = group(
