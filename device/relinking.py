@@ -4,7 +4,7 @@ A tracker's id is believed for as long as it moves as a person can. Otherwise a 
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -150,14 +150,6 @@ class Linker:
         if isinstance(id, int):
             self._highest = max(self._highest, id)
         return id
-
-
-class Relinker(Linker):
-    """For a live tracker's results, before they are frames."""
-
-    def link(self, time: float, people: Mapping[int, Floats]) -> dict[int, BodyId]:  # pyright: ignore
-        frame = Frame("", time, [Body(id, joints) for id, joints in people.items()])
-        return dict(zip(people, super().link(frame), strict=True))
 
 
 def relabelled(frame: Frame, ids: Sequence[BodyId]) -> Frame:

@@ -10,7 +10,7 @@ from .events import AlarmKind, Position
 from .state import ModelState
 
 Kind = Literal["episode", "alarm", "presence", "watch"]
-_COLUMNS = "id, kind, sensor, coalesce(first_body, body), utc, seconds, cluster, has_clip"
+_COLUMNS = "id, kind, sensor, body, utc, seconds, cluster, has_clip"
 
 
 class Alarm(NamedTuple):
@@ -74,9 +74,9 @@ def unacknowledged(state: ModelState) -> int:
 
 
 def _occurrence(catalog: Catalog, row: EpisodeRecord, open: bool) -> Occurrence:
-    kind, body, alarm = row.kind, row.body if row.first_body is None else row.first_body, None
+    kind, alarm = row.kind, None
     if found := row.alarm:
         seen = found.novelty, found.description, catalog.resolve(found.nearest), found.difference, found.position
-        kind, body, alarm = "alarm", row.body, Alarm(row.kind, *seen, row.acknowledged, row.normal, found.lead)
+        kind, alarm = "alarm", Alarm(row.kind, *seen, row.acknowledged, row.normal, found.lead)
     cluster = catalog.resolve(row.cluster)
-    return Occurrence(row.id, kind, row.sensor, body, row.utc, row.seconds, open, cluster, row.has_clip, alarm)  # pyright: ignore[reportArgumentType]
+    return Occurrence(row.id, kind, row.sensor, row.body, row.utc, row.seconds, open, cluster, row.has_clip, alarm)  # pyright: ignore[reportArgumentType]

@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from contextlib import closing
 
-from ..relinking import Relinker
+from ..relinking import Linker, relabelled
 from ..skeleton import Body, Frame
 from .child import messages
 from .job import Job, Tracked
@@ -13,7 +13,7 @@ class Framer:
     """One sensor's frames."""
 
     def __init__(self, sensor: str) -> None:
-        self._sensor, self._relinker = sensor, Relinker()
+        self._sensor, self._linker = sensor, Linker()
         self._last: float | None = None
         self._offset, self._restarted = 0.0, False
 
@@ -23,14 +23,15 @@ class Framer:
         if self._last is not None and (self._restarted or time + self._offset <= self._last):
             self._offset = self._last + elapsed - time
         self._last, self._restarted = time + self._offset, False
-        ids = self._relinker.link(self._last, {id: body.joints for id, body in bodies.items()})
-        linked = [Body(ids[id], body.joints, body.confidence, body.native) for id, body in bodies.items()]
-        return Frame(self._sensor, self._last, linked, up)
+        frame = Frame(
+            self._sensor, self._last, [Body(id, b.joints, b.confidence, b.native) for id, b in bodies.items()], up
+        )
+        return relabelled(frame, self._linker.link(frame))
 
     def restart(self) -> None:
         """What follows comes from a new tracker, on a new clock."""
         self._restarted = True
-        self._relinker.restart()
+        self._linker.restart()
 
 
 def recorded_frames(job: Job, sensor: str) -> Generator[Frame, None, None]:

@@ -105,8 +105,8 @@ class EpisodeRecord(Struct, frozen=True, gc=False):
     """A row of the ledger. It began at `utc`, which was `start` on its sensor's clock.
 
     Its `kind` is "episode", "presence" (a body was in view), "watch" (a sensor sent frames), or that of its `alarm`.
-    `first_body` is the id under which its body appeared, if the tracker has changed that since. What was read from
-    a file has the identity of that `recording`, episodes aside. Presences and watches have negative ids.
+    What was read from a file has the identity of that `recording`, episodes aside. Presences and watches have
+    negative ids.
 
     If it is `placed`, its cluster is a person's word rather than the recognizer's, and None means odds and ends.
     `rejected` holds the groups in which a person said that it does not belong. One that is `withdrawn` counts for
@@ -129,7 +129,6 @@ class EpisodeRecord(Struct, frozen=True, gc=False):
     withdrawn: bool = False
     changed: float = 0.0
     kind: str = "episode"
-    first_body: BodyId | None = None
     recording: int | None = None
     alarm: Findings | None = None
     acknowledged: float | None = None
@@ -159,19 +158,18 @@ class EpisodeRecord(Struct, frozen=True, gc=False):
         return (
             self.id, self.uid, self.sensor, _text(self.body), self.utc, self.start, self.seconds, self.moving,
             self.has_clip, self.cluster, self.placed, str(list(self.rejected)), self.withdrawn, self.changed, self.kind,
-            None if self.first_body is None else _text(self.first_body), self.recording,
-            self.alarm and json.dumps(self.alarm._asdict()), self.acknowledged, self.normal,
+            self.recording, self.alarm and json.dumps(self.alarm._asdict()), self.acknowledged, self.normal,
         )  # fmt: skip
 
     @classmethod
     def of_row(cls, row: tuple[Any, ...]) -> "EpisodeRecord":
         id, uid, sensor, body, utc, start, seconds, moving, has_clip, cluster, placed, rejected, withdrawn = row[:13]
-        changed, kind, first_body, recording, alarm, acknowledged, normal = row[13:]
+        changed, kind, recording, alarm, acknowledged, normal = row[13:]
         return cls(
             id, uid, sensor, body_of(body), float(utc), float(start), float(seconds), bool(moving), bool(has_clip),
             cluster, bool(placed), () if rejected == "[]" else tuple(json.loads(rejected)), bool(withdrawn), changed,
-            kind, first_body and body_of(first_body), recording,
-            alarm and convert(list(Findings(**json.loads(alarm))), Findings), acknowledged, bool(normal),
+            kind, recording, alarm and convert(list(Findings(**json.loads(alarm))), Findings), acknowledged,
+            bool(normal),
         )  # fmt: skip
 
 

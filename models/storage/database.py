@@ -29,7 +29,7 @@ _TABLES = {
     "settings TEXT, configured REAL",
     "episodes": "id INTEGER PRIMARY KEY, uid INTEGER, sensor TEXT, body TEXT, utc REAL, start REAL, seconds REAL, "
     "moving INTEGER, has_clip INTEGER, cluster INTEGER, placed INTEGER, rejected TEXT, withdrawn INTEGER, "
-    "changed REAL, kind TEXT, first_body TEXT, recording INTEGER, alarm TEXT, acknowledged REAL, normal INTEGER",
+    "changed REAL, kind TEXT, recording INTEGER, alarm TEXT, acknowledged REAL, normal INTEGER",
     "skeletons": "id INTEGER PRIMARY KEY, frames BLOB",
     "descriptors": "id INTEGER PRIMARY KEY, descriptors BLOB, masses BLOB",
     "summaries": "id INTEGER PRIMARY KEY, summary BLOB",

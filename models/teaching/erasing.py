@@ -22,7 +22,6 @@ def preview_erase(
     keep_taught: bool = False,
 ) -> Steps[Reply]:  # fmt: skip
     selection = Selection(episodes, sensor, body, since, until, everything, keep_taught)
-    yield from _follow_body(runner, selection)
     runner.state.settle()
     plan = ErasurePlan(runner.state, selection)
     yield from plan.complete()
@@ -38,7 +37,6 @@ def erase(
     selection = Selection(episodes, sensor, body, since, until, everything, keep_taught)
     if state.store.path and not state.store.writable:
         raise InputError(f"{state.store.path}: it is open for reading, so nothing can be erased; give write=True")
-    yield from _follow_body(runner, selection)
     plan, described = yield from _prepare(runner, selection)
     reply = plan.report()
     _carry_out(runner, plan, described)
@@ -59,15 +57,6 @@ def erase(
 
 def _history(runner: OperationRunner) -> Steps[list[Kept]]:
     return (yield runner.log.later(partial(runner.log.read, runner.log.find())))
-
-
-def _follow_body(runner: OperationRunner, selection: Selection) -> Steps[None]:
-    """An episode's events have the body's first id, and its row in the ledger has the last."""
-    if selection.body is not None:
-        history = yield from _history(runner)
-        selection.relinked = {
-            each["id"] for each in history if "id" in each and str(each["body"]) == str(selection.body)
-        }
 
 
 def _prepare(runner: OperationRunner, selection: Selection) -> Steps[tuple[ErasurePlan, dict[int, Rows]]]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -25,7 +25,7 @@ class Piece(NamedTuple):
 
 @dataclass
 class Selection:
-    """Whatever fits all that is given. `relinked` holds episodes that began under `body`, and went on under another."""
+    """Whatever fits all that is given."""
 
     episodes: list[int] | None = None
     sensor: str | None = None
@@ -34,7 +34,6 @@ class Selection:
     until: float | None = None
     everything: bool = False
     keep_taught: bool = False
-    relinked: set[int] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         given = self.episodes, self.sensor, self.body, self.since, self.until
@@ -51,7 +50,7 @@ class Selection:
         return (
             (self._listed is None or episode in self._listed)
             and (self.sensor is None or storable(self.sensor) == storable(sensor))
-            and (self.body is None or episode in self.relinked or (sensor != "" and str(body) == str(self.body)))
+            and (self.body is None or (sensor != "" and str(body) == str(self.body)))
             and began <= self.last
         )
 
@@ -59,8 +58,7 @@ class Selection:
         """An alarm's skeletons reach a little beyond its ends."""
         lead, tail = (max(row.alarm.lead, 0.0), ALARM_TAIL) if row.alarm and row.has_clip else (0.0, 0.0)
         spared = (self.keep_taught and row.permanent) or row.utc + row.seconds + tail < self.first
-        ids = (row.body,) if row.first_body is None else (row.body, row.first_body)
-        return not spared and any(self.fits(row.id, row.sensor, body, row.utc - lead) for body in ids)
+        return not spared and self.fits(row.id, row.sensor, row.body, row.utc - lead)
 
     def covers(self, row: EpisodeRecord) -> bool:
         """Whether a row that it touches goes whole."""
