@@ -22,7 +22,7 @@ from .offline.fitting import Fit, fit
 from .offline.merging import merge
 from .online.recognizer import Recognizer
 from .online.warming import warm_up
-from .postures.clips import clips_of
+from .repair.clips import clips_of
 from .sorting.assisted import ClassifierLearner, HybridLearner, Items, MetricLearner
 from .storage.backups import backup
 from .storage.database import SaveError

@@ -9,6 +9,7 @@ from .catalog.records import NameSettings
 from .detectors import arrays
 from .detectors.cluster_table import ClusterTable, Rows
 from .detectors.spotting import templates
+from .detectors.spotting.learning import demonstration_of
 from .detectors.taught.classifier import THOROUGH, TaughtClassifier
 from .detectors.training import Trained, Trainer, TrainingSet
 from .storage.clip_store import ClipStore
@@ -39,7 +40,15 @@ class ClassifierCache:
             self._trained, self.learned = Trained(classifier, templates.unpack(second, len(wanted.groups))), wanted
         else:
             self._delete()
-            self.silent.update(wanted.groups)  # any of them may be a gesture
+        self.refresh()
+
+    def delegate(self) -> None:
+        """Leave training to a worker. Frames then go on without it, so gestures' descriptors must start nothing."""
+        self.delegated, wanted = True, self.training_set()
+        for group in set(wanted.groups) - set(self.learned.groups):
+            clips = self._clips.read(wanted.examples[group][:1]).values()
+            if any(demonstration_of(self._table.featurizer, clip).gesture for clip in clips):
+                self.silent.add(group)
         self.refresh()
 
     def training_set(self, effort: int = THOROUGH) -> TrainingSet:

@@ -48,7 +48,8 @@ class OperationRunner:
         self._last_started = 0.0
         self.learner: Learner | None = None
         if wake and isinstance(self._trainer, Worker):
-            self.learner, state.classifier.delegated = Learner(state.classifier, self._trainer, wake), True
+            self.learner = Learner(state.classifier, self._trainer, wake)
+            state.classifier.delegate()
         self.learn()
 
     def start(self, steps: Steps[Result]) -> Future[Result]:

@@ -217,10 +217,12 @@ def test_all_that_a_review_says_is_printed():
     ]  # fmt: skip
 
 
-def test_ctrl_c_cancels_a_demonstration(serve, start, recording):
-    _, port = serve("--source", recording, "--speed", 0.5)
+def test_ctrl_c_cancels_a_demonstration(serve, start, tmp_path):
+    save(synthesize([("wave", 90)], fps=10), recording := tmp_path / "long.csv")  # an episode is always open
+    _, port = serve("--source", recording)
     with Client(port, topics=["episode"]) as client:
-        next(iter(client))
+        while not client.open_episodes():
+            client.receive(0.1)
         command = start("demonstrate", "waving", "--seconds", 15, "--body", "moving", "--countdown", 1, "--port", port)
         next(event for event in client if event.reason == "taught")  # watching begins with a cut
         command.send_signal(signal.SIGINT)

@@ -134,7 +134,8 @@ def test_falls_match_their_twin():
     rng = np.random.default_rng(0)
     times = np.cumsum(rng.uniform(0.03, 0.2, 600))
     uprights, hips, shoulders = rng.uniform([-0.2, -0.5, 0], [1, 0.8, 1.8], (600, 3)).T
-    uprights[np.repeat(rng.random(200) < 0.4, 3)] = np.nan
+    unseen = np.repeat(rng.random(200) < 0.4, 3)
+    uprights[unseen] = hips[unseen] = shoulders[unseen] = np.nan
     state, found = falls.FallState.one(), []
     for time, upright, hip, shoulder in zip(times, uprights, hips, shoulders, strict=True):
         info = kernels.FrameInfo.one(time=time, upright=upright, hips_descent=hip, shoulders_descent=shoulder)

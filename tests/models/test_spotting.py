@@ -8,6 +8,7 @@ from posewords.device import synthesize
 from posewords.device.skeleton import mirrored
 from posewords.models import Clip, Model, Recognizer, Teacher
 from posewords.models.detectors.spotting import learning
+from posewords.models.model import state_of
 from posewords.models.postures.featurizer import Featurizer
 
 PAUSE = ("stand", 2)
@@ -175,3 +176,12 @@ def test_look_alikes_among_what_was_watched_lower_a_threshold_and_the_real_thing
     ]
     assert thresholds[:2] == [1, 1]
     assert thresholds[2] < 0.98
+
+
+def test_a_gesture_starts_nothing_after_a_restart_until_it_has_been_learned(tmp_path):
+    with Model(tmp_path / "model", write=True) as model:
+        Teacher(model).teach("wave", shown("wave"))
+        model.save()
+        restarted = Model(tmp_path / "model")  # as after a crash, before a classifier was stored
+    state_of(restarted).classifier.delegate()
+    assert not starts(restarted, acted(("stand", 6)))

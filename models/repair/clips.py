@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from ...device.relinking import linked
 from ...device.skeleton import BodyId, Frame, InputError
 from ..episodes import Clip
-from ..repair.recordings import Sighting, repaired
-from .featurizer import view_of
-from .flat import in_metres
-from .kernels import GAP_SECONDS
+from ..postures.featurizer import view_of
+from ..postures.flat import in_metres
+from ..postures.kernels import GAP_SECONDS
+from .recordings import Sighting, repaired
 
 
 def clips_of(
