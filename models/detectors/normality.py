@@ -54,7 +54,7 @@ class Scale(Record):
     """The constants of novelty, which is a distance over a product of powers. Spreads and gaps are distances too."""
 
     radius = 1.5  # within which an exemplar makes another needless
-    usual = 3.95  # the distance at which the novelty is 1, with the usual gaps and spread
+    usual = 4.03  # the distance at which the novelty is 1, with the usual gaps and spread
     mirror_penalty = 1.4  # on the squared distance of a mirror image
     usual_gap, widest_gap, own_gap_power, typical_gap_power = 2.6, 5.0, 0.27, 0.68
     widest_typical_gap = 3.1  # or a model that has seen each thing only once would find nothing unfamiliar
