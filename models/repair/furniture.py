@@ -21,6 +21,7 @@ SMOOTH = 8.0  # and so is one whose variance is this many times its jitter's
 ROUGHEST = 0.008  # metres of jitter beyond which nothing can be shown
 CALM_SECONDS, ROUGH_SECONDS = 3.0, 10.0  # without drift, after which a body is furniture
 CALM_FRAMES, MEMORY_FRAMES = 8, 150
+EXACT_FRAMES = 5  # that are all the same, as no tracker gives them: this is a script's or an animation's person
 LYING = 0.5  # the cosine of the trunk's lean
 
 
@@ -95,6 +96,8 @@ def judge(time: float, joints: F32, upright: float, state: FurnitureState) -> in
         state.verdict, state.alive = PERSON, True
     elif state.verdict == FURNITURE:
         pass
+    elif state.jitter == 0 and state.frames >= EXACT_FRAMES:
+        state.verdict = PERSON
     elif state.jitter > (ROUGH_IF_SLOW if slow else ROUGH) ** 2 or state.variance > SMOOTH * state.jitter:
         shown = state.seconds > ROUGH_SECONDS and state.jitter < ROUGHEST**2 and drift < LEAST_DRIFT**2 and not slow
         state.verdict = FURNITURE if shown else PERSON

@@ -92,7 +92,7 @@ def test_whoever_is_given_the_id_of_one_who_left_stays_themselves_and_a_newcomer
 
 
 @pytest.mark.parametrize(
-    "other", [None, {"jitter": 0}, {"jitter": 0.003, "id": "chair"}, {"pose": "stand", "jitter": 0.002, "id": 0}]
+    "other", [None, {"jitter": 0.0002}, {"jitter": 0.003, "id": "chair"}, {"pose": "stand", "jitter": 0.002, "id": 0}]
 )
 @pytest.mark.parametrize("seen", [list, in_pixels])
 def test_furniture_is_flagged_and_changes_nothing(other, seen):
@@ -110,6 +110,12 @@ def test_furniture_is_flagged_and_changes_nothing(other, seen):
     assert all(each.furniture and each.cluster is None for each in about(others, "activity") if each.time > 3.5)
     assert [row.body for row in rows(recognizers[0], "presence")] == [1]
     assert recognizers[0].readiness() == recognizers[1].readiness()
+
+
+def test_a_skeleton_that_a_script_repeats_exactly_is_a_person():
+    events = list(Recognizer().run(furniture(synthesize([("stand", 5)]), jitter=0)))
+    assert [event.cluster for event in events if event.topic == "novel"] == [1]
+    assert not [event for event in events if event.topic == "furniture"]
 
 
 def test_furniture_that_comes_alive_is_a_person_at_once_and_stays_one():
