@@ -20,7 +20,7 @@ _FRACTIONS = 8.0  # a body with no y beyond this is not in pixels; joints outsid
 class Layout:
     """One sensor's skeleton: `names` lists its joints in its own order, and `used` those from which ours are made.
 
-    `unit` is its unit of length in metres, and `signs` turn its axes into ours.
+    `unit` is its unit of length in metres, and `signs` turn its axes into ours. layouts.toml explains the rest.
     """
 
     flat = False
@@ -33,8 +33,12 @@ class Layout:
         take: Mapping[str, Sequence[str]] | None = None,
         swap: bool = False,
         zero_is_unseen: bool = False,
+        scored: bool = False,
+        any_head: bool = False,
+        fps: float | None = None,
+        guessed: bool = True,
     ) -> None:
-        self.name = name
+        self.name, self.scored, self.fps, self.guessed, self._any_head = name, scored, fps, guessed, any_head
         self.names = tuple(joints)
         sources = [[self.names.index(source) for source in (take or {}).get(ours, [ours])] for ours in JOINTS]
         if swap:
@@ -62,6 +66,8 @@ class Layout:
         ours = given if whole else self._mapped(given)
         sure = None if confidence is None else self._confidence(confidence)
         least = sure if sure is None or self._is_ours else np.minimum.reduce(sure.take(self._sources))
+        if self._any_head and sure is not None and least is not None:
+            least[0] = sure.take(self._sources[:, 0]).max()
         return Body(id, ours, least, Native(self.name, given, sure))
 
     def direction(self, up: ArrayLike) -> tuple[float, float, float]:
@@ -81,7 +87,10 @@ class Layout:
             far = points[np.abs(points) > MAX_METRES]
             if far.size:
                 raise InputError(f"joints: expected coordinates within {MAX_METRES:g} m, or NaN, got {far[0]:g} m")
-            points[np.isnan(points).any(axis=2)] = np.nan
+            unseen = np.isnan(points).any(axis=2)
+            points[unseen] = np.nan
+            if self._any_head and not unseen[:, 0].all():
+                points[:, 0] = points[~unseen[:, 0], 0].mean(axis=0)
         return points[0] if len(points) == 1 else np.add.reduce(points) / len(points)
 
     def _confidence(self, confidence: ArrayLike) -> NDArray[np.floating]:
@@ -110,9 +119,8 @@ class FlatLayout(Layout):
 
     flat = True
 
-    def __init__(self, name: str, scored: bool = False, **settings: Any) -> None:
+    def __init__(self, name: str, **settings: Any) -> None:
         super().__init__(name, **settings)
-        self._scored = scored
         # The head and the neck need only one of their joints, and the torso all but one.
         self._needed = np.array([0.75 if joint == "torso" else 0.01 for joint in JOINTS]) * len(self._sources)
 
@@ -133,7 +141,7 @@ class FlatLayout(Layout):
             points[:, 0] = -USUAL_ASPECT * given[:, 0]
         seen = abs(points).sum(axis=1) > 0  # false for NaN
         sure = None if confidence is None else self._numbers("confidence", confidence, (len(self.names),))
-        scores = given[:, 2] if sure is None and self._scored and given.shape[1] == 3 else sure
+        scores = given[:, 2] if sure is None and self.scored and given.shape[1] == 3 else sure
         if scores is not None:
             seen &= scores > 0
         counts = seen[self._sources].sum(axis=0)
@@ -170,7 +178,9 @@ def _in_words(shape: tuple[int, ...]) -> str:
 
 def _load() -> dict[str, Layout]:
     tables = tomllib.loads(Path(__file__).with_name("layouts.toml").read_text(encoding="utf-8"))
-    whole = {name: tables.get(table.pop("like", None), {}) | table for name, table in tables.items()}
+    whole: dict[str, Any] = {}
+    for name, table in tables.items():
+        whole[name] = whole.get(table.pop("like", None), {}) | table
     return {name: (FlatLayout if own.pop("flat", False) else Layout)(name, **own) for name, own in whole.items()}
 
 
