@@ -1,4 +1,4 @@
-"""ROS 2 bags that hold the MarkerArray of Microsoft's Azure Kinect driver. Needs `rosbags`, from the extra `ros`."""
+"""ROS 1 and 2 bags with the MarkerArray of Microsoft's Azure Kinect driver. Needs `rosbags`, from the extra `ros`."""
 
 import math
 from collections.abc import Iterator
@@ -7,34 +7,36 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..files import located
 from ..layouts import LAYOUTS
-from ..skeleton import Body, Frame, InputError, shown
-from .reader import Hints, Reading, scaled
+from ..skeleton import InputError, shown
+from .reader import Hints, Person, Reading, Sample
 
 _LAYOUT = LAYOUTS["azure32"]
 _TOPIC, _TYPE = "body_tracking_data", "visualization_msgs/msg/MarkerArray"
-_MAGIC = (b"SQLite format 3\0", b"\x89MCAP0\r\n")
+_MAGIC = (b"SQLite format 3\0", b"\x89MCAP0\r\n", b"#ROSBAG V")
 _IDS_PER_BODY = 100  # a marker's id is 100 times the body's, plus the joint's index
 
 
-def find(path: Path, hints: Hints) -> Reading | None:
-    """A bag's folder, its metadata.yaml, or one of its .db3 or .mcap files."""
+def find(path: Path, hints: Hints) -> list[Reading]:
+    """A ROS 1 .bag file, or a ROS 2 bag's folder, its metadata.yaml, or one of its .db3 or .mcap files."""
     if path.name == "metadata.yaml":
         path = path.parent
     if path.is_dir():
         if not (path / "metadata.yaml").is_file():
-            return None
+            return []
     else:
         with path.open("rb") as file:
             if not file.read(16).startswith(_MAGIC):
-                return None
+                return []
     if find_spec("rosbags") is None:
-        raise InputError(f"{path}: reading a ROS 2 bag needs rosbags: pip install 'posewords[ros]'")
-    return Reading(_LAYOUT, partial(_frames, path, hints.sensor), 1.0, "seconds")
+        raise InputError(f"{path}: reading a ROS bag needs rosbags: pip install 'posewords[ros]'")
+    return [Reading(_LAYOUT, partial(_samples, path), "seconds", unit=1.0, axes_known=True)]
 
 
-def _frames(path: Path, sensor: str, unit: float) -> Iterator[Frame]:
+def _samples(path: Path) -> Iterator[Sample]:
     """An empty array has no stamp: it is timed by its arrival, less the delay of the last array that had one."""
     delays: dict[str, float] = {}
     latest: dict[str, float] = {}
@@ -46,11 +48,11 @@ def _frames(path: Path, sensor: str, unit: float) -> Iterator[Frame]:
             continue
         latest[camera] = max(arrival - delays[camera], latest.get(camera, -math.inf))
         with located(f"{path}, message {number}"):
-            bodies = _bodies(markers, unit / _LAYOUT.unit)
-        yield Frame(sensor + camera, latest[camera], bodies)
+            people = _people(markers)
+        yield Sample(latest[camera], people, f"message {number}", camera)
 
 
-def _bodies(markers: list[Any], factor: float) -> list[Body]:
+def _people(markers: list[Any]) -> list[Person]:
     people: dict[int, dict[int, tuple[float, float, float]]] = {}
     for marker in markers:
         body, joint = divmod(marker.id, _IDS_PER_BODY)
@@ -60,7 +62,7 @@ def _bodies(markers: list[Any], factor: float) -> list[Body]:
     for id, joints in people.items():
         if joints.keys() != set(order):
             raise InputError(f"body {id}: expected a marker for each of {len(order)} joints, got {len(joints)} markers")
-    return [_LAYOUT.body(id, scaled([joints[index] for index in order], factor)) for id, joints in people.items()]
+    return [Person(id, np.array([joints[index] for index in order])) for id, joints in people.items()]
 
 
 def _arrays(path: Path) -> Iterator[tuple[str, float, list[Any]]]:
@@ -82,7 +84,7 @@ def _arrays(path: Path) -> Iterator[tuple[str, float, list[Any]]]:
         raise
     except Exception as error:  # the library lets through whatever SQLite, YAML or a decompressor raises
         problem = shown(error) or type(error).__name__
-        raise InputError(f"{path}: expected a ROS 2 bag, but it cannot be read: {problem}") from None
+        raise InputError(f"{path}: expected a ROS bag, but it cannot be read: {problem}") from None
 
 
 def _decoded(reader: Any, data: bytes) -> Any:

@@ -1,0 +1,211 @@
+"""The JSON of OpenPose, AlphaPose, MMPose, MediaPipe, Ultralytics, the ZED SDK, the Azure Kinect and their like."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..files import located, open_text
+from ..layouts import LAYOUTS, Layout
+from ..skeleton import InputError, brief
+from .json_frames import Record, frames_in
+from .json_people import Found, fields_of, first, people_in
+from .naming import Match, by_names
+from .reader import Clock, Hints, Person, Reading, Sample, Shape, by_shape
+
+MAX_PEOPLE = 100  # in a frame
+
+_JSON = re.compile(r'([^{]{0,200}\n)?\s*\{\s*"|\s*\[\s*([\[{]|null)')
+_AZURE = re.compile(r'"(k4abt_sdk_version|bone_list|timestamp_usec|joint_positions)"')
+_SECONDS = {"usec": 1e-6, "us": 1e-6, "ms": 1e-3, "msec": 1e-3, "ns": 1e-9, "s": 1.0, "sec": 1.0, "seconds": 1.0}
+_TIMES = {stem + unit: tick for stem in ("timestamp", "time") for unit, tick in _SECONDS.items()}
+_NUMBERS = "frameid", "frame", "frameindex", "frameidx", "framenumber", "framenum", "frameno"
+_WHOLE_BODY = {133: 17, 136: 26}  # COCO-WholeBody and Halpe list the body first, and then the face and the hands
+_LONGEST_GAP = 300  # pictures with nobody in them, which a list of people leaves out
+
+
+def find_azure(path: Path, hints: Hints) -> list[Reading]:
+    """What Microsoft's `offline_processor` sample writes."""
+    if not (_JSON.match(opening := _opening(path)) and _AZURE.search(opening)):
+        return []
+    layout = LAYOUTS["azure32"]
+    with located(path):
+        records, _ = frames_in(path)
+    samples = partial(_samples, path, records, "timestampusec", False, partial(_in_order, Shape(layout, 3), 0))
+    return [Reading(layout, samples, "seconds", unit=layout.unit, axes_known=True)]
+
+
+def find(path: Path, hints: Hints) -> list[Reading]:
+    """A file of JSON or of JSON lines, or a folder with a file for each frame."""
+    if not (path.is_dir() or _JSON.match(_opening(path))):
+        return []
+    with located(path):
+        records, beside = frames_in(path)
+        if path.is_dir() and not records:
+            raise InputError("expected a ROS 2 bag's metadata.yaml, or a numbered .json file for each frame")
+        seen = list(islice((each for each in map(_read, records) if each[1]), 30))
+        if not seen:
+            raise InputError("expected people's joints under a key such as keypoints, landmarks or joints, got none")
+        fields, found = seen[0][0], [person for _, people in seen for person in people]
+        key = next(
+            (key for key in (*_TIMES, "timestamp", "time", *_NUMBERS) if _number(fields.get(key)) is not None), ""
+        )
+        by_person = found[0].key in fields and (bool(key) or records[0].number is not None)
+        if not key and records[0].number is None and len(records) <= 20 and fields.keys() & {"box", "bbox"}:
+            records = [record._replace(number=0) for record in records]  # the people in a single picture
+        ways = _ways(found, beside, hints)
+    numbers = [record.number or 0 for record in records[:100]]
+    stamped = key in ("timestamp", "time") or (not key and numbers[0] > 10**9)
+    clock: Clock = "seconds" if key in _TIMES or ":" in str(fields.get(key)) else "unknown" if stamped else "frames"
+    steps = {b - a for a, b in pairwise(_number(each.get(key)) or 0 for each, _ in seen)} | set(np.diff(numbers))
+    samples = partial(_samples, path, records, key, by_person and clock == "frames" and 1 in steps)
+    fps, width, height = (_number(first(beside | fields, keys)) or 0 for keys in _BESIDE)
+    picture = (width, height) if width > 0 and height > 0 else None
+    return [
+        replace(way, samples=partial(samples, person), clock=clock, fps=fps if fps > 0 else None, picture=picture)
+        for way, person in ways
+    ]
+
+
+_BESIDE = ("fps", "framerate", "videofps"), ("imagewidth", "width"), ("imageheight", "height")
+
+
+def _opening(path: Path) -> str:
+    with open_text(path) as file:
+        return file.read(2**16)
+
+
+def _read(record: Record) -> tuple[dict[str, Any], list[Found]]:
+    with located(record.place):
+        value = record.value()
+        fields, people = fields_of(value), people_in(value)
+        if "timestampusec" in fields and len(people) < (_number(fields.get("numbodies")) or 0):
+            raise InputError(f"bodies: expected each with its joint_positions, got {brief(fields.get('bodies'))}")
+        if len(people) > MAX_PEOPLE or fields.keys() & {"frames", "instanceinfo"}:
+            raise InputError(f"expected one frame of at most {MAX_PEOPLE} people, got a recording; read it by itself")
+        return fields, people
+
+
+def _ways(found: list[Found], beside: dict[str, Any], hints: Hints) -> list[tuple[Reading, Callable[[Found], Person]]]:
+    """The skeletons that fit, each with what makes a person of the joints that were found."""
+    rows, scores, _, told, key, *_ = found[0]
+    listed = first(beside, ("keypointid2name", "keypointnames", "jointnames", "landmarknames"))
+    listed = list(listed.values()) if isinstance(listed, dict) else listed
+    names = list(dict.fromkeys(name for each in found for name in each.names))
+    names = names or ([*map(str, listed)] if isinstance(listed, list) else [])
+    ways = []
+    for values in [rows.shape[1]] if rows.ndim == 2 else [each for each in range(2, 6) if not len(rows) % each]:
+        joints = rows.size // values
+        if (rows.ndim == 1 and told and values not in (told, told + 1)) or not 2 <= values <= 5:
+            continue
+        depths = [told] if told else [min(values, 3)] if scores is not None or values != 3 else [2, 3]
+        if (found[0].names or len(names) == joints) and len(names) != 33:
+            matches = [(by_names(names, depth == 2, hints.layout), min(depth, values)) for depth in depths]
+            named = [(match, Shape(match.layout, depth)) for match, depth in matches if match]
+            ways += [
+                (Reading(match.layout, list, notices=match.notices), partial(_named, match, shape, names, values))
+                for match, shape in named
+            ]
+            if named:
+                continue
+        ways += [
+            (Reading(shape.layout, list, by_order=not names), partial(_in_order, shape, values))
+            for shape in by_shape(_WHOLE_BODY.get(joints, joints), values, hints)
+            if hints.layout or (shape.dimensions in depths and _may_be(shape.layout, key))
+        ]
+    if not ways:
+        layout = f"layout {hints.layout.name}" if hints.layout else "a known --layout"
+        raise InputError(f"expected the joints of {layout}, got {' rows of '.join(map(str, rows.shape))} numbers")
+    return ways
+
+
+def _may_be(layout: Layout, key: str) -> bool:
+    """OpenPose's keys name its skeletons, and world landmarks are not in a picture."""
+    if key.startswith("posekeypoints") and layout.name.startswith(("kinect", "h36m")):
+        return False
+    return not (layout.flat and "world" in key)
+
+
+def _in_order(shape: Shape, values: int, found: Found) -> Person:
+    rows, joints = found.rows, len(shape.layout.names)
+    if rows.ndim == 1 and values and not len(rows) % values:
+        rows = rows.reshape(-1, values)
+    if rows.ndim != 2 or _WHOLE_BODY.get(len(rows), len(rows)) != joints or rows.shape[1] < shape.dimensions:
+        got = " rows of ".join(map(str, rows.shape))
+        raise InputError(f"joints: expected {joints} rows of {values or 3} numbers, got {got} numbers")
+    points, scores = shape.split(rows[:joints])
+    return Person(found.id, points, scores if found.scores is None else found.scores[:joints], found.image)
+
+
+def _named(match: Match, shape: Shape, names: list[str], values: int, found: Found) -> Person:
+    """A joint that a frame leaves out is unseen."""
+    if found.rows.size != len(found.names or names) * values:
+        raise InputError(f"joints: expected {len(names)} rows of {values} numbers, got {found.rows.size} numbers")
+    rows = found.rows.reshape(-1, values)
+    if found.scores is not None and len(found.scores) == len(rows):
+        rows = np.column_stack([rows[:, : shape.dimensions], found.scores])
+    if found.names:
+        places = {name: place for place, name in enumerate(found.names)}
+        rows = np.vstack([rows, np.full(rows.shape[1], np.nan)])[[places.get(name, -1) for name in names]]
+    points, scores = shape.split(rows)
+    return Person(found.id, match.pick(points), None if scores is None else match.pick(scores, least=True))
+
+
+def _samples(
+    path: Path, records: list[Record], key: str, gaps: bool, person: Callable[[Found], Person]
+) -> Iterator[Sample]:
+    """Records of one frame are joined. With `gaps`, a frame's number that is left out is a frame with nobody in it."""
+    last = None
+    for index, record in enumerate(records):
+        with located(path):
+            fields, found = _read(record)
+        with located(f"{path}, {record.place}"):
+            time = _number(fields.get(key)) if key else index if record.number is None else record.number
+            if time is None and (found or key == "timestampusec"):
+                raise InputError(f"expected a time or a frame's number, got {brief(fields.get(key))}")
+            people = [person(each) for each in found]
+        if time is None:
+            continue
+        sample = Sample(time * _TIMES.get(key, 1), people, record.place, record.clip)
+        if last and (last.time, last.camera) == (sample.time, sample.camera) and _are_others(last, people, key):
+            last.people.extend(people)
+            continue
+        if last:
+            yield _with_distinct_ids(last)
+            before = int(last.time or 0) if gaps and last.camera == sample.camera else int(time)
+            yield from (last._replace(time=at, people=[]) for at in range(before + 1, int(time))[:_LONGEST_GAP])
+        last = sample
+    if last:
+        yield _with_distinct_ids(last)
+
+
+def _are_others(last: Sample, people: list[Person], key: str) -> bool:
+    """A coarse clock may give two frames one time, so there only ids can tell."""
+    ids = {each.id for each in last.people}
+    others = not key or key in _NUMBERS or all(each.id is not None and each.id not in ids for each in people)
+    return others and len(last.people) < MAX_PEOPLE
+
+
+def _with_distinct_ids(sample: Sample) -> Sample:
+    """An id that two people share is a placeholder."""
+    if len({each.id for each in sample.people}) == len(sample.people):
+        return sample
+    return sample._replace(people=[each._replace(id=None) for each in sample.people])
+
+
+def _number(value: Any) -> float | None:
+    """From a number, a list of one, or text with a number or an ISO date and time."""
+    value = value[0] if isinstance(value, list) and len(value) == 1 else value
+    with suppress(TypeError, ValueError, OverflowError):
+        if isinstance(value, str) and ":" in value:
+            moment = datetime.fromisoformat(value)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return float(value) if abs(float(value)) < 2**64 else None
+    return None
