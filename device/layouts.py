@@ -37,8 +37,10 @@ class Layout:
         any_head: bool = False,
         fps: float | None = None,
         guessed: bool = True,
+        free: bool = False,
     ) -> None:
-        self.name, self.scored, self.fps, self.guessed, self._any_head = name, scored, fps, guessed, any_head
+        self.name, self.scored, self.fps, self.guessed, self.free = name, scored, fps, guessed, free
+        self._any_head = any_head
         self.names = tuple(joints)
         sources = [[self.names.index(source) for source in (take or {}).get(ours, [ours])] for ours in JOINTS]
         if swap:
@@ -69,6 +71,14 @@ class Layout:
         if self._any_head and sure is not None and least is not None:
             least[0] = sure.take(self._sources[:, 0]).max()
         return Body(id, ours, least, Native(self.name, given, sure))
+
+    def gathered(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Our joints, in the same axes and unit, from `points` of shape (bodies, joints, 3)."""
+        sources = points[:, self._sources]
+        joints, seen = sources.mean(axis=1), ~np.isnan(sources[:, :, 0])
+        if self._any_head or self.flat:
+            joints[:, 0] = np.where(seen, sources[:, :, 0], 0).sum(axis=1) / np.where(seen.any(1), seen.sum(1), np.nan)
+        return joints
 
     def direction(self, up: ArrayLike) -> tuple[float, float, float]:
         """A direction of any length in the sensor's axes, as a unit vector in ours."""

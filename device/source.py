@@ -4,7 +4,7 @@ import logging
 import math
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -13,8 +13,10 @@ from .adjusting import Adjusted, rolled
 from .camera.sources import TrackedVideo, camera_job, is_video, webcam_of, webcam_sensor
 from .dating import dated
 from .files import file_errors
-from .formats import azure_json, datasets, joint_table, mcap_file, mcap_reader, ros_bag
-from .formats.plausibility import MANY_FRAMES, normalized
+from .formats import arrays, bvh, datasets, joint_table, json_file, mcap_file, mcap_reader, ros_bag
+from .formats.axes import parsed, spelled
+from .formats.choosing import MANY_FRAMES, choose
+from .formats.converting import converted
 from .formats.reader import UNITS, FileSource, Hints, Reading
 from .kinect import KinectSettings, open_kinect
 from .kinect.sources import is_kinect, is_kinect_recording
@@ -30,17 +32,21 @@ Source = Iterable[Frame]
 
 @dataclass(frozen=True)
 class Format:
-    """`find` gives None if the file's opening is not that of this format. With `any_layout`, a user may name one."""
+    """`find` gives no reading of a file of another format. With `any_layout`, a user may name one."""
 
     looks_like: str
-    find: Callable[[Path, Hints], Reading | None]
+    find: Callable[[Path, Hints], list[Reading]]
     any_layout: bool = False
+    folders: bool = False
 
 
 # Tried in this order, after our own recordings.
 FORMATS = {
-    "rosbag": Format("a ROS 2 bag", ros_bag.find),
-    "azure-json": Format("offline_processor's JSON", azure_json.find),
+    "rosbag": Format("a ROS bag", ros_bag.find, folders=True),
+    "numpy": Format("a NumPy array of joints", arrays.find, any_layout=True),
+    "azure-json": Format("offline_processor's JSON", json_file.find_azure),
+    "json": Format("JSON that holds keypoints", json_file.find, any_layout=True, folders=True),
+    "bvh": Format("BVH's HIERARCHY", bvh.find),
     "csv": Format("a header that names joints, such as head_x", joint_table.find, any_layout=True),
     "ntu": Format("NTU's counts and rows of 12 numbers", datasets.find_ntu),
     "cad60": Format(f"rows of {datasets.CAD60.width} numbers", datasets.CAD60.find),
@@ -60,6 +66,7 @@ def open_source(
     layout: str | None = None,
     units: str | None = None,
     fps: float | None = None,
+    axes: str | None = None,
     mirror: bool = False,
     range: float | None = None,
     roll: float = 0.0,
@@ -68,8 +75,9 @@ def open_source(
 ) -> Source:
     """The frames of a file, read as they are asked for, or of a live camera: "kinect", "webcam" or "webcam:1".
 
-    A file's content decides its `format`; `layout`, `units` (m, cm or mm) and `fps` are for what it does not say, or
-    says wrongly. Its source names the `format` and `layout` that were used. `sensor` defaults to the file's stem.
+    A file's content decides its `format`; `layout`, `units` (m, cm or mm), `fps` and `axes` are for what it does not
+    say, or says wrongly. `axes` is where x, y and z point as the sensor looks, such as "right,down,forward". Its source
+    names the `format`, `layout`, `axes` and `unit` that were used. `sensor` defaults to the file's stem.
     `mirror` swaps left and right, and `range` leaves out people more than so many metres from the sensor.
     `roll` turns what the sensor saw clockwise by so many degrees. `pose_model` is MediaPipe's, for webcams and videos.
 
@@ -85,7 +93,8 @@ def open_source(
     format = _choice("format", format, [*FORMATS, _RECORDING, _VIDEO])
     units = _choice("units", units, UNITS)
     stem = (path.absolute().parent if path.name == "metadata.yaml" else path.absolute()).stem
-    hints = Hints(sensor or stem, find_layout(layout) if layout else None, UNITS[units] if units else None, fps)
+    unit, turn = UNITS[units] if units else None, parsed(axes) if axes else None
+    hints = Hints(sensor or stem, find_layout(layout) if layout else None, unit, fps, turn, roll)
     sensor = sensor or camera_name(name, kinect)
     tracker = tracker_of(name, format)
     if tracker == "kinect":
@@ -99,7 +108,7 @@ def open_source(
         source, roll = _open_pictures(name, sensor or stem, pose_model, turns), roll - 90 * turns
     else:
         with file_errors(path):
-            source = _open_file(path, format, hints, sensor, roll)
+            source = _open_file(path, format, hints, sensor)
         roll = 0.0
     return Adjusted(source, mirror, range, roll) if mirror or range is not None or roll else source
 
@@ -136,40 +145,41 @@ def _open_pictures(name: str | Path, sensor: str, model: str | Path | None, turn
     return LiveCamera(sensor, job)
 
 
-def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None, roll: float) -> FileSource:
+def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None) -> FileSource:
     if format in (None, _RECORDING) and path.is_file() and mcap_file.find(path):
         _refuse_hints(path, hints, "our own recordings")
-        return _recording(path, sensor, roll)
+        return _recording(path, sensor, hints.roll)
     keys = [key for key in FORMATS if format in (None, key) or (format, key) == ("csv", "table")]
     if hints.layout and not format:  # a table may be as wide as a data set's
         keys = [key for key in keys if key != "utkinect"]
     for key in keys:
-        if (path.is_file() or key == "rosbag") and (reading := FORMATS[key].find(path, hints)):
-            if hints.layout not in (None, reading.layout) and not FORMATS[key].any_layout:
-                raise InputError(f"{path}: format {key} always has layout {reading.layout.name}; leave out --layout")
-            frames = _judged(path, reading, hints, roll)
-            return FileSource(key, reading.layout.name, partial(_dated, frames, path))
+        if (path.is_file() or FORMATS[key].folders) and (readings := FORMATS[key].find(path, hints)):
+            layouts = [reading.layout for reading in readings]
+            if hints.layout not in (None, *layouts) and not FORMATS[key].any_layout:
+                raise InputError(f"{path}: format {key} always has layout {layouts[0].name}; leave out --layout")
+            return _chosen(path, key, readings, hints)
     if format:
         expected = FORMATS[format].looks_like if format in FORMATS else "a recording of ours"
         raise InputError(f"{path}: not in format {format}: expected {expected}")
+    if path.is_dir():
+        raise InputError(f"{path}: expected a file, a ROS 2 bag or a folder of JSON, got a folder without either")
     expected = f"text with {FORMATS['csv'].looks_like}, or one of {', '.join([*FORMATS, _RECORDING, _VIDEO])}"
     raise InputError(f"{path}: unknown format: expected {expected}")
 
 
-def _judged(path: Path, reading: Reading, hints: Hints, roll: float) -> Callable[[], Iterator[Frame]]:
-    """A file is judged as `roll` turns it. If that leaves people upside down, the user's word stands."""
-
-    def turned(degrees: float) -> Callable[[], Iterator[Frame]]:
-        return normalized(path, replace(reading, frames=lambda unit: rolled(reading.frames(unit), degrees)), hints)
-
+def _chosen(path: Path, format: str, readings: list[Reading], hints: Hints) -> FileSource:
     try:
-        return turned(roll)
-    except InputError:
-        if not roll:
-            raise
-    upright = turned(roll + 180)
-    log.warning("%s: with --roll %g, people are upside down; try --roll %g", path, roll, roll % 360 - 180)
-    return lambda: rolled(upright(), 180)
+        choice = choose(readings, hints)
+    except InputError as error:
+        raise InputError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from None
+    for notice in choice.notices:
+        log.warning("%s: %s", path, notice)
+
+    def frames() -> Iterator[Frame]:
+        return dated(rolled(converted(path, choice, hints), hints.roll), path)
+
+    layout = hints.layout or choice.reading.layout
+    return FileSource(format, layout.name, frames, spelled(choice.axes), None if choice.flat else choice.unit)
 
 
 def _recording(path: Path, sensor: str | None, roll: float) -> FileSource:
@@ -182,11 +192,7 @@ def _recording(path: Path, sensor: str | None, roll: float) -> FileSource:
             break
     if layout is None:
         raise InputError(f"{path}: expected at least one frame, got none")
-    return FileSource(_RECORDING, layout or "body15", lambda: rolled(_dated(frames, path), roll))
-
-
-def _dated(frames: Callable[[], Iterator[Frame]], path: Path) -> Iterator[Frame]:
-    return dated(frames(), path)
+    return FileSource(_RECORDING, layout or "body15", lambda: rolled(dated(frames(), path), roll))
 
 
 def _choice(field: str, value: str | None, choices: Iterable[str]) -> str | None:
@@ -196,9 +202,9 @@ def _choice(field: str, value: str | None, choices: Iterable[str]) -> str | None
 
 
 def _refuse_hints(path: Path, hints: Hints, kind: str) -> None:
-    for option, value in (("--layout", hints.layout), ("--units", hints.unit), ("--fps", hints.fps)):
-        if value:
-            raise InputError(f"{path}: {option} does not apply to {kind}; leave it out")
+    for option, value in {"layout": hints.layout, "units": hints.unit, "fps": hints.fps, "axes": hints.axes}.items():
+        if value is not None:
+            raise InputError(f"{path}: --{option} does not apply to {kind}; leave it out")
 
 
 def _check_readable(path: Path) -> None:
@@ -207,9 +213,8 @@ def _check_readable(path: Path) -> None:
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None
     if path.is_dir():
-        if not (path / "metadata.yaml").is_file():
-            raise InputError(f"{path}: expected a file or a ROS 2 bag, got a folder without metadata.yaml")
-    elif not stat.S_ISREG(status.st_mode):
+        return
+    if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{path}: expected a file, got a pipe or device")
-    elif not status.st_size:
+    if not status.st_size:
         raise InputError(f"{path}: the file is empty")

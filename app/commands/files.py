@@ -72,7 +72,7 @@ def convert(
 def info(files: tuple[str, ...], as_json: bool, part: dict[str, Any], reading: dict[str, Any]) -> None:
     """Summarize what recordings hold.
 
-    For each sensor: its layout, people, duration, rate, gaps and unseen joints.
+    For each sensor: its layout, axes, people, duration, rate, gaps and unseen joints.
     """
     for file in files:
         source = playing.open_recording(file, reading)
@@ -80,6 +80,7 @@ def info(files: tuple[str, ...], as_json: bool, part: dict[str, Any], reading: d
         layout = None if format == "mcap" else getattr(source, "layout", None)  # ours may hold one for each sensor
         for summary in summarize(playing.excerpt(source, part)):
             facts = {"file": file, "format": format, "layout": layout or ", ".join(summary.layouts) or None}
+            facts |= {key: getattr(source, key, None) for key in ("axes", "unit")}
             if as_json:
                 say_json(facts | asdict(summary))
                 continue
@@ -90,6 +91,10 @@ def _lines(facts: dict[str, Any], summary: Summary) -> Iterator[tuple[str, str]]
     yield "format", facts["format"] or "unknown"
     yield "sensor", summary.sensor
     yield "layout", (facts["layout"] or "none") + (f", with {', '.join(summary.carries)}" if summary.carries else "")
+    if facts["axes"]:
+        ways = zip("xyz" if facts["unit"] else "xy", facts["axes"].split(","), strict=False)
+        unit = f"; a unit is {facts['unit']:.3g} m" if facts["unit"] else ""
+        yield "axes", ", ".join(f"{axis} {way}" for axis, way in ways) + f", as the sensor looks{unit}"
     yield "duration", f"{summary.duration:.1f} s, from {summary.start:.1f} s on the sensor's clock"
     yield "frames", f"{summary.frames:,}" + (f", {summary.rate:g} a second" if summary.rate else "")
     gaps = f"{summary.gaps:,}, the longest {summary.longest_gap:g} s" if summary.gaps else "none"

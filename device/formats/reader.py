@@ -30,7 +30,6 @@ class Hints:
     unit: float | None = None
     fps: float | None = None
     axes: Array | None = None
-    mirror: bool = False
     roll: float = 0.0
 
 
