@@ -22,11 +22,12 @@ from .reader import Clock, Hints, Person, Reading, Sample, Shape, by_shape
 
 MAX_PEOPLE = 100  # in a frame
 
-_JSON = re.compile(r'([^{]{0,200}\n)?\s*\{\s*"|\s*\[\s*([\[{]|null)')
+_JSON = re.compile(r'([^{]{0,200}\n)?\s*\{\s*"|\s*(\[\s*([\[\]{]|null)|null\s|\{\s*\})')
 _AZURE = re.compile(r'"(k4abt_sdk_version|bone_list|timestamp_usec|joint_positions)"')
-_SECONDS = {"usec": 1e-6, "us": 1e-6, "ms": 1e-3, "msec": 1e-3, "ns": 1e-9, "s": 1.0, "sec": 1.0, "seconds": 1.0}
-_TIMES = {stem + unit: tick for stem in ("timestamp", "time") for unit, tick in _SECONDS.items()}
+_TICKS = {"usec": 1e6, "us": 1e6, "ms": 1e3, "msec": 1e3, "ns": 1e9, "s": 1.0, "sec": 1.0, "seconds": 1.0}
+_TIMES = {stem + unit: tick for stem in ("timestamp", "time") for unit, tick in _TICKS.items()}
 _NUMBERS = "frameid", "frame", "frameindex", "frameidx", "framenumber", "framenum", "frameno"
+_BESIDE = ("fps", "framerate", "videofps"), ("imagewidth", "width"), ("imageheight", "height")
 _WHOLE_BODY = {133: 17, 136: 26}  # COCO-WholeBody and Halpe list the body first, and then the face and the hands
 _LONGEST_GAP = 300  # pictures with nobody in them, which a list of people leaves out
 
@@ -60,7 +61,7 @@ def find(path: Path, hints: Hints) -> list[Reading]:
         by_person = found[0].key in fields and (bool(key) or records[0].number is not None)
         if not key and records[0].number is None and len(records) <= 20 and fields.keys() & {"box", "bbox"}:
             records = [record._replace(number=0) for record in records]  # the people in a single picture
-        ways = _ways(found, beside, hints)
+        ways = _ways(found, beside | fields, hints)
     numbers = [record.number or 0 for record in records[:100]]
     stamped = key in ("timestamp", "time") or (not key and numbers[0] > 10**9)
     clock: Clock = "seconds" if key in _TIMES or ":" in str(fields.get(key)) else "unknown" if stamped else "frames"
@@ -72,9 +73,6 @@ def find(path: Path, hints: Hints) -> list[Reading]:
         replace(way, samples=partial(samples, person), clock=clock, fps=fps if fps > 0 else None, picture=picture)
         for way, person in ways
     ]
-
-
-_BESIDE = ("fps", "framerate", "videofps"), ("imagewidth", "width"), ("imageheight", "height")
 
 
 def _opening(path: Path) -> str:
@@ -100,26 +98,23 @@ def _ways(found: list[Found], beside: dict[str, Any], hints: Hints) -> list[tupl
     listed = list(listed.values()) if isinstance(listed, dict) else listed
     names = list(dict.fromkeys(name for each in found for name in each.names))
     names = names or ([*map(str, listed)] if isinstance(listed, list) else [])
+    told = told or (2 if "imageid" in beside and rows.ndim == 1 else None)  # COCO's results are in a picture
     ways = []
-    for values in [rows.shape[1]] if rows.ndim == 2 else [each for each in range(2, 6) if not len(rows) % each]:
-        joints = rows.size // values
-        if (rows.ndim == 1 and told and values not in (told, told + 1)) or not 2 <= values <= 5:
+    for values in range(2, 6):
+        fits = rows.shape[1] == values if rows.ndim == 2 else not told or values in (told, told + 1)
+        if not fits or rows.size % values:
             continue
-        depths = [told] if told else [min(values, 3)] if scores is not None or values != 3 else [2, 3]
-        if (found[0].names or len(names) == joints) and len(names) != 33:
-            matches = [(by_names(names, depth == 2, hints.layout), min(depth, values)) for depth in depths]
-            named = [(match, Shape(match.layout, depth)) for match, depth in matches if match]
-            ways += [
-                (Reading(match.layout, list, notices=match.notices), partial(_named, match, shape, names, values))
-                for match, shape in named
-            ]
-            if named:
-                continue
-        ways += [
-            (Reading(shape.layout, list, by_order=not names), partial(_in_order, shape, values))
-            for shape in by_shape(_WHOLE_BODY.get(joints, joints), values, hints)
-            if hints.layout or (shape.dimensions in depths and _may_be(shape.layout, key))
-        ]
+        joints = rows.size // values
+        depths = [min(told or 3, values)] if told or scores is not None or values != 3 else [2, 3]
+        shapes = by_shape(_WHOLE_BODY.get(joints, joints), values, hints)
+        shapes = [each for each in shapes if hints.layout or (each.dimensions in depths and _may_be(each.layout, key))]
+        if found[0].names or len(names) == joints:
+            shapes = [each for each in shapes if _agrees(each.layout, names)]
+            for depth in [] if shapes else depths:
+                if match := by_names(names, depth == 2, hints.layout):
+                    person = partial(_named, match, Shape(match.layout, depth), names, values)
+                    ways.append((Reading(match.layout, list, notices=match.notices), person))
+        ways += [(Reading(each.layout, list, by_order=not names), partial(_in_order, each, values)) for each in shapes]
     if not ways:
         layout = f"layout {hints.layout.name}" if hints.layout else "a known --layout"
         raise InputError(f"expected the joints of {layout}, got {' rows of '.join(map(str, rows.shape))} numbers")
@@ -131,6 +126,12 @@ def _may_be(layout: Layout, key: str) -> bool:
     if key.startswith("posekeypoints") and layout.name.startswith(("kinect", "h36m")):
         return False
     return not (layout.flat and "world" in key)
+
+
+def _agrees(layout: Layout, names: list[str]) -> bool:
+    """Whether a file's names are mostly the layout's own, and in its order."""
+    same = [name.lower() == own for name, own in zip(names, layout.names, strict=False) if name.lower() in layout.names]
+    return all(same) and len(same) > 0.7 * len(layout.names)
 
 
 def _in_order(shape: Shape, values: int, found: Found) -> Person:
@@ -173,7 +174,7 @@ def _samples(
             people = [person(each) for each in found]
         if time is None:
             continue
-        sample = Sample(time * _TIMES.get(key, 1), people, record.place, record.clip)
+        sample = Sample(time / _TIMES.get(key, 1), people, record.place, record.clip)
         if last and (last.time, last.camera) == (sample.time, sample.camera) and _are_others(last, people, key):
             last.people.extend(people)
             continue

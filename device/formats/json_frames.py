@@ -50,6 +50,8 @@ def frames_in(path: Path) -> tuple[list[Record], dict[str, Any]]:
         if isinstance(inner, list):
             parts = inner
             break
+        if sum(bool(re.fullmatch(r"(?i)(person|body|track|id)\W?_?\d+", key)) for key in inner) > 1:
+            raise InputError("expected frames that hold people, got frames for each person; save each person apart")
         if all(_NUMBER.search(key) and not re.match("(?i)person|body|track|id|.*[23]d$", key) for key in inner):
             return _by_name([(key, Record(f"{name}[{key[:40]!r}]", raw.copy)) for key, raw in inner.items()]), beside
         if _ONE_FRAME & fields_of(inner).keys():
