@@ -1,20 +1,21 @@
-"""The text formats of public data sets: CAD-60, UTKinect, KARD and NTU RGB+D. None has a header, or times."""
+"""Text formats that fix their own shape: those of the CAD-60, UTKinect and NTU RGB+D data sets, and TRC."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from ..files import located
-from ..layouts import LAYOUTS, Layout, from_levels
-from ..skeleton import Frame
-from .reader import Hints, Reading, scaled
+from ..layouts import LAYOUTS, Layout
+from ..skeleton import InputError
+from . import joint_table
+from .reader import UNITS, Hints, Person, Reading, Sample
 from .table import Row, Table, trimmed
 
+_FPS = 30.0  # of all three data sets
 _NTU = LAYOUTS["kinect2"]
 _NTU_BODY, _NTU_JOINT = 10, 12  # cells in a body's first row, and in a joint's
 
@@ -32,16 +33,18 @@ class NumberedRows:
     confident: bool = False
     by_order: bool = False  # other tables have this width too
 
-    def find(self, path: Path, hints: Hints) -> Reading | None:
+    def find(self, path: Path, hints: Hints) -> list[Reading]:
         table = Table.of_numbers(path, self._fits)
-        return table and Reading(
-            self.layout, partial(self._frames, table, hints.sensor), self.layout.unit, "customary", self.by_order
-        )
+        if table is None or (self.by_order and not _counts_frames(table)):
+            return []
+        known = not self.by_order
+        samples = partial(self._samples, table)
+        return [Reading(self.layout, samples, fps=_FPS, unit=self.layout.unit, axes_known=known, by_order=not known)]
 
     def _fits(self, cells: list[str]) -> bool:
         return self.width - 4 <= len(trimmed(cells)) <= self.width <= len(cells)  # the last joint may be blank
 
-    def _frames(self, table: Table, sensor: str, unit: float) -> Iterator[Frame]:
+    def _samples(self, table: Table) -> Iterator[Sample]:
         """Of rows that repeat a number, the first counts."""
         names = [f"column {index + 1}" for index in range(self.width)]
         columns = np.add.outer(self.starts, range(4 if self.confident else 3))
@@ -60,10 +63,16 @@ class NumberedRows:
             previous = number
             joints = np.array(values)[columns]
             confidence = np.nan_to_num(joints[:, 3]) if self.confident else None
-            points = scaled(joints[:, :3], unit / self.layout.unit)
-            with located(table.place(line)):
-                body = self.layout.body(1, points, confidence)
-            yield Frame(sensor, number, [body])
+            yield Sample(number, [Person(1, joints[:, :3], confidence)], f"line {line}")
+
+
+def _counts_frames(table: Table) -> bool:
+    """Whether the first column holds frame numbers, and no clock or label."""
+    try:
+        numbers = [table.numbers(line, cells[:1], [""])[0] for line, cells in islice(table.rows(), 5)]
+    except InputError:
+        return False
+    return all(number.is_integer() for number in numbers) and (len(numbers) < 5 or 0 < numbers[4] - numbers[0] < 60)
 
 
 # CAD-60 puts ten values of orientation before each of its first eleven joints. Hands and feet come last, without any.
@@ -83,45 +92,33 @@ CAD60 = NumberedRows(171, _OPENNI, [_CAD60_STARTS[name] for name in _OPENNI.name
 UTKINECT = NumberedRows(61, LAYOUTS["kinect1"], range(1, 61, 3), by_order=True)
 
 
-def find_joint_rows(path: Path, hints: Hints) -> Reading | None:
-    """A row of x, y, z for each joint of each frame, in KARD's layout unless another is named."""
-    table = Table.of_numbers(path, lambda cells: len(trimmed(cells)) >= 3)
-    if table is None or not any(len(trimmed(cells)) == 3 for _, cells in islice(table.rows(), 3)):
-        return None
-    layout = hints.layout or LAYOUTS["kard15"]
-    frames = partial(_joint_rows, table, layout, hints.sensor)
-    return Reading(layout, frames, None, "frames" if hints.layout else "customary", by_order=True)
+def find_trc(path: Path, hints: Hints) -> list[Reading]:
+    """A table with a double header, below the names and the values of its settings."""
+    opening = [each for each in islice(Table.possible(path, "\t,; "), 8) if each.header]
+    names = next((each for each in opening if each.header[0] == "datarate" and "units" in each.header), None)
+    if names is None or not opening[0].header[0].startswith("pathfiletype"):
+        return []
+    settings = dict(zip(names.header, next(names.rows(), (0, []))[1], strict=False))
+    unit = UNITS.get(settings.get("units", "").strip().lower())
+    if not (found := joint_table.find(path, hints)):
+        raise names.error(4, "expected markers at the joints, with names such as LShoulder and RKnee, between tabs")
+    return [replace(reading, unit=unit, clock="seconds") for reading in found[:1]]
 
 
-def _joint_rows(table: Table, layout: Layout, sensor: str, unit: float) -> Iterator[Frame]:
-    rows, size = table.rows(), len(layout.names)
-    for number in count():
-        group = list(islice(rows, size))
-        if not group:
-            return
-        joints = np.array([table.numbers(row[0], table.fitted(row, 3)[:3], "xyz") for row in group])
-        if len(group) < size:
-            problem = f"expected {size} rows for a frame of {layout.name}, got {len(group)}"
-            raise table.error(group[0][0], f"{problem}; a row is missing, or --layout must name another")
-        with located(table.place(group[0][0])):
-            body = layout.body(1, scaled(joints, unit / layout.unit))
-        yield Frame(sensor, float(number), [body])
-
-
-def find_ntu(path: Path, hints: Hints) -> Reading | None:
+def find_ntu(path: Path, hints: Hints) -> list[Reading]:
     """Counts, each alone in its row, up to a body's ten values and the number of its joints."""
     table = next((each for each in Table.possible(path) if len(each.header) == 1 and each.header[0].isdecimal()), None)
     if table is None:
-        return None
+        return []
     table = Table(path, " ", table.start)
     rows = (cells for _, cells in table.rows())
     first = next((cells for cells in rows if len(cells) != 1 or not cells[0].isdecimal()), [])
     if len(first) != _NTU_BODY or next(rows, None) != [str(len(_NTU.names))]:
-        return None
-    return Reading(_NTU, partial(_ntu_frames, table, hints.sensor), _NTU.unit, "customary")
+        return []
+    return [Reading(_NTU, partial(_ntu_samples, table), fps=_FPS, unit=1.0, axes_known=True, levels=True)]
 
 
-def _ntu_frames(table: Table, sensor: str, unit: float) -> Iterator[Frame]:
+def _ntu_samples(table: Table) -> Iterator[Sample]:
     rows, line = table.rows(), table.start
 
     def take(width: int) -> Row:
@@ -147,10 +144,7 @@ def _ntu_frames(table: Table, sensor: str, unit: float) -> Iterator[Frame]:
             if (joints := whole("joint count")) != len(_NTU.names):
                 raise table.error(line, f"joint count: expected {len(_NTU.names)}, got {joints}")
             values = np.array([table.numbers(*take(_NTU_JOINT), names) for _ in range(joints)])
-            seen = values[:, :3].any(axis=1) & (values[:, -1] != 0)
-            points = np.where(seen[:, None], values[:, :3] * unit, np.nan)
-            with located(table.place(line)):
-                bodies.append(_NTU.body(id, points, from_levels(values[:, -1])))
-        yield Frame(sensor, float(number), bodies)
+            bodies.append(Person(id, values[:, :3], values[:, -1]))
+        yield Sample(float(number), bodies, f"line {line}")
     if extra := next(rows, None):
         raise table.error(extra[0], f"expected the end of the file after {frames} frames, got more rows")

@@ -2,191 +2,188 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..files import located
-from ..layouts import LAYOUTS, Layout, from_levels
-from ..skeleton import Body, BodyId, Frame, InputError, with_depth
+from ..skeleton import BodyId, InputError
 from .cells import from_cell
-from .columns import CONFIDENCE, WHOLE, Columns, by_name, by_order, names_joints
-from .reader import Hints, Reading, scaled
-from .table import Row, Table, column_key, trimmed
+from .columns import CONFIDENCE, WHOLE, Columns, Places, by_header
+from .headers import MAX_BODIES, Reshaped, headed
+from .reader import Array, Hints, Person, Reading, Sample
+from .table import Row, Table, column_key, in_cell
 
-MAX_BODIES = 1000
-
-_ANOTHER_PERSON = 0.3  # metres between two skeletons of one moment
+_ANOTHER_PERSON = 0.2  # of a body's extent, by which every joint differs between two skeletons of one moment
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,19})([.,]0+(e\+00)?)?")
 _TIME_OF_DAY = re.compile(r"(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+)?)")
 _DATE = re.compile(r"\w{1,9}[-/. ]\w{1,9},?[-/. ]\d{1,4},?")
 _STATES = {"nottracked": "0", "none": "0", "inferred": "1", "low": "1", "tracked": "2", "medium": "2", "high": "2"}
 
 
-def find(path: Path, hints: Hints) -> Reading | None:
-    """A table whose header names joints."""
-    table = next(filter(names_joints, Table.possible(path)), None)
-    return table and _reading(table, by_name(table, hints.layout), hints)
+def find(path: Path, hints: Hints) -> list[Reading]:
+    """A table whose header names or numbers joints."""
+    for table in headed(path):
+        if found := by_header(table, hints):
+            return [reading(table, columns, hints) for columns in found]
+    return []
 
 
-def find_headerless(path: Path, hints: Hints) -> Reading | None:
-    """A table of numbers alone, whose layout the user must name."""
-    layouts = [hints.layout] if hints.layout else [layout for layout in LAYOUTS.values() if not layout.flat]
-    table = Table.of_numbers(path, lambda cells: len(cells) >= 15)
-    if table is None:
-        return None
-    rows = [cells for _, cells in islice(table.rows(), 5)]
-    whole = any(len(_three(cell)) == 3 for cell in rows[0])
-    widths = [max(len(trimmed(cells)) for cells in rows), len(rows[0]), len(rows[0]) - 1]  # the last joint may be blank
-    fits = [columns for width in widths for layout in layouts if (columns := by_order(layout, width, whole))]
-    if fits and hints.layout:
-        return _reading(table, fits[0], hints)
-    if fits:
-        names = " or ".join(dict.fromkeys(fit.layout.name for fit in fits if len(fit.names) == len(fits[0].names)))
-        raise table.error(table.start, f"no header names the joints; try --layout {names}")
-    joints = f"the {len(hints.layout.names)} joints of --layout {hints.layout.name}" if hints.layout else "a --layout"
-    expected = f"expected a header that names joints, or perhaps a time and then 3 or 4 numbers for each of {joints}"
-    raise table.error(table.start, f"{expected}; got {widths[0]} cells")
-
-
-def _reading(table: Table, columns: Columns, hints: Hints) -> Reading:
-    layout = columns.layout
-    if hints.unit:
-        columns.units = {}
-    unit = 1.0 if columns.units or layout.flat or (layout.name == "body15" and not hints.layout) else None
-    notices = (f"no columns for {', '.join(columns.absent)}: taken as unseen",) * bool(columns.absent)
-    if columns.time is not None:
-        first = "".join(next(table.rows(), (0, []))[1][columns.time : columns.time + 1]).strip()
-        if ":" in first and columns.clock == "unknown":
-            columns.clock = "seconds"
-        if " " in first and _clock_time(first) == _clock_time(first.rpartition(" ")[2]):
+def reading(table: Table, columns: Columns, hints: Hints) -> Reading:
+    layout, clock, notices = columns.match.layout, columns.clock, columns.match.notices
+    plain = layout.name == "body15" and bool(table.header) and not isinstance(table, Reshaped)
+    if columns.clocks and clock == "unknown":
+        index = min(columns.clocks)
+        first = "".join(next(table.rows(), (0, []))[1][index : index + 1]).strip()
+        if ":" in first or (plain and table.header[index] == "time"):
+            clock = "seconds"
+        if " " in first and clock_time(first) == clock_time(first.rpartition(" ")[2]):
             notices += ("time counts from midnight, since only ISO dates such as 2024-03-05 are read",)
-    if layout.name != "body15" and not (columns.levels or layout.flat):
-        columns.levels = _Parser(table, columns, layout, 1.0).shows_levels()
-    frames = partial(_frames, table, columns, hints)
-    return Reading(hints.layout or layout, frames, unit, columns.clock, not table.header, notices)
+    if plain and table.header.count("time") > 1:
+        raise table.error(table.start, f"time: expected one such column, got {table.header.count('time')}")
+    unit = min(columns.units.values(), default=1.0 if plain and not hints.layout else None)
+    samples = partial(_samples, table, _Parser(table, columns, plain, unit or 1.0))
+    levels = bool(columns.levels) if plain else columns.levels
+    return Reading(layout, samples, clock, unit=unit, by_order=columns.by_order, levels=levels, notices=notices)
 
 
-def _frames(table: Table, columns: Columns, hints: Hints, unit: float) -> Iterator[Frame]:
+def _samples(table: Table, parser: "_Parser") -> Iterator[Sample]:
     """Rows of one time are one frame. The frames before a broken row are delivered before it is reported."""
-    parser = _Parser(table, columns, hints.layout or columns.layout, unit)
-    now, bodies = None, dict[BodyId, Body]()
+    frame = None
     try:
         for row in table.rows():
-            time, body = parser.parse(row)
-            if time is None:  # without times, a frame ends when someone comes again
-                time = 0.0 if now is None else now + (not body or not bodies or body.id in bodies)
-            if now is not None and _starts_frame(table, row[0], now, bodies, time, body):
-                yield Frame(hints.sensor, now, list(bodies.values()))
-                bodies = {}
-            now = time
-            if body:
-                bodies[body.id] = body
+            time, people = parser.parse(row)
+            if frame and time is None:  # without times, a frame ends when someone comes again
+                ids = {person.id for person in frame.people}
+                time = (frame.time or 0.0) + (not people or not ids or people[0].id in ids)
+            if frame is None or _starts_frame(table, row[0], frame, time or 0.0, people):
+                if frame:
+                    yield frame
+                frame = Sample(time or 0.0, [], f"line {row[0]}")
+            frame.people.extend(people)
     except InputError:
-        if now is not None:
-            yield Frame(hints.sensor, now, list(bodies.values()))
+        if frame:
+            yield frame
         raise
-    if now is not None:
-        yield Frame(hints.sensor, now, list(bodies.values()))
+    if frame:
+        yield frame
+
+
+def _starts_frame(table: Table, line: int, frame: Sample, time: float, people: list[Person]) -> bool:
+    if time > (now := frame.time or 0.0):
+        return True
+    if time < now:
+        raise table.error(line, f"time: expected {now} or later, got {time}; sort the rows by time")
+    if len(frame.people) >= MAX_BODIES:
+        raise table.error(line, f"body: expected at most {MAX_BODIES} at one time, got more")
+    for person in people[:1]:
+        namesakes = [other for other in frame.people if other.id == person.id][-10:]
+        if not all(_differ(person.points, other.points) for other in namesakes):
+            return True  # a coarse clock gives successive frames one time
+        if namesakes and person.id is not None:
+            raise table.error(line, f"body: two people at time {time} need different ids, in a column named body")
+    return False
+
+
+def _differ(points: Array, others: Array) -> bool:
+    with np.errstate(all="ignore"):
+        seen = np.isfinite(points + others).all(axis=1) & points.any(axis=1) & others.any(axis=1)
+        gaps = np.linalg.norm((points - others)[seen], axis=1)
+        return bool(seen.any() and np.median(gaps) > _ANOTHER_PERSON * np.ptp(points[seen], axis=0).max())
 
 
 class _Parser:
-    """Turns a row into a body. The file has the joints of `columns.layout`, in the axes of `axes`."""
+    """Turns a row into its time and its people."""
 
-    def __init__(self, table: Table, columns: Columns, axes: Layout, unit: float) -> None:
-        self._table, self._columns, layout = table, columns, columns.layout
-        self._plain = layout.name == "body15"
-        self._single = [(place, index) for place, index in columns.joints.items() if place[1] < CONFIDENCE]
-        self._whole = [(place[0], index) for place, index in columns.joints.items() if place[1] == WHOLE]
-        self._sure = {place[0]: index for place, index in columns.joints.items() if place[1] == CONFIDENCE}
-        places = self._single + [((joint, axis), index) for joint, index in self._whole for axis in range(3)]
-        self._names = [columns.names[index] for _, index in places]
-        self._slots = np.array([3 * joint + axis for (joint, axis), _ in places], int)
-        factors = axes.signs * layout.signs / layout.unit
-        self._factors = np.array([factors[axis] * unit * columns.units.get(index, 1.0) for (_, axis), index in places])
+    def __init__(self, table: Table, columns: Columns, plain: bool, unit: float) -> None:
+        self._table, self._columns, self._plain = table, columns, plain
+        self._people = [_Cells(table, columns, places, columns.axes, unit) for places in columns.people]
+        self._image = _Cells(table, columns, columns.image, 2, unit) if columns.image else None
+        self._first = min(columns.people[0].values())
+        self._last = max(index for places in (*columns.people, columns.image) for index in places.values())
+        # Trackers of pictures write a row for each person whom they find, and often no ids.
+        several = columns.clocks and columns.match.layout.flat and columns.match.layout.scored
+        self._usual_id = None if several else 1
 
-    def parse(self, row: Row) -> tuple[float | None, Body | None]:
-        """The row's time and body. A row with neither an id nor a joint says that nobody was in view."""
-        table, columns, line = self._table, self._columns, row[0]
-        cells = table.fitted(row, len(columns.names))
-        time = None if columns.time is None else self._time(line, cells[columns.time])
-        joints, confidence = self._joints(line, cells), self._confidence(line, cells)
-        if confidence is not None and columns.levels:
-            joints[confidence == 0] = np.nan
-        id = 1 if columns.body is None else _body_id(cells[columns.body])
-        if (id == "" or not self._plain) and np.isnan(joints).all():
-            return time, None
-        if id == "":
-            raise table.error(line, "body: expected an id, got an empty cell")
-        with located(table.place(line)):
-            if confidence is not None:
-                confidence = np.nan_to_num(from_levels(confidence) if columns.levels else confidence, nan=1.0)
-            return time, columns.layout.body(id, joints, confidence)
+    def parse(self, row: Row) -> tuple[float | None, list[Person]]:
+        """A row with neither an id nor a joint says that nobody was in view."""
+        (line, cells), columns, width = row, self._columns, len(self._columns.names)
+        if len(cells) != width:
+            if not self._plain and (len(cells) <= self._first or len(cells) > self._last):
+                cells = cells + [""] * (width - len(cells))
+            self._table.fitted((line, cells), width)
+        time = None
+        for index, tick in columns.clocks.items():
+            time = (time or 0.0) + self._time(line, cells[index], tick)
+        id = self._usual_id if columns.body is None else _body_id(cells[columns.body])
+        people = []
+        for number, person in enumerate(self._people, 1):
+            points, confidence = person.read(line, cells)
+            if (id == "" or not self._plain) and np.isnan(points).all():
+                continue
+            if id == "":
+                raise self._table.error(line, "body: expected an id, got an empty cell")
+            image = self._image and self._image.read(line, cells)[0]
+            people.append(Person(number if len(self._people) > 1 else id, points, confidence, image))
+        return time, people
 
-    def shows_levels(self) -> bool:
-        """Whether the first rows hold a confidence of 2 or 3, as only a sensor's levels do."""
-        with suppress(InputError):
-            for row in islice(self._table.rows(), 10_000 if self._sure else 0):
-                values = self._confidence(row[0], self._table.fitted(row, len(self._columns.names)))
-                if values is not None and (values > 0).any():
-                    return bool(np.isin(values, (2, 3)).any())
-        return False
-
-    def _joints(self, line: int, cells: list[str]) -> NDArray[np.float64]:
-        picked = [cells[index] for _, index in self._single]
-        for _, index in self._whole:
-            three, name = _three(cells[index]), self._columns.names[index]
-            if len(three) == 1 and math.isnan(self._table.numbers(line, three, [name])[0]):
-                three *= 3
-            if len(three) != 3:
-                raise self._table.error(line, f"{name}: expected x y z, got {cells[index][:40]!r}")
-            picked += three
-        joints = np.full((len(self._columns.layout.names), 3), np.nan)
-        joints.put(self._slots, scaled(self._table.numbers(line, picked, self._names), self._factors))
-        if not self._plain or self._columns.flat:  # trackers write zeros for what they have not found
-            joints[~joints[:, : 2 if self._columns.flat else 3].any(axis=1)] = np.nan
-        if not self._columns.flat:
-            return joints
-        return joints[:, :2] if self._columns.layout.flat else with_depth(joints[:, :2])
-
-    def _confidence(self, line: int, cells: list[str]) -> NDArray[np.float64] | None:
-        if not self._sure:
-            return None
-        picked = [cells[index] for index in self._sure.values()]
-        picked = [cell if cell[-1:].isdigit() else _STATES.get(column_key(cell), cell) for cell in picked]
-        values = np.full(len(self._columns.layout.names), np.nan)
-        names = [self._columns.names[index] for index in self._sure.values()]
-        values[list(self._sure)] = self._table.numbers(line, picked, names)
-        return values
-
-    def _time(self, line: int, cell: str) -> float:
-        if ":" in cell:
-            time = _clock_time(cell.strip())
-        else:
-            time = self._table.numbers(line, [cell], ["time"], _mark(cell))[0] * self._columns.tick
+    def _time(self, line: int, cell: str, tick: float) -> float:
+        mark = "," if "," in cell and "." not in cell else "."
+        time = clock_time(cell.strip()) if ":" in cell else self._table.numbers(line, [cell], ["time"], mark)[0] * tick
         if not math.isfinite(time):
             expected = "a time such as 2024-03-05 14:30:05.25" if ":" in cell else "a number"
             raise self._table.error(line, f"time: expected {expected}, got {cell[:30]!r}")
         return time
 
 
-def _mark(cell: str) -> str:
-    return "," if "," in cell and "." not in cell else "."
+class _Cells:
+    """Takes one person's points and confidence from a row."""
+
+    def __init__(self, table: Table, columns: Columns, places: Places, axes: int, unit: float) -> None:
+        self._table, self._match, self._axes = table, columns.match, axes
+        self._count = 1 + max(
+            max(joint for joint, _ in places), *(max(each, default=0) for each in columns.match.sources)
+        )
+        single = {axes * joint + part: index for (joint, part), index in places.items() if part < axes}
+        whole = {joint: index for (joint, part), index in places.items() if part == WHOLE}
+        self._single, self._whole = list(single.values()), list(whole.values())
+        slots = single | {axes * joint + axis: index for joint, index in whole.items() for axis in range(axes)}
+        self._slots, self._names = np.array(list(slots)), [columns.names[index] for index in slots.values()]
+        factors = np.array([columns.units.get(index, unit) / unit for index in slots.values()])
+        self._factors = None if (factors == 1).all() else factors
+        self._sure = {joint: index for (joint, part), index in places.items() if part == CONFIDENCE}
+        self._sure_names, self._all_names = [columns.names[index] for index in self._sure.values()], columns.names
+
+    def read(self, line: int, cells: list[str]) -> tuple[Array, Array | None]:
+        picked = [cells[index] for index in self._single]
+        for index in self._whole:
+            picked += self._point(line, cells[index], self._all_names[index])
+        points = np.full((self._count, self._axes), np.nan)
+        points.put(self._slots, self._table.numbers(line, picked, self._names))
+        if self._factors is not None:
+            with np.errstate(over="ignore"):
+                points.flat[self._slots] *= self._factors
+        if not self._sure:
+            return self._match.pick(points), None
+        picked = [cells[index] for index in self._sure.values()]
+        picked = [cell if cell[-1:].isdigit() else _STATES.get(column_key(cell), cell) for cell in picked]
+        confidence = np.full(self._count, np.nan)
+        confidence[list(self._sure)] = self._table.numbers(line, picked, self._sure_names)
+        return self._match.pick(points), self._match.pick(confidence, least=True)
+
+    def _point(self, line: int, cell: str, name: str) -> list[str]:
+        numbers = in_cell(cell)
+        if len(numbers) == 1 and math.isnan(self._table.numbers(line, numbers, [name])[0]):
+            return numbers * self._axes
+        if len(numbers) != self._axes:
+            raise self._table.error(line, f"{name}: expected {' '.join('xyz'[: self._axes])}, got {cell[:40]!r}")
+        return numbers
 
 
-def _three(cell: str) -> list[str]:
-    """The numbers in a cell such as `1 2 3`, `(1, 2, 3)` or `<1;2;3>`."""
-    cell = cell.strip().strip("()[]<>").strip()
-    return (re.split(r"\s*[;|]\s*|,?\s+", cell) if re.search(r"[;|\s]", cell) else cell.split(",")) or [""]
-
-
-def _clock_time(text: str) -> float:
+def clock_time(text: str) -> float:
     """Seconds from an ISO date and time, or from 12:30:05.25, or else NaN. Other dates are ambiguous, and unused."""
     with suppress(ValueError):
         moment = datetime.fromisoformat(text)
@@ -195,23 +192,6 @@ def _clock_time(text: str) -> float:
     if (match := _TIME_OF_DAY.fullmatch(time)) and (not date or _DATE.fullmatch(date)):
         return 3600 * float(match[1] or 0) + 60 * float(match[2]) + float(match[3].replace(",", "."))
     return math.nan
-
-
-def _starts_frame(
-    table: Table, line: int, now: float, bodies: Mapping[BodyId, Body], time: float, body: Body | None
-) -> bool:
-    if time < now:
-        raise table.error(line, f"time: expected {now} or later, got {time}; sort the rows by time")
-    if time > now:
-        return True
-    if body and body.id in bodies:  # a coarse clock gives successive frames one time
-        gaps = np.linalg.norm(body.joints - bodies[body.id].joints, axis=1)
-        if (gaps > _ANOTHER_PERSON).any() and not (gaps <= _ANOTHER_PERSON).any():
-            raise table.error(line, f"body: two people at time {time} need different ids, in a column named body")
-        return True
-    if len(bodies) >= MAX_BODIES:
-        raise table.error(line, f"body: expected at most {MAX_BODIES} at one time, got more")
-    return False
 
 
 def _body_id(cell: str) -> BodyId:

@@ -1,7 +1,7 @@
 """Which joints a file holds, told by their names in any usual spelling: LShoulder, SHOULDER_LEFT, mixamorig:LeftArm."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -9,9 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..layouts import LAYOUTS, Layout
+from .reader import Hints, by_shape
 from .table import column_key
 
-_OURS = LAYOUTS["body15"]
+_ANY = LAYOUTS["named"]
+_FACE = {"head", "nose", "left_ear", "right_ear"}
+# MediaPipe Holistic and COCO-WholeBody number the hands and the face after the body.
+_BODY_FIRST = dict.fromkeys((75, 501, 511, 543, 553), 33) | {133: 17}
 _LONGEST = 24  # letters in a joint's name
 
 # Animation names a joint after the bone that starts there.
@@ -49,11 +53,30 @@ class Match:
     layout: Layout
     sources: tuple[tuple[int, ...], ...]
 
+    @classmethod
+    def of(cls, layout: Layout, places: Mapping[str, int]) -> "Match":
+        """`places` says where the file has each joint, by our name for it."""
+        has_face = "nose" in layout.used and not _FACE.isdisjoint(layout.used & places.keys())  # any part will do
+
+        def sources(name: str) -> tuple[int, ...]:
+            derived = name in layout.used and not (has_face and name in _FACE)
+            groups = [(name,), *(_STAND_INS.get(name, []) if derived else [])]
+            return next((tuple(places[each] for each in group) for group in groups if places.keys() >= set(group)), ())
+
+        return cls(layout, tuple(map(sources, layout.names)))
+
+    @property
+    def used(self) -> set[int]:
+        """The places of the file's joints from which ours are made."""
+        pairs = zip(self.layout.names, self.sources, strict=True)
+        return {place for name, places in pairs if name in self.layout.used for place in places}
+
     @property
     def absent(self) -> list[str]:
         """The joints that we use, and that the file neither holds nor lets us derive."""
-        lacking = (name for name, places in zip(self.layout.names, self.sources, strict=True) if not places)
-        return [name for name in lacking if name in self.layout.used]
+        held = {name for name, places in zip(self.layout.names, self.sources, strict=True) if places}
+        lacking = self.layout.used - held - (_FACE if _FACE & held else set())
+        return [name for name in self.layout.names if name in lacking]
 
     @property
     def notices(self) -> tuple[str, ...]:
@@ -61,23 +84,26 @@ class Match:
 
     def pick(self, values: NDArray[np.float64], least: bool = False) -> NDArray[np.float64]:
         """A row for each of the layout's joints, from one for each of the file's. Confidence needs the `least`."""
-        firsts, others = self._plan
+        firsts, absent, derived = self._plan
         picked = values.take(firsts, axis=0)
-        for joint, places in others:
+        if absent:
+            picked[absent] = np.nan
+        for joint, places in derived:
             with np.errstate(all="ignore"):
                 group = values[places]
-                lost = not places or (not least and not group.reshape(len(places), -1).any(axis=1).all())  # zeros
+                lost = not least and not group.reshape(len(places), -1).any(axis=1).all()  # zeros stand for unseen
                 picked[joint] = np.nan if lost else group.min(axis=0) if least else group.mean(axis=0)
         return picked
 
     @cached_property
-    def _plan(self) -> tuple[NDArray[np.intp], list[tuple[int, list[int]]]]:
+    def _plan(self) -> tuple[NDArray[np.intp], list[int], list[tuple[int, list[int]]]]:
         firsts = np.array([places[0] if places else 0 for places in self.sources])
-        return firsts, [(joint, list(places)) for joint, places in enumerate(self.sources) if len(places) != 1]
+        absent = [joint for joint, places in enumerate(self.sources) if not places]
+        return firsts, absent, [(joint, list(places)) for joint, places in enumerate(self.sources) if len(places) > 1]
 
 
 def by_names(names: Sequence[str], flat: bool = False, preferred: Layout | None = None) -> Match | None:
-    """The layout, `flat` or not, that is most like these joints; ours if they are no tracker's. None for under three.
+    """The layout, `flat` or not, that is most like these joints, or None if under three are known.
 
     A prefix that the names share does not count. Of joints with one name, the first counts.
     """
@@ -87,29 +113,37 @@ def by_names(names: Sequence[str], flat: bool = False, preferred: Layout | None 
     if len(places) < 3:
         return None
     bones = {name.removesuffix("_bone"): place for name, place in places.items() if name.endswith("_bone")}
-    if len(bones) >= 4:  # a rig's shoulder is a collar bone, and its neck may start anywhere in the chest
-        places = {name: place for name, place in places.items() if name != "neck"} | bones
+    if len(bones) >= 4:  # a rig, whose "shoulder" is a collar bone
+        return Match.of(_ANY, places | bones)
 
     def likeness(layout: Layout) -> tuple[float, bool]:
-        common = len(places.keys() & layout.names)
-        foreign = not flat and (len(bones) >= 4 or common < 0.9 * len(places)) and layout is not _OURS
-        return 0 if foreign else common / len(places.keys() | layout.names), layout is preferred
+        return len(places.keys() & layout.names) / len(places.keys() | layout.names), layout is preferred
 
-    layout = max((each for each in LAYOUTS.values() if each.flat == flat or each in (preferred, _OURS)), key=likeness)
+    fitting = (each for each in LAYOUTS.values() if each.flat == flat or each is preferred or each.name == "body15")
+    layout = max((each for each in fitting if each is not _ANY), key=likeness)
+    known = layout.flat or len(places.keys() & layout.names) >= 0.85 * len(places)
+    return Match.of(layout if known else _ANY, bones | places)
 
-    def sources(name: str) -> tuple[int, ...]:
-        derived = name in layout.used and not (layout.flat and name.endswith("_ear") and "nose" in layout.used)
-        groups = [(name,), *(_STAND_INS.get(name, []) if derived else [])]
-        return next((tuple(map(places.__getitem__, group)) for group in groups if places.keys() >= set(group)), ())
 
-    return Match(layout, tuple(map(sources, layout.names)))
+def by_numbers(numbers: Sequence[int], values: int, hints: Hints) -> list[Match]:
+    """The layouts that joints with these numbers could have, counted from 0 or from 1."""
+    first, count = min(numbers), len(numbers)
+    whole = first <= 1 and max(numbers) - first + 1 == count
+    if not whole:  # scripts often keep only some of MediaPipe's landmarks
+        first, count = 0, 33 if max(numbers) < 33 and {11, 12, 23, 24} <= set(numbers) else 0
+    layouts = [shape.layout for shape in by_shape(_BODY_FIRST.get(count, count), values, hints)]
+    places = {number - first: place for place, number in enumerate(numbers)}
+    return [
+        Match.of(layout, {name: places[joint] for joint, name in enumerate(layout.names) if joint in places})
+        for layout in layouts
+    ]
 
 
 def joints_in(key: str) -> list[tuple[str, str, str]]:
-    """Each way to split a column's key into what comes before a joint's name, that name, and the rest. Longest first."""
+    """Each way to split a column's key into a prefix, our name for a joint and the rest. Longer names come first."""
     ends = range(len(key), 2, -1)
-    splits = [(split[0], key[len(split[0]) : end], key[end:]) for end in ends if (split := _ending(key[:end]))]
-    return sorted(splits, key=lambda split: -len(split[1]))
+    splits = [(*split, key[end:]) for end in ends if (split := _ending(key[:end]))]
+    return sorted(splits, key=lambda split: len(split[0]) + len(split[2]))
 
 
 def _ending(key: str) -> tuple[str, str] | None:

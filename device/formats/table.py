@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAX_LINE = 100_000  # characters
 MAX_COLUMNS = 5_000
 MAX_TITLE_LINES = 100
+OPENING = 10_000  # rows that may be read to learn what a table holds
 SEPARATORS = ",;\t| "
 
 Row = tuple[int, list[str]]  # a line number, from 1, and that line's cells
@@ -114,7 +115,9 @@ class Table:
             return False
         if cells[0].startswith("#") and len(cells) != len(self.header) and not _mostly_numbers(cells):
             return False
-        begins_alike = self.header[:1] == (column_key(cells[0]),)  # spares most rows the whole comparison
+        begins_alike = self.header and self.header[:1] == (
+            column_key(cells[0]),
+        )  # spares most rows the whole comparison
         return not (begins_alike and tuple(map(column_key, trimmed(cells))) == self.header)
 
 
@@ -124,6 +127,12 @@ def trimmed(cells: list[str]) -> list[str]:
     while end and not cells[end - 1].strip():
         end -= 1
     return cells[:end]
+
+
+def in_cell(cell: str) -> list[str]:
+    """The numbers in a cell such as `1 2 3`, `(1, 2, 3)` or `<1;2;3>`."""
+    cell = cell.strip().strip("()[]<>").strip()
+    return re.split(r"\s*[;|]\s*|,?\s+", cell) if re.search(r"[;|\s]", cell) else cell.split(",")
 
 
 def _split(lines: Iterable[str], separator: str) -> "Reader":
@@ -158,10 +167,10 @@ def _number(cell: str, mark: str) -> float:
 
 def _mostly_numbers(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.strip()][:200]
-    return len(filled) >= 3 and 2 * sum(map(_is_number, filled)) > len(filled)
+    return len(filled) >= 3 and 2 * sum(map(is_number, filled)) > len(filled)
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     """Whether it holds one number, or three, as a point does."""
     parts = cell.split()
     with suppress(ValueError):
