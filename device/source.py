@@ -4,7 +4,7 @@ import logging
 import math
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,7 @@ from .adjusting import Adjusted, rolled
 from .camera.sources import TrackedVideo, camera_job, is_video, webcam_of, webcam_sensor
 from .dating import dated
 from .files import file_errors
-from .formats import arrays, bvh, datasets, joint_table, json_file, mcap_file, mcap_reader, ros_bag
+from .formats import arrays, bvh, datasets, headerless, joint_table, json_file, mcap_file, mcap_reader, ros_bag
 from .formats.axes import parsed, spelled
 from .formats.choosing import MANY_FRAMES, choose
 from .formats.converting import converted
@@ -47,13 +47,15 @@ FORMATS = {
     "azure-json": Format("offline_processor's JSON", json_file.find_azure),
     "json": Format("JSON that holds keypoints", json_file.find, any_layout=True, folders=True),
     "bvh": Format("BVH's HIERARCHY", bvh.find),
+    "trc": Format("TRC's PathFileType and DataRate", datasets.find_trc),
     "csv": Format("a header that names joints, such as head_x", joint_table.find, any_layout=True),
     "ntu": Format("NTU's counts and rows of 12 numbers", datasets.find_ntu),
     "cad60": Format(f"rows of {datasets.CAD60.width} numbers", datasets.CAD60.find),
     "utkinect": Format(f"rows of {datasets.UTKINECT.width} numbers", datasets.UTKINECT.find),
-    "kard": Format("rows of 3 numbers", datasets.find_joint_rows, any_layout=True),
-    "table": Format("rows of numbers in a --layout", joint_table.find_headerless, any_layout=True),
+    "kard": Format("a row of 3 or 4 numbers for each joint", headerless.find_joint_rows, any_layout=True),
+    "table": Format("a row of numbers for each frame", headerless.find_body_rows, any_layout=True),
 }
+_ALSO = ("csv", "table"), ("table", "kard")  # a format that a user may name, and another that it includes
 _RECORDING, _VIDEO = "mcap", "video"
 _OPENING = 2**16  # bytes, in which a Kinect's recording says what it is
 
@@ -149,7 +151,7 @@ def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None)
     if format in (None, _RECORDING) and path.is_file() and mcap_file.find(path):
         _refuse_hints(path, hints, "our own recordings")
         return _recording(path, sensor, hints.roll)
-    keys = [key for key in FORMATS if format in (None, key) or (format, key) == ("csv", "table")]
+    keys = [key for key in FORMATS if format in (None, key) or (format, key) in _ALSO]
     if hints.layout and not format:  # a table may be as wide as a data set's
         keys = [key for key in keys if key != "utkinect"]
     for key in keys:
@@ -157,7 +159,9 @@ def _open_file(path: Path, format: str | None, hints: Hints, sensor: str | None)
             layouts = [reading.layout for reading in readings]
             if hints.layout not in (None, *layouts) and not FORMATS[key].any_layout:
                 raise InputError(f"{path}: format {key} always has layout {layouts[0].name}; leave out --layout")
-            return _chosen(path, key, readings, hints)
+            source = _chosen(path, key, readings, hints)
+            other = key == "kard" and source.layout != "kard15" and not (hints.layout or format)
+            return replace(source, format="table") if other else source
     if format:
         expected = FORMATS[format].looks_like if format in FORMATS else "a recording of ours"
         raise InputError(f"{path}: not in format {format}: expected {expected}")

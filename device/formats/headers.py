@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import accumulate, count, islice, zip_longest
 from pathlib import Path
 
@@ -29,11 +29,11 @@ Header = tuple[str, ...]
 class Reshaped(Table):
     """A table whose header is not a line of its file."""
 
-    read: Callable[[], Iterator[Row]] = partial(iter, ())
+    read: Callable[[], Iterator[Row]] = field(kw_only=True)
 
     @classmethod
     def of(cls, table: Table, header: Sequence[str], read: Callable[[], Iterator[Row]]) -> "Reshaped":
-        return cls(table.path, table.separator, table.start, tuple(header), read)
+        return cls(table.path, table.separator, table.start, tuple(header), read=read)
 
     def rows(self) -> Iterator[Row]:
         return self.read()
@@ -116,7 +116,8 @@ def pivoted(table: Table) -> Table | None:
         return by_names(distinct) is not None, len(distinct) > _FEW
 
     joint = max(columns, key=merit)
-    naming = [index for index, key in enumerate(header) if _KIND.fullmatch(key) and index != joint][:1] + [joint]
+    kinds = [index for index, key in enumerate(header) if _KIND.fullmatch(key) and index != joint]
+    naming = [*kinds[:1], joint]
     labels = _labels(table, naming, opening, MAX_COLUMNS // len(values))
     (clocks, _), body = find_clocks(header), find_body(header)
     frame = next((index for index, key in enumerate(header) if FRAME.fullmatch(key)), None)
