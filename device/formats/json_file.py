@@ -23,7 +23,7 @@ from .reader import Clock, Hints, Person, Reading, Sample, Shape, by_shape
 MAX_PEOPLE = 100  # in a frame
 
 _JSON = re.compile(r'([^{]{0,200}\n)?\s*\{\s*"|\s*(\[\s*([\[\]{]|null)|null\s|\{\s*\})')
-_AZURE = re.compile(r'"(k4abt_sdk_version|bone_list|timestamp_usec|joint_positions)"')
+_AZURE = re.compile(r'"(k4abt_sdk_version|bone_list|timestamp_usec)"')
 _TICKS = {"usec": 1e6, "us": 1e6, "ms": 1e3, "msec": 1e3, "ns": 1e9, "s": 1.0, "sec": 1.0, "seconds": 1.0}
 _TIMES = {stem + unit: tick for stem in ("timestamp", "time") for unit, tick in _TICKS.items()}
 _NUMBERS = "frameid", "frame", "frameindex", "frameidx", "framenumber", "framenum", "frameno"
@@ -63,7 +63,7 @@ def find(path: Path, hints: Hints) -> list[Reading]:
             records = [record._replace(number=0) for record in records]  # the people in a single picture
         ways = _ways(found, beside | fields, hints)
     numbers = [record.number or 0 for record in records[:100]]
-    stamped = key in ("timestamp", "time") or (not key and numbers[0] > 10**9)
+    stamped = key in ("timestamp", "time") or (not key and any(each > 10**9 or each % 1 for each in numbers))
     clock: Clock = "seconds" if key in _TIMES or ":" in str(fields.get(key)) else "unknown" if stamped else "frames"
     steps = {b - a for a, b in pairwise(_number(each.get(key)) or 0 for each, _ in seen)} | set(np.diff(numbers))
     samples = partial(_samples, path, records, key, by_person and clock == "frames" and 1 in steps)
@@ -86,8 +86,8 @@ def _read(record: Record) -> tuple[dict[str, Any], list[Found]]:
         fields, people = fields_of(value), people_in(value)
         if "timestampusec" in fields and len(people) < (_number(fields.get("numbodies")) or 0):
             raise InputError(f"bodies: expected each with its joint_positions, got {brief(fields.get('bodies'))}")
-        if len(people) > MAX_PEOPLE or fields.keys() & {"frames", "instanceinfo"}:
-            raise InputError(f"expected one frame of at most {MAX_PEOPLE} people, got a recording; read it by itself")
+        if len(people) > MAX_PEOPLE:
+            raise InputError(f"expected a frame of at most {MAX_PEOPLE} people, got {len(people):,}")
         return fields, people
 
 

@@ -13,12 +13,12 @@ from msgspec.json import Decoder, decode
 
 from ..files import open_text
 from ..skeleton import InputError
-from .json_people import MAX_DEPTH, fields_of
+from .json_people import FRAMES, MAX_DEPTH, fields_of
 
 MAX_BYTES = 2**31
 MAX_FRAME_BYTES = 2**22
 
-_NUMBER = re.compile(r"\d{1,19}(?=_keypoints)|\d{1,19}(?=\D*$)")
+_NUMBER = re.compile(r"^\d{1,19}\.\d{1,19}$|\d{1,19}(?=_keypoints)|\d{1,19}(?=\D*$)")
 _ONE_FRAME = {"people", "bodies", "bodylist", "instances"}
 _PARTS = Decoder(list[Raw] | dict[str, Raw])
 _PICTURE = re.compile(rb'"image_id"\s*:\s*"?([^",}]*)')
@@ -29,7 +29,7 @@ class Record(NamedTuple):
 
     place: str
     text: Callable[[], Raw]
-    number: int | None = None
+    number: float | None = None
     clip: str = ""
 
     def value(self) -> Any:
@@ -45,7 +45,7 @@ def frames_in(path: Path) -> tuple[list[Record], dict[str, Any]]:
     parts, name, beside = _values(path), "frames", {}
     for _ in range(MAX_DEPTH if len(parts) == 1 else 0):
         [whole] = parts
-        if bytes(memoryview(whole)[:1]) not in b"[{" or not (inner := _PARTS.decode(whole)):
+        if not _has_parts(whole) or not (inner := _PARTS.decode(whole)):
             return [], beside
         if isinstance(inner, list):
             parts = inner
@@ -56,7 +56,7 @@ def frames_in(path: Path) -> tuple[list[Record], dict[str, Any]]:
             return _by_name([(key, Record(f"{name}[{key[:40]!r}]", raw.copy)) for key, raw in inner.items()]), beside
         if _ONE_FRAME & fields_of(inner).keys():
             break
-        name = "frames" if "frames" in inner and len(inner["frames"]) > 20 else max(inner, key=lambda k: len(inner[k]))
+        name = _with_frames(inner)
         parts = [inner.pop(name)]
         for key, value in fields_of({k: _decoded(raw) for k, raw in inner.items() if len(raw) < 2**17}).items():
             beside |= fields_of(value) | {key: value}
@@ -67,21 +67,32 @@ def frames_in(path: Path) -> tuple[list[Record], dict[str, Any]]:
     return records, beside
 
 
+def _has_parts(text: Raw) -> bool:
+    return memoryview(text)[0] in b"[{"
+
+
+def _with_frames(fields: dict[str, Raw]) -> str:
+    """The key that says so, or else that of the longest value."""
+    said = [key for key, raw in fields.items() if key.lower().replace("_", "") in FRAMES and _has_parts(raw)]
+    return max(said or fields, key=lambda key: len(fields[key]))
+
+
 def _by_name(named: list[tuple[str, Record]]) -> list[Record]:
     """In natural order. Names that differ in more than a frame's number are of several clips, if frames follow on."""
-    named.sort(key=lambda pair: re.sub(r"\d+", lambda digits: digits[0].zfill(20), pair[0]))
     keys = {name: _clip_and_number(name) for name, _ in named}
     several = len({clip for clip, _ in keys.values()}) > 1
-    if several and 2 * sum(b == (a[0], a[1] + 1) for a, b in pairwise(keys.values())) < len(keys):
-        keys, several = {name: ("", index) for index, name in enumerate(keys)}, False
+    if several and 2 * sum(b == (a[0], a[1] + 1) for a, b in pairwise(sorted(keys.values()))) < len(keys):
+        names = sorted(keys, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+        keys, several = {name: ("", index) for index, name in enumerate(names)}, False
+    named.sort(key=lambda pair: keys[pair[0]])
     return [each._replace(number=keys[name][1], clip=f"/{keys[name][0]}" * several) for name, each in named]
 
 
-def _clip_and_number(name: str) -> tuple[str, int]:
+def _clip_and_number(name: str) -> tuple[str, float]:
     match = _NUMBER.search(name)
     if not match:
         return name, 0
-    return (name[: match.start()].rstrip("_-. ") + name[match.end() :].removeprefix("_keypoints")), int(match[0])
+    return (name[: match.start()].rstrip("_-. ") + name[match.end() :].removeprefix("_keypoints")), float(match[0])
 
 
 def _whole(file: Path) -> Raw:

@@ -10,6 +10,7 @@ from ..skeleton import BodyId, InputError, brief
 from .reader import Array
 
 MAX_DEPTH = 6  # levels from a frame down to a person's joints
+FRAMES = "frames", "instanceinfo"
 
 _FEWEST = 12  # joints: fewer are a box or a position
 _IDS = "bodyid", "trackid", "trackingid", "personid", "idx", "id"
@@ -49,12 +50,14 @@ def people_in(node: Any, key: str = "", depth: int = 0) -> list[Found]:
     """Where a person has both, points in 3D are taken before those in a picture."""
     if not isinstance(node, dict | list) or depth > MAX_DEPTH:
         return []
-    if found := _joints(node, key, depth):
+    if found := _joints(node, key):
         return [found]
     if isinstance(node, list) or all(name[-1:].isdigit() for name in node):
         parts = node if isinstance(node, list) else node.values()
         return [person for part in parts for person in people_in(part, key, depth + 1)]
     fields = fields_of(node)
+    if isinstance(first(fields, FRAMES), list):
+        raise InputError("expected one frame, got a whole recording; read it by itself")
     for name in _likely(tuple(fields)):
         if people := people_in(fields[name], name, depth + 1):
             return _described(people, name, fields, depth)
@@ -97,7 +100,7 @@ def _id(fields: dict[str, Any], depth: int) -> BodyId | None:
     return int(id)
 
 
-def _joints(node: Any, key: str, depth: int) -> Found | None:
+def _joints(node: Any, key: str) -> Found | None:
     """One body: a flat list, rows, objects with x and y in a list or by name, or a list for each of x and y."""
     told = 2 if "2d" in key else 3 if "3d" in key or "world" in key else None
     if isinstance(node, dict) and isinstance(node.get("x"), list) and len(node["x"]) >= _FEWEST:
@@ -115,7 +118,7 @@ def _joints(node: Any, key: str, depth: int) -> Found | None:
         return _from_objects(points, tuple(str(each.get(label)) for each in points) if label else names, key)
     if isinstance(sample, list) and 2 <= len(sample) <= 5 and not isinstance(sample[0], dict | list):
         return Found(_numbers([item or [None] * len(sample) for item in items]), None, names, told, key)
-    if isinstance(node, list) and isinstance(sample, int | float) and (depth <= 1 or _POINTS.search(key)):
+    if isinstance(node, list) and isinstance(sample, int | float) and (not key or _POINTS.search(key)):
         return Found(_numbers(node), None, (), told, key) if len(node) >= 2 * _FEWEST else None
     return None
 

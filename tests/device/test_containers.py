@@ -28,19 +28,24 @@ def points(samples):
     return np.array([sample.people[0].points for sample in samples])
 
 
+HALPE = np.tile(COCO, (1, 8, 1))
+BY_PICTURE = {f"{index}.jpg": t.openpose(BODY18[[index]]) for index in (1, 0, 3, 2)}
+SOLID = [t.openpose([np.c_[body, [1] * 18]], "pose_keypoints_3d") for body in t.BODY18[:4]]
+BY_SECOND = {str(index / 40): body.tolist() for index, body in enumerate(KINECT2[:4], 2)}
 KINDS = {
     "AlphaPose": (t.alphapose(COCO), "coco17", COCO[..., :2], None),
-    "AlphaPose, whole body": (t.alphapose(np.tile(COCO, (1, 8, 1))), "halpe26", np.tile(COCO, (1, 2, 1))[:, :26, :2], None),
-    "AlphaPose as OpenPose": ({f"{i}.jpg": t.openpose(BODY18[[i]]) for i in (1, 0, 3, 2)}, "openpose18", BODY18[..., :2], None),
-    "OpenPose in 3D": ([t.openpose([np.c_[body, [1] * 18]], "pose_keypoints_3d") for body in t.BODY18[:4]], "openpose18_3d", t.BODY18[:4], None),
+    "AlphaPose, whole body": (t.alphapose(HALPE), "halpe26", HALPE[:, :26, :2], None),
+    "AlphaPose as OpenPose": (BY_PICTURE, "openpose18", BODY18[..., :2], None),
+    "OpenPose in 3D": (SOLID, "openpose18_3d", t.BODY18[:4], None),
     "MMPose in 3D": (t.mmpose(t.H36M[:4]), "h36m17", t.H36M[:4], None),
     "MMPose in 2D": (t.mmpose(COCO[..., :2], [])["instance_info"], "coco17", COCO[..., :2], None),
     "ZED": (t.zed(t.BODY18[:4]), "openpose18_3d", t.BODY18[:4], 7),
     "Ultralytics": ([[t.ultralytics(body)] for body in COCO], "coco17", COCO[..., :2], 3),
     "MediaPipe": ([t.landmarks(body) for body in MEDIAPIPE[:4]], "mediapipe33", MEDIAPIPE[:4], None),
-    "MediaPipe by name": ([{"id": i, "landmarks": body} for i, body in enumerate(SORTED)], "mediapipe33", MEDIAPIPE[:4], None),
+    "MediaPipe by name": ([{"id": 5, "landmarks": body} for body in SORTED], "mediapipe33", MEDIAPIPE[:4], None),
     "bare numbers": ({"fps": 30, "data": KINECT2[:4].tolist()}, "kinect2", KINECT2[:4], None),
-}  # fmt: skip
+    "keyed by time": (BY_SECOND, "kinect2", KINECT2[:4], None),
+}
 
 
 @pytest.mark.parametrize("kind", KINDS)
