@@ -37,7 +37,7 @@ def dated(frames: Iterable[Frame], path: Path | None = None) -> Iterator[Frame]:
 
 def _identity(path: Path, has_dates: bool) -> int:
     """A file with dates is known by its beginning, and so is still known when it has grown."""
-    with file_errors(path), (path / "metadata.yaml" if path.is_dir() else path).open("rb") as file:
+    with file_errors(path), _telling_file(path).open("rb") as file:
         size = file.seek(0, 2)
         digest = hashlib.sha256(b"" if has_dates else str(size).encode())
         for start in [0] if has_dates else [0, max(size - _SAMPLE, 0)]:
@@ -45,6 +45,16 @@ def _identity(path: Path, has_dates: bool) -> int:
             for _ in range(_SAMPLE // _BLOCK):
                 digest.update(file.read(_BLOCK))
     return int.from_bytes(digest.digest()[:8], "big") >> 1
+
+
+def _telling_file(path: Path) -> Path:
+    """A bag is known by its description, and a folder of frames by the fullest, since the first may hold nobody."""
+    if not path.is_dir():
+        return path
+    if (path / "metadata.yaml").is_file():
+        return path / "metadata.yaml"
+    frames = (file for file in path.iterdir() if file.suffix.lower() == ".json" and file.is_file())
+    return max(frames, key=lambda file: (any(map(str.isdigit, file.stem)), file.stat().st_size, file.name))
 
 
 class Pace:

@@ -5,15 +5,13 @@ import pickle
 
 import numpy as np
 import pytest
-from rosbags.rosbag1 import Writer
-from rosbags.typesys import Stores, get_typestore
 
-from posewords.device import InputError
+from posewords.device import InputError, open_source
 from posewords.device.formats import arrays, bvh, json_file, json_frames, ros_bag
 from posewords.device.formats.reader import Hints
 
 from . import trackers as t
-from .writers import ARRAY, AZURE, KINECT2, MEDIAPIPE, blank
+from .writers import AZURE, KINECT2, MEDIAPIPE
 
 COCO, BODY18 = t.pixels(t.COCO[:4]), t.pixels(t.BODY18[:4])
 SORTED = [dict(sorted(t.landmarks(body, named=True).items())) for body in MEDIAPIPE[:4]]
@@ -125,6 +123,14 @@ def test_a_folder_of_whole_recordings_is_not_taken_for_frames(tmp_path):
         read(tmp_path, "h36m17")
 
 
+def test_folders_that_begin_alike_are_different_recordings(tmp_path):
+    for name, body in zip("ab", BODY18, strict=False):
+        (tmp_path / name).mkdir()
+        for index in range(2):
+            t.dumped(tmp_path / name / f"{index}.json", t.openpose([body] * index))
+    assert len({frame.recording for name in "ab" for frame in open_source(tmp_path / name, fps=30)}) == 2
+
+
 def test_json_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "a.json").open("wb") as file:
         file.write("[[é".encode() + b" " * 2**17)
@@ -205,14 +211,7 @@ def test_a_short_row_of_bvh_is_refused_with_its_line(tmp_path):
 
 
 def test_a_ros_1_bag(tmp_path):
-    store = get_typestore(Stores.ROS1_NOETIC)
-    markers = [blank(store, "visualization_msgs/msg/Marker") for _ in range(32)]
-    for index, marker in enumerate(markers):
-        at = marker.pose.position
-        marker.id, marker.header.stamp.sec, (at.x, at.y, at.z) = 200 + index, 5, AZURE[0, index] / 1000
-    with Writer(tmp_path / "a.bag") as writer:
-        connection = writer.add_connection("/body_tracking_data", ARRAY, typestore=store)
-        writer.write(connection, 6 * 10**9, store.serialize_ros1(store.types[ARRAY](markers), ARRAY))
+    t.ros1_bag(tmp_path / "a.bag", AZURE[0])
     _, [sample] = read(tmp_path / "a.bag", "azure32", ros_bag)
     assert (sample.time, sample.people[0].id) == (5, 2)
     np.testing.assert_allclose(sample.people[0].points, AZURE[0] / 1000)

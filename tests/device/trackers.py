@@ -1,10 +1,12 @@
-"""The motion of writers.py, as trackers write it in JSON and BVH."""
+"""The motion of writers.py, as trackers write it in JSON, BVH and ROS 1 bags."""
 
 import json
 
 import numpy as np
+from rosbags.rosbag1 import Writer
+from rosbags.typesys import Stores, get_typestore
 
-from .writers import MEDIAPIPE, MEDIAPIPE_NAMES, MOTION
+from .writers import ARRAY, MEDIAPIPE, MEDIAPIPE_NAMES, MOTION, blank
 
 COCO = MOTION[:, [0, 0, 0, 0, 0, 3, 6, 4, 7, 5, 8, 9, 12, 10, 13, 11, 14]]
 BODY18 = MOTION[:, [0, 1, 6, 7, 8, 3, 4, 5, 12, 13, 14, 9, 10, 11, 0, 0, 0, 0]]
@@ -95,3 +97,15 @@ def bvh(rows, order="ZYX", name="{side}{bone}", bones=MIXAMO):
 
 
 STILL = [0, 90, 0] + [0] * 42
+
+
+def ros1_bag(path, joints):
+    """One frame of body 2, stamped at 5 s."""
+    store = get_typestore(Stores.ROS1_NOETIC)
+    markers = [blank(store, "visualization_msgs/msg/Marker") for _ in range(32)]
+    for index, marker in enumerate(markers):
+        at = marker.pose.position
+        marker.id, marker.header.stamp.sec, (at.x, at.y, at.z) = 200 + index, 5, joints[index] / 1000
+    with Writer(path) as writer:
+        connection = writer.add_connection("/body_tracking_data", ARRAY, typestore=store)
+        writer.write(connection, 6 * 10**9, store.serialize_ros1(store.types[ARRAY](markers), ARRAY))
