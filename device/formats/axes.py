@@ -14,7 +14,8 @@ _X, _Y, _Z = np.eye(3)
 _ASK = "say where its x, y and z point as the sensor looks, such as --axes right,down,forward"
 _NEAREST = 0.4  # metres: no sensor sees feet that are nearer
 _ON_FLOOR = 0.2  # metres by which the lowest joint may miss an ankle's height
-_CLEAR, _FAINT = 0.45, 0.05  # of a bend's sine, or of a lead
+_CLEAR, _FAINT = 0.4, 0.05  # of a bend's sine, or of a lead
+_ENOUGH = 20  # skeletons, to overrule a sensor's axes
 
 
 def parsed(text: str) -> Array:
@@ -34,8 +35,8 @@ def found(points: Array, layout: Layout, usual: Array, fixed: bool) -> tuple[Arr
     """The axes of `points`, which are in metres, and any notices. `fixed` says that the format has the `usual` ones."""
     joints, was_up = layout.gathered(points), usual[:, 1]
     up = _up(joints, layout, was_up)
-    legs = median((middle(joints, HIP) - middle(joints, ANKLE)) @ was_up)
-    if up @ was_up < 0 and not legs > 0 and (fixed or layout.name == "body15"):
+    legs = np.array([median(each) for each in (middle(joints, HIP) - middle(joints, ANKLE)).T])
+    if up @ was_up < 0 and not legs @ was_up > 0 and (fixed or layout.name == "body15"):
         other = "azure32 if y points down" if was_up[1] > 0 else "kinect2 if y points up"
         raise InputError(
             f"expected a person, got one upside down in the axes of {layout.name}; if the sensor is upside down, "
@@ -47,7 +48,7 @@ def found(points: Array, layout: Layout, usual: Array, fixed: bool) -> tuple[Arr
     if up @ was_up > 0 and not layout.free:
         lying = ["the person lies along z; if this file's z points up, give --axes right,forward,up or --tilt -90"]
         axes, notices = (usual, []) if fixed else _unreversed(points, layout, usual)
-        return axes, notices + lying * (upright(joints, _Z) > 0.9)
+        return axes, notices + lying * bool(upright(joints, _Z) > 0.9 and legs[2] > 0.6)
     return _handed(points, layout, up, _forward(joints, up)), []
 
 
@@ -84,34 +85,34 @@ def _forward(joints: Array, up: Array) -> Array:
 
 
 def _evidence(points: Array, layout: Layout) -> tuple[float, float, float]:
-    """For right-handed axes: the bend of knees and of elbows, in the frames where they bend most, and the lead."""
+    """For right-handed axes: how the knees and the elbows bend, and the lead of nose and toes. Each is at most 1."""
     sines = [each[np.isfinite(each)] for each in anatomy.bends(layout.gathered(points))]
-    knees, elbows = (float(np.percentile(each, [15, 85]).sum()) if each.size else 0.0 for each in sines)
-    return knees / 2, elbows / 2, float(np.nan_to_num(anatomy.lead(points, layout)))
+    knees, elbows = (float(np.percentile(each, [15, 85]).mean()) if each.size else 0.0 for each in sines)
+    # Trackers often bend the knees of someone who stands backwards, so only a deep bend counts in full.
+    return knees * max(knees**2, 0.2), elbows, float(np.nan_to_num(anatomy.lead(points, layout)))
 
 
 def _handed(points: Array, layout: Layout, up: Array, forward: Array) -> Array:
     """The names of the sides are believed, so the third axis points whichever way puts the person's front in front."""
     axes = np.column_stack([np.cross(up, forward), up, forward])
-    knees, elbows, lead = _evidence(points @ axes, layout)
-    evidence = knees + elbows / 2 + lead
-    if abs(evidence) < _FAINT or min(knees, lead) < -_CLEAR < _CLEAR < max(knees, lead):
+    evidence = _evidence(points @ axes, layout)
+    if abs(sum(evidence)) < _FAINT or min(evidence) < -_CLEAR < _CLEAR < max(evidence):
         either = f"--axes {spelled(axes)} or --axes {spelled(axes * [-1, 1, 1])}"
         raise InputError(f"cannot tell the person's front from their back; give {either}")
-    return axes * [np.sign(evidence), 1, 1]
+    return axes * [np.sign(sum(evidence)), 1, 1]
 
 
 def _unreversed(points: Array, layout: Layout, usual: Array) -> tuple[Array, list[str]]:
-    """A sensor's own axes stand, unless someone who seems to face away from it clearly bends towards it.
+    """A sensor's own axes stand, unless everything about the person points backwards.
 
-    Trackers take someone who does face away for someone who faces them, with knees that bend backwards.
+    Bent limbs alone count only for someone who seems to face away. Trackers take someone who does face away for
+    someone who faces them with limbs that bend backwards.
     """
-    points, reversed = points @ usual, usual * [-1, 1, 1]
-    knees, elbows, lead = _evidence(points, layout)
-    away = median(anatomy.facing(layout.gathered(points))[:, 2]) > 0.5
-    if not away or max(knees, elbows, lead) > 2 * _FAINT:
+    points, other = points @ usual, usual * [-1, 1, 1]
+    knees, elbows, lead = evidence = _evidence(points, layout)
+    away = (anatomy.facing(layout.gathered(points))[:, 2] > 0.5).mean() > 0.8
+    if max(evidence) > _FAINT or sum(evidence) > -_FAINT or not (away or lead < -_CLEAR):
         return usual, []
-    if min(knees, lead) < -_CLEAR and elbows < -_FAINT:
-        return reversed, ["knees and elbows bend backwards, so x is taken as reversed; --axes overrules that"]
-    doubt = f"the person seems to be back to front; if this file's x is reversed, give --axes {spelled(reversed)}"
-    return usual, [doubt] * (knees + elbows + lead < -2 * _FAINT)
+    if sum(evidence) < -_CLEAR and knees + elbows < -_FAINT and len(points) >= _ENOUGH:
+        return other, ["the person is back to front, so x is taken as reversed; --axes overrules that"]
+    return usual, [f"the person seems to be back to front; if this file's x is reversed, give --axes {spelled(other)}"]
