@@ -64,6 +64,11 @@ def upright(joints: Array, up: Array | tuple[int, int, int]) -> float:
     return float((along > 0.7).mean()) if along.size else math.nan
 
 
+def is_centred(joints: Array) -> bool:
+    """Whether the hips stay at the origin. `joints` are in metres."""
+    return bool(np.fmax.reduce(np.linalg.norm(middle(joints, HIP), axis=1), initial=np.nan) < 0.1)
+
+
 def facing(joints: Array) -> Array:
     """Where each body's chest points, if its axes are right-handed."""
     shoulders = middle(joints, SHOULDER)

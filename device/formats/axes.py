@@ -6,14 +6,15 @@ from ..layouts import Layout
 from ..skeleton import InputError, brief
 from . import anatomy
 from .anatomy import ANKLE, HIP, median, middle, upright
-from .reader import Array
+from .reader import Array, Reading
 
 _WORDS = ("left", "up", "forward", "right", "down", "back")  # as the sensor looks; the first three are our axes
 _DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)])
 _X, _Y, _Z = np.eye(3)
 _ASK = "say where its x, y and z point as the sensor looks, such as --axes right,down,forward"
 _NEAREST = 0.4  # metres: no sensor sees feet that are nearer
-_ON_FLOOR = 0.2  # metres by which the lowest joint may miss an ankle's height
+_CEILING = 3.5  # metres
+_START = 10  # skeletons
 _CLEAR, _FAINT = 0.4, 0.05  # of a bend's sine, or of a lead
 _ENOUGH = 20  # skeletons, to overrule a sensor's axes
 
@@ -31,48 +32,64 @@ def spelled(axes: Array) -> str:
     return ",".join(_WORDS[int((_DIRECTIONS @ row).argmax())] for row in axes)
 
 
-def found(points: Array, layout: Layout, usual: Array, fixed: bool) -> tuple[Array, list[str]]:
-    """The axes of `points`, which are in metres, and any notices. `fixed` says that the format has the `usual` ones."""
-    joints, was_up = layout.gathered(points), usual[:, 1]
-    up = _up(joints, layout, was_up)
+def found(points: Array, reading: Reading, usual: Array) -> tuple[Array, list[str]]:
+    """The axes of `points`, which are in metres, and any notices. The `usual` ones are those of its layout."""
+    layout, was_up = reading.layout, usual[:, 1]
+    joints = layout.gathered(points)
+    if not anatomy.trunks(joints).size:
+        return usual, []
+    if reading.free:
+        up = _any_up(joints)
+        return _handed(points, reading, up, _forward(joints, up)), []
     legs = np.array([median(each) for each in (middle(joints, HIP) - middle(joints, ANKLE)).T])
-    if up @ was_up < 0 and not legs @ was_up > 0 and (fixed or layout.name == "body15"):
+    if upright(joints, -was_up) > 0.5 and upright(joints, was_up) < 0.1 and not legs @ was_up > 0:
+        if not reading.axes_known and layout.name != "body15":
+            return _handed(points, reading, -was_up, _forward(joints, was_up)), []
         other = "azure32 if y points down" if was_up[1] > 0 else "kinect2 if y points up"
-        raise InputError(
-            f"expected a person, got one upside down in the axes of {layout.name}; if the sensor is upside down, "
-            "give --roll 180; "
-            + (_ASK if fixed else f"a table takes its axes from --axes or --layout, such as {other}")
-        )
-    if fixed or (up @ was_up and layout.name == "body15"):
-        up = was_up
-    if up @ was_up > 0 and not layout.free:
-        lying = ["the person lies along z; if this file's z points up, give --axes right,forward,up or --tilt -90"]
-        axes, notices = (usual, []) if fixed else _unreversed(points, layout, usual)
-        return axes, notices + lying * bool(upright(joints, _Z) > 0.9 and legs[2] > 0.6)
-    return _handed(points, layout, up, _forward(joints, up)), []
+        advice = _ASK if reading.axes_known else f"a table takes its axes from --axes or --layout, such as {other}"
+        problem = f"expected a person, got one upside down in the axes of {layout.name}"
+        raise InputError(f"{problem}; {advice}; if the sensor is upside down, give --roll 180")
+    # A sensor's z is a distance, so it is a height only if feet are nearer than any sensor sees.
+    in_z = upright(joints[:_START], _Z) > 0.5 and not legs[2] < 0 and _may_stand(joints, _Z)
+    if in_z and not (reading.axes_known or layout.name == "mediapipe33" or _is_z_level(joints, was_up)):
+        return _handed(points, reading, _Z, _forward(joints, _Z)), ["z is taken as up; --axes overrules that"]
+    axes, notices = (usual, []) if reading.axes_known else _unreversed(points, layout, usual)
+    lying = ["the person lies along z; if this file's z points up, give --axes right,forward,up or --tilt -90"]
+    return axes, notices + lying * bool(upright(joints, _Z) > 0.9 and legs[2] > 0.6)
 
 
-def _up(joints: Array, layout: Layout, usual: Array) -> Array:
-    """The head is above the hips, unless where the origin lies shows that the person does too."""
-    shares = np.array([upright(joints, direction) for direction in _DIRECTIONS])
-    if np.isnan(shares).any():
-        return usual
-    along, hips = _DIRECTIONS[shares.argmax()], middle(joints, HIP)
-    centred = median(np.linalg.norm(hips, axis=1)) < 0.1
-    lowest = {axis: np.fmin.reduce(joints[..., axis], axis=1) for axis in (1, 2)}
-    floors = [axis for axis, low in lowest.items() if median(abs(low - 0.05)) < _ON_FLOOR and not centred]
-    # A z that is the distance from a sensor cannot be this small, and a height is not far below zero.
-    stands_in_z = along[2] > 0 and shares.max() > 0.5 and -2.5 < median(lowest[2]) < _NEAREST
-    if not layout.free:
-        if stands_in_z and layout.name != "mediapipe33" and (2 in floors or upright(joints, usual) < 0.1):
-            return usual if floors == [1] else _Z
-        return -usual if shares.max() > 0.5 and along @ usual < 0 and upright(joints, usual) < 0.1 else usual
-    standing = [direction for direction in (_Y, -_Y, _Z) if upright(joints, direction) > 0.1]
-    if floors and (on_floor := [axis for axis in floors if shares[axis] > 0.1] or floors[: 2 - len(floors)]):
-        return _DIRECTIONS[max(on_floor, key=lambda axis: shares[axis])]
-    standing = [direction for direction in standing if direction[1] or stands_in_z]
-    if len(standing) == 1 or (standing and shares.max() > 0.75 and any(along @ each > 0 for each in standing)):
-        return max(standing, key=lambda direction: upright(joints, direction))
+def _lowest(joints: Array, up: Array) -> Array:
+    return np.fmin.reduce(joints @ up, axis=1)
+
+
+def _may_stand(joints: Array, up: Array) -> bool:
+    """Whether the origin is no lower than the feet, and no higher than a ceiling."""
+    return upright(joints, up) > 0.1 and -_CEILING < median(_lowest(joints, up)) < _NEAREST
+
+
+def _is_floor(joints: Array, up: Array) -> bool:
+    """Whether the lowest joint stays just above the origin, and not because the hips are fixed there."""
+    return (abs(_lowest(joints, up) - 0.05) < 0.15).mean() > 0.8 and not anatomy.is_centred(joints)
+
+
+def _lies_on_floor(joints: Array, up: Array) -> bool:
+    return _is_floor(joints, up) and median(-_lowest(joints, -up)) < 0.5
+
+
+def _is_z_level(joints: Array, up: Array) -> bool:
+    """Whether someone who starts out along z is lying: on the floor, or before they stand up."""
+    return not _is_floor(joints, _Z) and (_lies_on_floor(joints, up) or upright(joints, up) > 0.1)
+
+
+def _any_up(joints: Array) -> Array:
+    """People stand on a floor at the origin, or start out upright, or lie on such a floor. Nothing else tells."""
+    standing = [up for up in (_Y, -_Y, _Z) if _may_stand(joints, up)]
+    lying = [up for up in (_Y, _Z) if _lies_on_floor(joints, up)]
+    starting = [up for up in standing if upright(joints[:_START], up) > 0.3 or upright(joints, up) > 0.9]
+    floored = [up for up in standing if _is_floor(joints, up)]
+    for ups in (floored, starting + lying if not floored else starting):
+        if len(ups) == 1:
+            return ups[0]
     raise InputError(f"cannot tell which way is up, since the person may be lying; {_ASK}")
 
 
@@ -92,10 +109,12 @@ def _evidence(points: Array, layout: Layout) -> tuple[float, float, float]:
     return knees * max(knees**2, 0.2), elbows, float(np.nan_to_num(anatomy.lead(points, layout)))
 
 
-def _handed(points: Array, layout: Layout, up: Array, forward: Array) -> Array:
+def _handed(points: Array, reading: Reading, up: Array, forward: Array) -> Array:
     """The names of the sides are believed, so the third axis points whichever way puts the person's front in front."""
     axes = np.column_stack([np.cross(up, forward), up, forward])
-    evidence = _evidence(points @ axes, layout)
+    evidence = _evidence(points @ axes, reading.layout)
+    if reading.modelled and sum(evidence) > -_FAINT:
+        return axes
     if abs(sum(evidence)) < _FAINT or min(evidence) < -_CLEAR < _CLEAR < max(evidence):
         either = f"--axes {spelled(axes)} or --axes {spelled(axes * [-1, 1, 1])}"
         raise InputError(f"cannot tell the person's front from their back; give {either}")

@@ -47,7 +47,7 @@ def choose(readings: list[Reading], hints: Hints) -> Choice:
         if not seen.times:
             raise InputError("expected at least one frame, got none")
         usual = np.diag((hints.layout or layout).signs)
-        if flat := layout.flat or is_flat(seen.joints):
+        if flat := layout.flat or (is_flat(seen.joints) and not reading.modelled):
             unit, turn, notices = 1.0, *_flat_axes(seen, usual, hints)
         else:
             unit, notices = _unit(seen, hints)
@@ -172,13 +172,13 @@ def _flat_axes(seen: _Opening, usual: Array, hints: Hints) -> tuple[Array, list[
 
 def _unit(seen: _Opening, hints: Hints) -> tuple[float, list[str]]:
     reading, height = seen.reading, anatomy.height(seen.joints)
-    ours = reading.layout.name == "body15" and not (hints.layout or reading.by_order)
+    ours = reading.layout.name == "body15" and not (hints.layout or reading.by_order or reading.free)
     stated = hints.unit or reading.unit or (1.0 if ours else None)
     if math.isnan(height):
         return stated or reading.layout.unit, []
     if stated and _HEIGHTS[0] <= height * stated <= _HEIGHTS[1]:
         return stated, []
-    if _has_pixels(seen.joints):
+    if _has_pixels(seen.joints) and not reading.modelled:
         raise InputError(
             "expected 3D positions, got image coordinates (pixels) with a depth; "
             "export world coordinates, or leave out z to read it as 2D; if they are lengths, give --units"
@@ -186,7 +186,7 @@ def _unit(seen: _Opening, hints: Hints) -> tuple[float, list[str]]:
     fitting = [name for name, unit in UNITS.items() if _LIKELY_HEIGHTS[0] <= height * unit <= _LIKELY_HEIGHTS[1]]
     if fitting and not stated:
         return UNITS[fitting[0]], []
-    if reading.layout.free and not stated and 1e-6 < height < 1e6:
+    if reading.free and not stated and 1e-6 < height < 1e6:
         return _USUAL_HEIGHT / height, [f"no usual unit fits, so the person is taken to be {_USUAL_HEIGHT} m tall"]
     size = f"{height * (stated or 1):,.4g}"
     got = f"a body {size} m tall" if stated else f"a body {size} tall, which fits none of {', '.join(UNITS)}"
@@ -206,15 +206,14 @@ def _check_order(seen: _Opening, hints: Hints) -> list[str]:
 
 def _solid_axes(seen: _Opening, unit: float, usual: Array, hints: Hints) -> tuple[Array, list[str]]:
     """A file is judged as `roll` turns it. If that leaves people upside down, the user's word stands."""
-    layout, turn, notices = seen.reading.layout, usual if hints.axes is None else hints.axes, []
+    turn, notices = usual if hints.axes is None else hints.axes, []
     if hints.roll:
         angle = math.radians(hints.roll)
         if upright(seen.joints @ turn, np.array([-math.sin(angle), -math.cos(angle), 0])) > 0.5:
             notices = [f"with --roll {hints.roll:g}, people are upside down; try --roll {hints.roll % 360 - 180:g}"]
     elif hints.axes is None:
-        turn, notices = axes.found(seen.points * unit, layout, usual, seen.reading.axes_known)
-    hips = np.linalg.norm(middle(seen.joints, HIP), axis=1) * unit
-    if (hips < 0.03).any() and not (hips > 0.1).any() and all(person.image is None for person in seen.people):
+        turn, notices = axes.found(seen.points * unit, seen.reading, usual)
+    if anatomy.is_centred(seen.joints * unit) and all(person.image is None for person in seen.people):
         notices.append("the hips are always at the origin, so travel and falls cannot be seen")
     return turn, notices
 

@@ -13,7 +13,7 @@ from ..camera import placing
 from ..files import located
 from ..layouts import USUAL_ASPECT, from_levels
 from ..relinking import Linker, relabelled
-from ..skeleton import Body, BodyId, Frame, InputError, with_depth
+from ..skeleton import Body, BodyId, Frame, InputError, is_flat, with_depth
 from .reader import Array, Hints, Person, Reading
 
 
@@ -39,7 +39,7 @@ def converted(path: Path, choice: Choice, hints: Hints) -> Iterator[Frame]:
     turn = choice.axes * layout.signs * (choice.unit / layout.unit)  # into the layout's own axes and unit
     order, factors = abs(turn).argmax(axis=0), turn.sum(axis=0)
     # Users of a sensor's layout may have been told to give --tilt -90 for z up, which a frame's own `up` overrules.
-    up = (0.0, 1.0, 0.0) if choice.axes[2, 1] and hints.axes is None and not layout.free else None
+    up = (0.0, 1.0, 0.0) if choice.axes[2, 1] and hints.axes is None and not choice.reading.free else None
     counts, numberings, placers = Counter[str](), defaultdict(_Numbering), defaultdict(placing.Placer)
     latest: dict[str, float] = {}
     for sample in choice.reading.samples():
@@ -61,6 +61,8 @@ def converted(path: Path, choice: Choice, hints: Hints) -> Iterator[Frame]:
                     points = placer.place(time, points * choice.unit, person.image, sure, aspect or USUAL_ASPECT)
                     points /= choice.unit
                 points = (points[:, order] * factors)[:, : 2 if layout.flat else 3]
+                if choice.reading.modelled and is_flat(points):  # a z of exactly 0 would mean 2D
+                    points[:, 2] += 1e-6
                 bodies.append(layout.body(1 if person.id is None else person.id, points, confidence, choice.aspect))
         frame = Frame(hints.sensor + sample.camera, time, bodies, up)
         yield numberings[sample.camera].named(frame) if any(each.id is None for each in sample.people) else frame

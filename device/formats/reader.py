@@ -61,7 +61,8 @@ class Reading:
     `fps` is the rate that the file or its data set fixes, and `unit` the metres in its unit, if it says so. With
     `axes_known`, the format fixes the layout's axes; otherwise those are only tried first. `by_order` says that only
     their order tells which joint is which, and `levels` that confidence is a Kinect's 0, 1 or 2 (None: find out).
-    `picture` is a width and a height. `notices` are for the user, once the file has proved readable.
+    `picture` is a width and a height. A `modelled` format, such as BVH, is in 3D and as a rule right-handed, in any
+    unit and with any axis up. `notices` are for the user, once the file has proved readable.
     """
 
     layout: Layout
@@ -74,6 +75,12 @@ class Reading:
     levels: bool | None = None
     picture: tuple[float, float] | None = None
     notices: tuple[str, ...] = ()
+    modelled: bool = False
+
+    @property
+    def free(self) -> bool:
+        """Whether no sensor stands behind its axes and unit."""
+        return (self.modelled or self.layout.free) and not self.axes_known
 
 
 class Shape(NamedTuple):

@@ -111,7 +111,10 @@ def test_a_person_in_3d_is_read_back_or_refused(tmp_path, write):
         script, joints = person(random, SCRIPTS, random.uniform(-0.6, 0.6))
         # A sensor's skeleton with x up is just what that sensor writes for someone who lies, and so stands for that.
         turns = [turn for turn in TURNS if turn[1, 1] or turn[1, 2] > 0 or name in SOLID]
-        turn, unit = turns[random.integers(len(turns))], random.choice([1, 1e-3] if write is as_trc else [1, 0.01, 1e-3])
+        turn, unit = (
+            turns[random.integers(len(turns))],
+            random.choice([1, 1e-3] if write is as_trc else [1, 0.01, 1e-3]),
+        )
         origin = [0, random.integers(2), 0]  # at the sensor, or on the floor below it
         if script == ("lie",) and name in SENSORS:
             turn = np.diag(LAYOUTS[name].signs)
