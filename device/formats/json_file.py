@@ -16,13 +16,13 @@ from ..files import located, open_text
 from ..layouts import LAYOUTS, Layout
 from ..skeleton import InputError, brief
 from .json_frames import Record, frames_in
-from .json_people import Found, fields_of, first, people_in
+from .json_people import Found, fields_of, first, natural, people_in
 from .naming import Match, by_names
 from .reader import Clock, Hints, Person, Reading, Sample, Shape, by_shape
 
 MAX_PEOPLE = 100  # in a frame
 
-_JSON = re.compile(r'([^{]{0,200}\n)?\s*\{\s*"|\s*(\[\s*([\[\]{]|null)|null\s|\{\s*\})')
+_JSON = re.compile(r'([^{]{0,200}\n)?[\s\[]{0,200}\{\s*"|\s*\{\s*"|\s*(\[\s*([\[\]{]|null)|null\s|\{\s*\})')
 _AZURE = re.compile(r'"(k4abt_sdk_version|bone_list|timestamp_usec)"')
 _TICKS = {"usec": 1e6, "us": 1e6, "ms": 1e3, "msec": 1e3, "ns": 1e9, "s": 1.0, "sec": 1.0, "seconds": 1.0}
 _TIMES = {stem + unit: tick for stem in ("timestamp", "time") for unit, tick in _TICKS.items()}
@@ -95,7 +95,7 @@ def _ways(found: list[Found], beside: dict[str, Any], hints: Hints) -> list[tupl
     """The skeletons that fit, each with what makes a person of the joints that were found."""
     rows, scores, _, told, key, *_ = found[0]
     listed = first(beside, ("keypointid2name", "keypointnames", "jointnames", "landmarknames"))
-    listed = list(listed.values()) if isinstance(listed, dict) else listed
+    listed = [listed[index] for index in sorted(listed, key=natural)] if isinstance(listed, dict) else listed
     names = list(dict.fromkeys(name for each in found for name in each.names))
     names = names or ([*map(str, listed)] if isinstance(listed, list) else [])
     told = told or (2 if "imageid" in beside and rows.ndim == 1 else None)  # COCO's results are in a picture
@@ -170,7 +170,7 @@ def _samples(
         with located(f"{path}, {record.place}"):
             time = _number(fields.get(key)) if key else index if record.number is None else record.number
             if time is None and (found or key == "timestampusec"):
-                raise InputError(f"expected a time or a frame's number, got {brief(fields.get(key))}")
+                raise InputError(f"{key}: expected a time or a frame's number, got {brief(fields.get(key))}")
             people = [person(each) for each in found]
         if time is None:
             continue

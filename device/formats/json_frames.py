@@ -13,7 +13,7 @@ from msgspec.json import Decoder, decode
 
 from ..files import open_text
 from ..skeleton import InputError
-from .json_people import FRAMES, MAX_DEPTH, fields_of
+from .json_people import FRAMES, MAX_DEPTH, fields_of, natural
 
 MAX_BYTES = 2**31
 MAX_FRAME_BYTES = 2**22
@@ -82,8 +82,7 @@ def _by_name(named: list[tuple[str, Record]]) -> list[Record]:
     keys = {name: _clip_and_number(name) for name, _ in named}
     several = len({clip for clip, _ in keys.values()}) > 1
     if several and 2 * sum(b == (a[0], a[1] + 1) for a, b in pairwise(sorted(keys.values()))) < len(keys):
-        names = sorted(keys, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
-        keys, several = {name: ("", index) for index, name in enumerate(names)}, False
+        keys, several = {name: ("", index) for index, name in enumerate(sorted(keys, key=natural))}, False
     named.sort(key=lambda pair: keys[pair[0]])
     return [each._replace(number=keys[name][1], clip=f"/{keys[name][0]}" * several) for name, each in named]
 

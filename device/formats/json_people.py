@@ -46,6 +46,11 @@ def first(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:
     return next((fields[key] for key in keys if fields.get(key) is not None), None)
 
 
+def natural(name: str) -> str:
+    """A key for sorting, by which 9 comes before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
 def people_in(node: Any, key: str = "", depth: int = 0) -> list[Found]:
     """Where a person has both, points in 3D are taken before those in a picture."""
     if not isinstance(node, dict | list) or depth > MAX_DEPTH:
@@ -91,6 +96,7 @@ def _id(fields: dict[str, Any], depth: int) -> BodyId | None:
     key = next((key for key in _IDS if key in fields and (depth or key != "id")), "")
     id = fields.get(key)
     id = id[0] if isinstance(id, list) and len(id) == 1 else id
+    id = int(id) if isinstance(id, str) and re.fullmatch(r"-1|0|[1-9][0-9]{0,18}", id) else id
     if id in (None, -1, "") or (key == "idx" and not isinstance(id, int)):
         return None
     if isinstance(id, str):
@@ -109,8 +115,9 @@ def _joints(node: Any, key: str) -> Found | None:
         node = {name: item for name, item in node.items() if isinstance(item, dict | list | None)}
     if len(node) < _FEWEST:
         return None
-    items = node if isinstance(node, list) else list(node.values())
-    names = () if isinstance(node, list) or all(name[-1:].isdigit() for name in node) else tuple(node)
+    if isinstance(node, dict) and all(name[-1:].isdigit() for name in node):
+        node = [node[name] for name in sorted(node, key=natural)]
+    items, names = (node, ()) if isinstance(node, list) else (list(node.values()), tuple(node))
     sample = next((item for item in items if item), items[0])
     if isinstance(sample, dict) and all(not item or "x" in _point(item) for item in items):
         label = next((label for label in ("name", "part", "joint", "type") if isinstance(sample.get(label), str)), "")
@@ -118,9 +125,8 @@ def _joints(node: Any, key: str) -> Found | None:
         return _from_objects(points, tuple(str(each.get(label)) for each in points) if label else names, key)
     if isinstance(sample, list) and 2 <= len(sample) <= 5 and not isinstance(sample[0], dict | list):
         return Found(_numbers([item or [None] * len(sample) for item in items]), None, names, told, key)
-    if isinstance(node, list) and isinstance(sample, int | float) and (not key or _POINTS.search(key)):
-        return Found(_numbers(node), None, (), told, key) if len(node) >= 2 * _FEWEST else None
-    return None
+    flat = len(items) >= 2 * _FEWEST and isinstance(sample, int | float | str) and (not key or _POINTS.search(key))
+    return Found(_numbers(items), None, (), told, key) if flat else None
 
 
 def _point(item: Any) -> dict[str, Any]:
@@ -143,5 +149,6 @@ def _from_objects(points: list[dict[str, Any]], names: tuple[str, ...], key: str
 def _numbers(values: list[Any]) -> Array:
     try:
         return np.array(values, np.float64)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"joints: expected as many numbers for each, got {brief(values)}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        got = str(error).partition("to float: ")[2][:40] or brief(values)
+        raise InputError(f"joints: expected numbers, as many for each, got {got}") from None

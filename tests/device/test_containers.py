@@ -26,6 +26,11 @@ def points(samples):
     return np.array([sample.people[0].points for sample in samples])
 
 
+def with_sorted_keys(value):
+    return json.loads(json.dumps(json.loads(json.dumps(value)), sort_keys=True))
+
+
+BY_NUMBER = with_sorted_keys([{"joints": dict(enumerate(body))} for body in KINECT2[:4].tolist()])
 HALPE = np.tile(COCO, (1, 8, 1))
 BY_PICTURE = {f"{index}.jpg": t.openpose(BODY18[[index]]) for index in (1, 0, 3, 2)}
 SOLID = [t.openpose([np.c_[body, [1] * 18]], "pose_keypoints_3d") for body in t.BODY18[:4]]
@@ -42,6 +47,8 @@ KINDS = {
     "MediaPipe": ([t.landmarks(body) for body in MEDIAPIPE[:4]], "mediapipe33", MEDIAPIPE[:4], None),
     "MediaPipe by name": ([{"id": 5, "landmarks": body} for body in SORTED], "mediapipe33", MEDIAPIPE[:4], None),
     "bare numbers": ({"fps": 30, "data": KINECT2[:4].tolist()}, "kinect2", KINECT2[:4], None),
+    "joints by number": (BY_NUMBER, "kinect2", KINECT2[:4], None),
+    "sorted keys": (with_sorted_keys(t.mmpose(t.H36M[:4])), "h36m17", t.H36M[:4], None),
     "keyed by time": (BY_SECOND, "kinect2", KINECT2[:4], None),
 }
 

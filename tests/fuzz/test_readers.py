@@ -4,6 +4,7 @@ import json
 import math
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,13 +12,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcap.writer import CompressionType, Writer
 
-from posewords.device import InputError, Pose, labelled_frames, open_source, read_labels, save, synthesize, together
+from posewords.device import (
+    JOINTS,
+    InputError,
+    Pose,
+    labelled_frames,
+    open_source,
+    read_labels,
+    save,
+    synthesize,
+    together,
+)
 from posewords.device.formats.documents import read_concepts, read_documents
 from posewords.device.summary import summarize
 from posewords.models import Model
 from posewords.models.model import state_of
 from posewords.models.text import Concepts, text_items
 
+from ..device import trackers as t
 from ..device import writers as w
 from .mutations import JSON, changed, damaged, examples, mistyped
 
@@ -26,6 +38,13 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")  # NumPy's woul
 MOST_MEMORY = 100e6  # bytes
 PAIR = list(together(synthesize([("wave", 0.2)], body="ann"), synthesize([("sit", 0.2)], body=2, at=(1, 3))))
 STATES = w.named(w.KINECT2_NAMES, "{}{}", ["X", "Y", "Z", "TrackingState"], ["Timestamp"])
+PIXELS = t.pixels(t.COCO[:3])
+LONG = [
+    f"{i},{name},{x:.3f},{y:.3f},{z:.3f}\n" for i in (0, 1) for name, (x, y, z) in zip(JOINTS, w.MOTION[i], strict=True)
+]
+TRC = "PathFileType\t4\nDataRate\tUnits\n30\tm\nFrame#\tTime\t" + "\t\t\t".join(JOINTS) + "\n\t\t"
+TRC += "\t".join(w.named(range(1, 16), "{1}{0}", "XYZ")) + "\n"
+MARKERS = ["\t".join(map(str, [i + 1, i / 30, *w.MOTION[i].ravel().round(3)])) + "\n" for i in range(3)]
 TEXTS = {
     "plain.csv": lambda path: save(PAIR, path),
     "states.csv": lambda path: w.table(path, w.KINECT2[:6], STATES, w.ticks, ["Tracked"], separator=";"),
@@ -38,7 +57,24 @@ TEXTS = {
     "kard.txt": lambda path: w.joint_rows(path, w.KARD[:4]),
     "ntu.skeleton": lambda path: w.ntu(path, w.KINECT2[:3]),
     "azure.json": lambda path: w.azure_json(path, w.AZURE[:2].round(1)),
+    "joint rows.txt": lambda path: w.joint_rows(path, w.KINECT2[:4]),
+    "two bodies.txt": lambda path: w.table(path, np.hstack([w.KINECT2[:3], w.KINECT2[:3] + 1]), separator=" "),
+    "numbered.csv": lambda path: w.table(path, PIXELS, w.named(range(17), "{1}{0}", ["x", "y", "conf"])),
+    "long.csv": lambda path: path.write_text("frame,joint,x,y,z\n" + "".join(LONG)),
+    "markers.trc": lambda path: path.write_text(TRC + "".join(MARKERS)),
+    "take.bvh": lambda path: path.write_text(t.bvh([t.STILL] * 3)),
+    "lines.json": lambda path: path.write_text("\n".join(json.dumps([t.ultralytics(body)]) for body in PIXELS)),
 }
+TRACKERS = {
+    "alphapose.json": t.alphapose(PIXELS),
+    "mmpose.json": t.mmpose(t.H36M[:2].round(3)),
+    "zed.json": t.zed(t.BODY18[:2].round(3)),
+    "mediapipe.json": t.mediapipe(2),
+    "by name.json": [t.landmarks(body, named=True) for body in w.MEDIAPIPE[:2].round(3)],
+}
+TEXTS |= {name: partial(t.dumped, value=value) for name, value in TRACKERS.items()}
+UNTIMED = {"numbered.csv", "long.csv", "lines.json", "alphapose.json", "mmpose.json", "by name.json", "a.npy", "a.npz"}
+BINARY = ["own.mcap", "bag.db3", "bag.mcap", "one.bag", "a.npy", "a.npz"]
 OPTIONS = st.sampled_from([{}] * 6 + [{"fps": 15}, {"units": "mm"}, {"layout": "kinect2"}, {"sensor": "s", "range": 3}])
 LABELS = "file,activity,start,end,person,body\nplain.csv,wave,0,0.1,Ann,ann\nplain.csv,sit,,,Bob,2\n"
 DOCUMENTS = 'title,abstract,group\nRed wine,"Grapes, barrels",Drinks\nChess,Openings and endings,"Games\nSport"\n'
@@ -62,7 +98,15 @@ def folder(tmp_path_factory):
     for storage in ("SQLITE3", "MCAP"):
         [file] = w.bag(folder / storage, w.AZURE[:2], storage).glob(f"{storage}*")
         (folder / f"bag{file.suffix}").write_bytes(file.read_bytes())
+    t.ros1_bag(folder / "one.bag", w.AZURE[0])
+    np.save(folder / "a.npy", t.H36M[:3])
+    np.savez(folder / "a.npz", keypoints=PIXELS[..., :2], scores=PIXELS[..., 2])
     return folder
+
+
+def needed(name):
+    """The options without which a valid file is refused."""
+    return {"layout": "kinect2"} if name == "kinect2.csv" else {"fps": 30} if name in UNTIMED else {}
 
 
 def spoiled(text):
@@ -81,7 +125,7 @@ def refusal(read, path, content, **options):
     finally:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert peak < MOST_MEMORY or path.name.endswith("bag.mcap")  # rosbags believes a damaged length
+    assert peak < MOST_MEMORY or path.name.endswith(("bag.mcap", ".bag"))  # rosbags believes a damaged length
     assert message is None or ("\n" not in message and len(message) < 1000)
     return message
 
@@ -139,26 +183,26 @@ OTHERS = {
 
 
 def test_the_files_that_are_spoiled_below_are_valid(folder):
-    for name in [*TEXTS, "own.mcap", "bag.db3", "bag.mcap"]:
-        assert list(open_source(folder / name, layout="kinect2" if name == "kinect2.csv" else None))
+    for name in [*TEXTS, *BINARY]:
+        assert list(open_source(folder / name, **needed(name)))
     for read, text in OTHERS.values():
         assert refusal(read, folder / "spoiled", text.encode()) is None
     assert refusal(read_frames, folder / "spoiled", recording(folder / "spoiled", [MESSAGE])) is None
 
 
 @pytest.mark.parametrize("name", TEXTS)
-@examples(8)
+@examples(4)
 @given(st.data(), OPTIONS)
 def test_a_spoiled_text_recording(folder, name, data, options):
-    options = {"layout": "kinect2"} | options if name == "kinect2.csv" else options
+    options = needed(name) | options
     refusal(read_frames, folder / "spoiled", data.draw(spoiled((folder / name).read_text())), **options)
 
 
-@pytest.mark.parametrize("name", ["own.mcap", "bag.db3", "bag.mcap"])
-@examples(4)
+@pytest.mark.parametrize("name", BINARY)
+@examples(3)
 @given(st.data())
 def test_a_damaged_binary_recording(folder, name, data):
-    refusal(read_frames, folder / f"spoiled-{name}", data.draw(damaged((folder / name).read_bytes())))
+    refusal(read_frames, folder / f"spoiled-{name}", data.draw(damaged((folder / name).read_bytes())), **needed(name))
 
 
 @examples(30)
@@ -169,10 +213,20 @@ def test_a_recording_with_wrong_fields_or_without_checksums(folder, data, messag
 
 
 @examples(15)
-@given(st.data(), OPTIONS)
-def test_json_with_wrong_fields(folder, data, options):
-    content = data.draw(changed(json.loads((folder / "azure.json").read_text()), JSON))
-    refusal(read_frames, folder / "spoiled", json.dumps(content).encode(), **options)
+@given(st.data(), st.sampled_from(["azure.json", *TRACKERS]), OPTIONS)
+def test_json_with_wrong_fields(folder, data, name, options):
+    content = data.draw(changed(json.loads((folder / name).read_text()), JSON))
+    refusal(read_frames, folder / "spoiled", json.dumps(content).encode(), **needed(name) | options)
+
+
+@examples(4)
+@given(st.data())
+def test_a_folder_with_a_spoiled_frame(folder, data):
+    frame = t.openpose(t.pixels(t.BODY18[:1]))
+    (folder / "frames").mkdir(exist_ok=True)
+    t.dumped(folder / "frames" / "0.json", frame)
+    content = data.draw(changed(frame, JSON).map(json.dumps).map(str.encode) | spoiled(json.dumps(frame)))
+    refusal(lambda path: read_frames(path.parent, fps=30), folder / "frames" / "1.json", content)
 
 
 @pytest.mark.parametrize("kind", OTHERS)
