@@ -96,6 +96,10 @@ def by_header(table: Table, hints: Hints) -> list[Columns]:
                 if columns.match.layout.name == "mediapipe33" and merit(family)[2]:
                     columns.image = {(joints.index(t.joint), t.part): index for index, t in image.items() if t.part < 2}
             return found
+    for family in ranked:
+        if merit(family)[0] and not family[1] and (count := len(_joints(families[family]))) >= 10:
+            skeleton = f"--layout {hints.layout.name}" if hints.layout else "a known skeleton, such as 17, 25 or 33"
+            raise table.error(table.start, f"expected as many numbered joints as in {skeleton}, got {count}")
     return []
 
 
@@ -150,6 +154,7 @@ def _joints(family: dict[int, Title]) -> list[str | int]:
 def _readings(table: Table, family: dict[int, Title], titles: dict[int, Title], hints: Hints) -> Iterator[Columns]:
     joints, parts = _joints(family), {title.part for title in family.values()}
     sure = {index: title for index, title in titles.items() if title.part == CONFIDENCE and title.joint in joints}
+    sure = {index: title for index, title in sure.items() if len(title.word) > 1 or len(sure) >= len(joints)}
     numbers = [joint for joint in joints if isinstance(joint, int)]
     axes = _axes_in_cell(table, family) if WHOLE in parts else len(parts)
     if len(joints) < 3 or axes < 2:

@@ -11,7 +11,9 @@ import numpy as np
 
 from ..layouts import LAYOUTS, Layout
 from ..skeleton import InputError
-from . import joint_table
+from .columns import by_header
+from .headers import headed
+from .joint_table import reading
 from .reader import UNITS, Hints, Person, Reading, Sample
 from .table import Row, Table, trimmed
 
@@ -100,9 +102,10 @@ def find_trc(path: Path, hints: Hints) -> list[Reading]:
         return []
     settings = dict(zip(names.header, next(names.rows(), (0, []))[1], strict=False))
     unit = UNITS.get(settings.get("units", "").strip().lower())
-    if not (found := joint_table.find(path, hints)):
+    table = next((each for each in headed(path) if each.header[0] == "frame"), None)
+    if not (table and (found := by_header(table, hints))):
         raise names.error(4, "expected markers at the joints, with names such as LShoulder and RKnee, between tabs")
-    return [replace(reading, unit=unit, clock="seconds") for reading in found[:1]]
+    return [replace(reading(table, found[0], hints), unit=unit, clock="seconds")]
 
 
 def find_ntu(path: Path, hints: Hints) -> list[Reading]:

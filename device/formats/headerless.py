@@ -35,7 +35,7 @@ def find_body_rows(path: Path, hints: Hints) -> list[Reading]:
     kinds = {index: _kind(table, rows, index) for index in {0, 1, 2, filled - 1}}
     found: list[tuple[int, Columns]] = []
     for bodies, lead, end in product((1, 2), range(4), range(filled - 1, min(width, filled + 5) + 1)):
-        lost = end < filled and kinds[end] == "other"
+        lost = end < filled and (kinds[end] == "other" or (kinds[0] == "clock" and not lead and len(rows) > 1))
         if lost or any(kinds[index] == "other" for index in range(lead)) or (bodies == 2 and found):
             continue
         if kinds.get(lead) == "text" or (end >= filled and kinds[filled - 1] == "text"):
@@ -74,7 +74,20 @@ def find_joint_rows(path: Path, hints: Hints) -> list[Reading]:
     width = sorted(map(len, rows))[len(rows) // 2]
     sizes = sorted({len(layout.names) for layout in LAYOUTS.values()})
     shapes = [shape for size in sizes for shape in by_shape(size, width, hints) if width < 5 or size == 33]
+    steps = _steps(table, {len(shape.layout.names) for shape in shapes})
+    shapes = [shape for shape in shapes if steps[len(shape.layout.names)] <= 2 * min(steps.values())]
     return [Reading(shape.layout, partial(_joint_rows, table, shape, width), by_order=True) for shape in shapes]
+
+
+def _steps(table: Table, sizes: set[int]) -> dict[int, float]:
+    """How far y differs between rows so many apart. It differs little if they are one joint in successive frames."""
+    y = _values(table, [cells for _, cells in islice(table.rows(), 5 * _ROWS)], 1)
+    y[y == 0] = np.nan
+    with np.errstate(all="ignore"):
+        gaps = {size: abs(y[size:] - y[:-size]) for size in sizes}
+        gaps = {size: each[np.isfinite(each)] for size, each in gaps.items()}
+        means = {size: float(each.mean()) if each.size else math.inf for size, each in gaps.items()}
+    return dict.fromkeys(sizes, 0.0) if len(y) in sizes else means
 
 
 def _joint_rows(table: Table, shape: Shape, width: int) -> Iterator[Sample]:

@@ -75,7 +75,7 @@ def test_a_bad_flat_frame_is_refused(joints, keys, cause):
 
 
 def test_plain_csv_without_z_is_read_in_either_axes_and_written_back(tmp_path):
-    source = open_source(table(tmp_path / "a.csv", PIXELS, header=named(JOINTS, "{}_{}", "xy")))
+    source = open_source(table(tmp_path / "a.csv", PIXELS, header=named(JOINTS, "{}_{}", "xy")), fps=30)
     save(source, tmp_path / "b.csv")
     assert "_z" not in (tmp_path / "b.csv").read_text()
     expected = np.array([Body(1, -each).joints for each in PIXELS])

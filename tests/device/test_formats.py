@@ -37,6 +37,9 @@ from .writers import (
 )
 
 
+FPS = {"fps": 30}  # for a file without times, whose sensor fixes no rate
+
+
 def written(format, layout, joints, write, options=None, **arguments):
     return format, layout, joints, partial(write, **arguments), options or {}
 
@@ -46,7 +49,9 @@ def headed(layout, joints, header, options=None, **arguments):
 
 
 def headerless(layout, joints, **arguments):
-    return written("table", layout, joints, table, {"layout": layout}, **arguments)
+    return written(
+        "table", layout, joints, table, {"layout": layout} | ({} if "time" in arguments else FPS), **arguments
+    )
 
 
 FORMS = {
@@ -60,11 +65,11 @@ FORMS = {
     "bag in MCAP": written("rosbag", "azure32", AZURE, bag, storage="MCAP"),
     "ntu": written("ntu", "kinect2", KINECT2, ntu),
     "kard": written("kard", "kard15", KARD, joint_rows),
-    "a row a joint": written("kard", "body15", MOTION * 1000, joint_rows, {"layout": "body15"}),
+    "a row a joint": written("kard", "body15", MOTION * 1000, joint_rows, {"layout": "body15", **FPS}),
     "cad60": written("cad60", "openni15_unmirrored", UNMIRRORED, cad60),
     "utkinect": written("utkinect", "kinect1", KINECT1, table, time=int, separator="  "),
-    "azure cells": headed("azure32", AZURE / 1000, [name.title() for name in AZURE_NAMES], point="{} {} {}"),
-    "azure tuples": headed("azure32", AZURE, AZURE_NAMES, point='"({}, {}, {})"'),
+    "azure cells": headed("azure32", AZURE / 1000, [name.title() for name in AZURE_NAMES], FPS, point="{} {} {}"),
+    "azure tuples": headed("azure32", AZURE, AZURE_NAMES, FPS, point='"({}, {}, {})"'),
     "azure levels": headed(
         "azure32",
         AZURE,
@@ -72,7 +77,9 @@ FORMS = {
         time=lambda index: round(index * 1e6 / 30),
         state=(0.7, 2),
     ),
-    "azure with y up": headed("kinect2", AZURE * [-1, -1, 1], named(AZURE_NAMES, "{}.{}"), {"layout": "kinect2"}),
+    "azure with y up": headed(
+        "kinect2", AZURE * [-1, -1, 1], named(AZURE_NAMES, "{}.{}"), {"layout": "kinect2", **FPS}
+    ),
     "kinect2 states": headed(
         "kinect2",
         KINECT2 * 100,
@@ -82,7 +89,7 @@ FORMS = {
     ),
     "frame numbers": headed("kinect2", KINECT2, named(KINECT2_NAMES, "{1}_{0}", first=["Frame #"]), time=int),
     "mediapipe": headed(
-        "mediapipe33", MEDIAPIPE, named(MEDIAPIPE_NAMES, "{}_{}", ["x", "y", "z", "visibility"]), state=(0.99,)
+        "mediapipe33", MEDIAPIPE, named(MEDIAPIPE_NAMES, "{}_{}", ["x", "y", "z", "visibility"]), FPS, state=(0.99,)
     ),
     "bare kinect2": headerless("kinect2", KINECT2, time=ticks, state=(2,)),
     "bare kinect1": headerless("kinect1", KINECT1, time=seconds),
@@ -137,23 +144,23 @@ def test_memory_does_not_grow_with_a_files_length(tmp_path, form):
 
 def test_a_body_keeps_what_its_layout_makes_it_from(tmp_path):
     path = table(tmp_path / "take", AZURE[:2] / 1000, named(AZURE_NAMES, "{}_{}"))
-    native = next(iter(open_source(path))).bodies[0].native
+    native = next(iter(open_source(path, **FPS))).bodies[0].native
     assert native.layout == "azure32"
     np.testing.assert_allclose(native.joints, AZURE[0], atol=0.01)
-    assert next(iter(open_source(path, mirror=True))).bodies[0].native is None
+    assert next(iter(open_source(path, mirror=True, **FPS))).bodies[0].native is None
 
 
-def test_assuming_a_rate_is_said_once_and_fps_replaces_it(tmp_path, caplog):
+def test_a_table_without_times_needs_a_rate(tmp_path):
     path = table(tmp_path / "take", MOTION[:3], named(JOINTS, "{}_{}"))
-    source = open_source(path)
-    assert [frame.time for frame in [*source, *source]] == [0, 1 / 30, 2 / 30] * 2
-    assert [frame.time for frame in open_source(path, fps=10)] == [0, 0.1, 0.2]
-    assert caplog.messages == [f"{path}: no times: assuming 30 frames a second; --fps changes that"]
+    with pytest.raises(InputError, match="--fps"):
+        open_source(path)
+    source = open_source(path, fps=10)
+    assert [frame.time for frame in [*source, *source]] == [0, 0.1, 0.2] * 2
 
 
 def test_without_times_a_frame_ends_when_someone_comes_again(tmp_path):
     path = table(tmp_path / "take", MOTION[:4], named(JOINTS, "{}_{}", first=["Person ID"]), time=lambda i: i % 2)
-    assert [[body.id for body in frame.bodies] for frame in open_source(path)] == [[0, 1], [0, 1]]
+    assert [[body.id for body in frame.bodies] for frame in open_source(path, **FPS)] == [[0, 1], [0, 1]]
 
 
 def test_tracking_states_become_confidence(tmp_path):
@@ -185,7 +192,7 @@ def test_an_export_may_lack_joints_and_write_zeros_for_lost_ones(tmp_path, caplo
         ("kard", lambda lines: lines[:-1], "line 31: expected 15 rows for a frame of kard15, got 14"),
         ("kard", lambda lines: [*lines[:20], "1 x 3", *lines[21:]], "line 21: y: expected a number, got 'x'"),
         ("json", lambda lines: [lines[0][:900]], "line 1: expected JSON"),
-        ("json", lambda lines: [lines[0].replace("66667", "5")], r"frames\[2\]: timestamp_usec: expected 33333 or"),
+        ("json", lambda lines: [lines[0].replace("66667", "5")], r"frames\[2\]: time: expected 0.033333 s or"),
         ("azure cells", lambda lines: [*lines[:3], "1 " + lines[3]], "line 4: pelvis_position: expected x y z"),
         ("bare kinect2", lambda lines: [*lines[:2], lines[2][:50]], "line 3: expected 101 cells"),
     ],
@@ -244,6 +251,8 @@ def test_a_bags_cameras_are_sensors_and_its_mcap_file_reads_alone(tmp_path):
 )
 def test_real_files_are_described_as_what_they_show(data, name, layout, words):
     model = Model()
-    for _ in Recognizer(model).run(open_source(data / "samples" / name, layout=layout)):
+    for _ in Recognizer(model).run(
+        open_source(data / "samples" / name, layout=layout, fps=30 if "azure" in name else None)
+    ):
         pass
     assert re.search(words, "\n".join(cluster.description for cluster in model.clusters()))
