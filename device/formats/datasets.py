@@ -103,9 +103,9 @@ def find_trc(path: Path, hints: Hints) -> list[Reading]:
     settings = dict(zip(names.header, next(names.rows(), (0, []))[1], strict=False))
     unit = UNITS.get(settings.get("units", "").strip().lower())
     table = next((each for each in headed(path) if each.header[0] == "frame"), None)
-    if not (table and (found := by_header(table, hints))):
+    if not (table and (found := by_header(table, hints))) or found[0].by_order:
         raise names.error(4, "expected markers at the joints, with names such as LShoulder and RKnee, between tabs")
-    return [replace(reading(table, found[0], hints), unit=unit, clock="seconds")]
+    return [replace(reading(table, found[0], hints), unit=unit, clock="seconds", modelled=True)]
 
 
 def find_ntu(path: Path, hints: Hints) -> list[Reading]:

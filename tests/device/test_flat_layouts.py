@@ -80,7 +80,7 @@ def test_plain_csv_without_z_is_read_in_either_axes_and_written_back(tmp_path):
     assert "_z" not in (tmp_path / "b.csv").read_text()
     expected = np.array([Body(1, -each).joints for each in PIXELS])
     for path, mirror in (("a.csv", False), ("b.csv", False), ("b.csv", True)):
-        got = [frame.bodies[0].joints for frame in open_source(tmp_path / path, mirror=mirror)]
+        got = [frame.bodies[0].joints for frame in open_source(tmp_path / path, mirror=mirror, fps=30)]
         np.testing.assert_allclose(got, mirrored(expected) if mirror else expected, atol=0.01)
 
 

@@ -36,7 +36,6 @@ from .writers import (
     ticks,
 )
 
-
 FPS = {"fps": 30}  # for a file without times, whose sensor fixes no rate
 
 
