@@ -1,6 +1,7 @@
 """Time and memory to read each container at two lengths. `python benchmarks/reading.py 60` makes the longer an hour."""
 
 import json
+import logging
 import resource
 import sys
 import tempfile
@@ -122,6 +123,7 @@ WRITERS: dict[str, Callable[[Path, int], None]] = {
 
 def read(path: Path, count: int) -> tuple[float, float]:
     """The processor's seconds, and the process's peak memory in MB."""
+    logging.disable()
     start = time.process_time()
     assert sum(len(frame.bodies) for frame in open_source(path, fps=FPS)) == count
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)

@@ -86,9 +86,8 @@ def _views(array: Any, hints: Hints) -> list[tuple[Any, Shape]]:
             views.append(array.reshape(*array.shape[:-1], -1, values))
     views = [view[:, None] if view.ndim == 3 else view for view in views]
     views = [view.swapaxes(0, 1) if view.shape[1] > len(view) else view for view in views]
-    return [
-        (view, shape) for view in views if view.shape[1] <= MAX_PEOPLE for shape in by_shape(*view.shape[2:], hints)
-    ]
+    views = [view for view in views if view.shape[1] <= MAX_PEOPLE]
+    return [(view, shape) for view in views for shape in by_shape(view.shape[2], view.shape[3], hints)]
 
 
 def _samples(view: Any, shape: Shape, times: Any) -> Iterator[Sample]:

@@ -18,7 +18,7 @@ MAX_HEADER = 2**18  # characters, which hold about a thousand joints
 
 _MOTION = re.compile(r"(?i)\sMOTION\s+Frames\s*:\s*\S+\s+Frame\s+Time\s*:\s*(\S+)")
 _PART = re.compile(
-    r"(?i)(?:(?:ROOT|JOINT)\s+([^{}\n]*?)|End\s+Site[^{}\n]*?)\s*\{\s*OFFSET((?:\s+[^\s{}]+){3})"
+    r"(?i)(?:(?:ROOT|JOINT)\s++([^{}\n]{0,200}+)|End\s+Site[^{}\n]{0,200}+)\s*+\{\s*OFFSET((?:\s+[^\s{}]+){3})"
     r"(?:\s+CHANNELS\s+\d+((?:\s+[XYZ](?:position|rotation)){0,6}))?|\}"
 )
 _BATCH = 256  # frames
@@ -45,7 +45,7 @@ def find(path: Path, hints: Hints) -> list[Reading]:
             raise InputError(f"expected joints named such as LeftArm or left_elbow, got {shown(' '.join(names))}")
     samples = partial(_samples, path, text.count("\n", 0, motion.end()) + 1, joints, match)
     fps = 1 / step if 1e-4 < step < 1e3 else None
-    return [Reading(match.layout, samples, fps=fps, notices=match.notices)]
+    return [Reading(match.layout, samples, fps=fps, modelled=True, notices=match.notices)]
 
 
 def _tree(text: str) -> list[_Joint]:
@@ -53,8 +53,8 @@ def _tree(text: str) -> list[_Joint]:
     joints, open_ones = [], []
     for part in _PART.finditer(text):
         if part[0] != "}":
-            channels = (part[3] or "").upper().split()
-            joints.append(_Joint(part[1] or "", open_ones[-1] if open_ones else None, _numbers(part[2], 3), channels))
+            parent, channels = open_ones[-1] if open_ones else None, (part[3] or "").upper().split()
+            joints.append(_Joint((part[1] or "").strip(), parent, _numbers(part[2], 3), channels))
             open_ones.append(len(joints) - 1)
         elif open_ones:
             open_ones.pop()
@@ -104,8 +104,7 @@ def _places(joints: list[_Joint], rows: Array) -> Array:
     columns, places, turns = iter(rows.T), [], []
     for joint in joints:
         place = np.tile(joint.offset, (len(rows), 1))
-        turn = np.eye(3)[None] if joint.parent is None else turns[joint.parent]
-        outer = turn
+        turn = outer = np.eye(3)[None] if joint.parent is None else turns[joint.parent]
         for channel, column in zip(joint.channels, columns, strict=False):
             axis = "XYZ".index(channel[0])
             if channel.endswith("POSITION"):

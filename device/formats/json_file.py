@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,11 @@ MAX_PEOPLE = 100  # in a frame
 _JSON = re.compile(r'([^{]{0,200}\n)?[\s\[]{0,200}\{\s*"|\s*\{\s*"|\s*(\[\s*([\[\]{]|null)|null\s|\{\s*\})')
 _AZURE = re.compile(r'"(k4abt_sdk_version|bone_list|timestamp_usec)"')
 _TICKS = {"usec": 1e6, "us": 1e6, "ms": 1e3, "msec": 1e3, "ns": 1e9, "s": 1.0, "sec": 1.0, "seconds": 1.0}
-_TIMES = {stem + unit: tick for stem in ("timestamp", "time") for unit, tick in _TICKS.items()}
+_STAMPS = "timestamp", "time"
+_TIMES = {stem + unit: tick for stem in _STAMPS for unit, tick in _TICKS.items()}
 _NUMBERS = "frameid", "frame", "frameindex", "frameidx", "framenumber", "framenum", "frameno"
 _BESIDE = ("fps", "framerate", "videofps"), ("imagewidth", "width"), ("imageheight", "height")
+_MEDIAPIPE = LAYOUTS["mediapipe33"].names
 _WHOLE_BODY = {133: 17, 136: 26}  # COCO-WholeBody and Halpe list the body first, and then the face and the hands
 _LONGEST_GAP = 300  # pictures with nobody in them, which a list of people leaves out
 
@@ -55,24 +57,19 @@ def find(path: Path, hints: Hints) -> list[Reading]:
         if not seen:
             raise InputError("expected people's joints under a key such as keypoints, landmarks or joints, got none")
         fields, found = seen[0][0], [person for _, people in seen for person in people]
-        key = next(
-            (key for key in (*_TIMES, "timestamp", "time", *_NUMBERS) if _number(fields.get(key)) is not None), ""
-        )
-        by_person = found[0].key in fields and (bool(key) or records[0].number is not None)
-        if not key and records[0].number is None and len(records) <= 20 and fields.keys() & {"box", "bbox"}:
-            records = [record._replace(number=0) for record in records]  # the people in a single picture
-        ways = _ways(found, beside | fields, hints)
-    numbers = [record.number or 0 for record in records[:100]]
-    stamped = key in ("timestamp", "time") or (not key and any(each > 10**9 or each % 1 for each in numbers))
-    clock: Clock = "seconds" if key in _TIMES or ":" in str(fields.get(key)) else "unknown" if stamped else "frames"
-    steps = {b - a for a, b in pairwise(_number(each.get(key)) or 0 for each, _ in seen)} | set(np.diff(numbers))
-    samples = partial(_samples, path, records, key, by_person and clock == "frames" and 1 in steps)
-    fps, width, height = (_number(first(beside | fields, keys)) or 0 for keys in _BESIDE)
-    picture = (width, height) if width > 0 and height > 0 else None
-    return [
-        replace(way, samples=partial(samples, person), clock=clock, fps=fps if fps > 0 else None, picture=picture)
-        for way, person in ways
-    ]
+    key = next((key for key in (*_TIMES, *_STAMPS, *_NUMBERS) if _number(fields.get(key)) is not None), "")
+    numbers = [_number(each.get(key)) or 0 for each, _ in seen] if key else [each.number or 0 for each in records[:99]]
+    clock: Clock = "unknown" if key in _STAMPS or any(each > 1e9 or each % 1 for each in numbers) else "frames"
+    if key in _TIMES or ":" in str(fields.get(key)):
+        clock = "seconds"
+    elif not key and records[0].number is None and len(records) <= 20 and fields.keys() & {"box", "bbox"}:
+        records = [record._replace(number=0) for record in records]  # the people in a single picture
+    gaps = clock == "frames" and found[0].key in fields and 1 in np.diff(numbers)
+    fps, width, height = (max(_number(first(beside | fields, keys)) or 0, 0) for keys in _BESIDE)
+    with located(path):
+        readings = _readings(found, beside | fields, hints, partial(_samples, path, records, key, gaps))
+    picture = (width, height) if width and height else None
+    return [replace(each, clock=clock, fps=fps or None, picture=picture) for each in readings]
 
 
 def _opening(path: Path) -> str:
@@ -91,12 +88,14 @@ def _read(record: Record) -> tuple[dict[str, Any], list[Found]]:
         return fields, people
 
 
-def _ways(found: list[Found], beside: dict[str, Any], hints: Hints) -> list[tuple[Reading, Callable[[Found], Person]]]:
-    """The skeletons that fit, each with what makes a person of the joints that were found."""
+def _readings(found: list[Found], beside: dict[str, Any], hints: Hints, samples: Callable[..., Any]) -> list[Reading]:
+    """One for each skeleton that fits the first people. `samples` takes what makes a person of their joints."""
     rows, scores, _, told, key, *_ = found[0]
     listed = first(beside, ("keypointid2name", "keypointnames", "jointnames", "landmarknames"))
     listed = [listed[index] for index in sorted(listed, key=natural)] if isinstance(listed, dict) else listed
     names = list(dict.fromkeys(name for each in found for name in each.names))
+    if names and "landmark" in key and "world" not in key and {*map(str.lower, names)} < {*_MEDIAPIPE}:
+        names += [name for name in _MEDIAPIPE if name not in map(str.lower, names)]  # they may be in a picture
     names = names or ([*map(str, listed)] if isinstance(listed, list) else [])
     told = told or (2 if "imageid" in beside and rows.ndim == 1 else None)  # COCO's results are in a picture
     ways = []
@@ -113,8 +112,9 @@ def _ways(found: list[Found], beside: dict[str, Any], hints: Hints) -> list[tupl
             for depth in [] if shapes else depths:
                 if match := by_names(names, depth == 2, hints.layout):
                     person = partial(_named, match, Shape(match.layout, depth), names, values)
-                    ways.append((Reading(match.layout, list, notices=match.notices), person))
-        ways += [(Reading(each.layout, list, by_order=not names), partial(_in_order, each, values)) for each in shapes]
+                    ways.append(Reading(match.layout, partial(samples, person), notices=match.notices))
+        for shape in shapes:
+            ways.append(Reading(shape.layout, partial(samples, partial(_in_order, shape, values)), by_order=not names))
     if not ways:
         layout = f"layout {hints.layout.name}" if hints.layout else "a known --layout"
         raise InputError(f"expected the joints of {layout}, got {' rows of '.join(map(str, rows.shape))} numbers")
@@ -170,7 +170,7 @@ def _samples(
         with located(f"{path}, {record.place}"):
             time = _number(fields.get(key)) if key else index if record.number is None else record.number
             if time is None and (found or key == "timestampusec"):
-                raise InputError(f"{key}: expected a time or a frame's number, got {brief(fields.get(key))}")
+                raise InputError(f"expected a time or a frame's number, got {brief(fields.get(key))}")
             people = [person(each) for each in found]
         if time is None:
             continue

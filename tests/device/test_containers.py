@@ -72,6 +72,12 @@ def test_json_lines_may_hold_nobody_and_pythons_nan(tmp_path, encoding, end):
     assert np.isnan(samples[1].people[0].points).sum() == 2
 
 
+def test_some_of_mediapipes_landmarks_by_name_may_be_in_a_picture(tmp_path):
+    limbs = [t.landmarks(body / 3 + [0.5, 0.5, 0], named=True) for body in MEDIAPIPE[:4]]
+    frames = [{"landmarks": {name: each[name] for name in [*each][11:29]}} for each in limbs]
+    assert open_source(t.dumped(tmp_path / "a.json", frames), fps=30).layout == "mediapipe33_image"
+
+
 def test_world_landmarks_come_with_those_in_the_picture_and_its_size(tmp_path):
     reading, samples = read(t.dumped(tmp_path / "a.json", t.mediapipe(3)), "mediapipe33")
     assert (reading.clock, reading.picture, samples[2].time) == ("seconds", (1280, 720), 0.066)
