@@ -29,6 +29,7 @@ _TIME = re.compile(
     "(?P<name>(?:device|relative|elapsed|frame|date|unix|system|video)?time(?:stamps?)??|elapsed|(?:header)?stamp|ts?"
     f"|(?=.{{3}}))(?:in)?(?P<unit>{'|'.join(_SECONDS)})?"
 )
+_ROS_STAMP = {"sec": 1.0, "secs": 1.0, "nsec": 1e-9, "nsecs": 1e-9, "nanosec": 1e-9}  # two columns that add up
 FRAME = re.compile("frames?(?:id|no|nr|num|number|index|idx|count)?")
 _PERSON = "body|person|user|skeleton|player|individual"
 _BODY = re.compile(f"(?:{_PERSON})(?:id|index|idx|no|number)?|track(?:ing|er)?id|track")
@@ -109,11 +110,10 @@ def find_clocks(header: Sequence[str]) -> tuple[dict[int, float], Clock]:
     if not clocks:
         return dict([(index, 1.0) for index, key in enumerate(header) if FRAME.fullmatch(key)][:1]), "frames"
     index = min(clocks, key=lambda index: clocks[index]["name"] != "time")
-    match, after = clocks[index], clocks.get(index + 1)
-    ticks = {index: _SECONDS.get(match["unit"], 1.0)}
-    if after and match["unit"] in ("sec", "secs") and after["unit"] in ("nsec", "nsecs", "nanosec"):  # as in ROS
-        ticks[index + 1] = 1e-9
-    return ticks, "seconds" if match["unit"] else "unknown"
+    halves = {_ROS_STAMP[match["unit"]]: at for at, match in clocks.items() if match["unit"] in _ROS_STAMP}
+    if len(halves) == 2 and index in halves.values():
+        return {at: tick for tick, at in halves.items()}, "seconds"
+    return {index: _SECONDS.get(clocks[index]["unit"], 1.0)}, "seconds" if clocks[index]["unit"] else "unknown"
 
 
 def find_body(header: Sequence[str]) -> int | None:
@@ -139,7 +139,7 @@ def title_of(key: str) -> Title | None:
         elif (unit or re.fullmatch(_SPACE, after)) and (found := _BEFORE.fullmatch(before)):
             rest = "" if unit else after
         elif after == unit:
-            return Title(owner, before, joint, WHOLE, unit)
+            return Title(owner, before + "*", joint, WHOLE, unit)
         else:
             continue
         part = PARTS.index(found["part"]) if found["part"] in PARTS else CONFIDENCE
@@ -185,7 +185,8 @@ def _readings(table: Table, family: dict[int, Title], titles: dict[int, Title], 
 def _named(joints: list[str], flat: bool, hints: Hints) -> list[Match]:
     """Names that MediaPipe has, with a z, may also be its image landmarks."""
     match, image = by_names(joints, flat, hints.layout), LAYOUTS["mediapipe33_image"]
-    if not match or flat or not set(joints) <= set(image.names) or (hints.layout and hints.layout is not image):
+    foreign = set(joints) - {*image.names, "left_hand", "right_hand"}
+    if not match or flat or foreign or (hints.layout and hints.layout is not image):
         return [match] if match else []
     world = match.layout if set(joints) == set(match.layout.names) else LAYOUTS["mediapipe33"]
     places = {name: place for place, name in enumerate(joints)}

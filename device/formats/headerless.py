@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from ..layouts import LAYOUTS
-from ..skeleton import InputError
+from ..skeleton import InputError, brief
 from .columns import CONFIDENCE, WHOLE, Columns, by_header
 from .headers import Reshaped, pivoted
 from .joint_table import clock_time, reading
@@ -32,7 +32,7 @@ def find_body_rows(path: Path, hints: Hints) -> list[Reading]:
     rows = [cells for _, cells in islice(table.rows(), _ROWS) if len(cells) >= _NARROW]
     width, filled = len(rows[0]), max(len(trimmed(cells)) for cells in rows[:20] + rows[-1:])
     whole = any(len(in_cell(cell)) == 3 for cells in rows[:20] for cell in cells[3:])
-    kinds = {index: _kind(table, rows, index) for index in {0, 1, 2, filled - 1}}
+    kinds: dict[int, Kind] = {index: _kind(table, rows, index) for index in {0, 1, 2, filled - 1}}
     found: list[tuple[int, Columns]] = []
     for bodies, lead, end in product((1, 2), range(4), range(filled - 1, min(width, filled + 5) + 1)):
         lost = end < filled and (kinds[end] == "other" or (kinds[0] == "clock" and not lead and len(rows) > 1))
@@ -72,16 +72,21 @@ def find_joint_rows(path: Path, hints: Hints) -> list[Reading]:
             wide = pivoted(Reshaped.of(table, header, table.rows))
             return [reading(wide, columns, hints) for columns in by_header(wide, hints)] if wide else []
     width = sorted(map(len, rows))[len(rows) // 2]
+    lead = int(width > 3 and _kind(table, rows, 0) == "clock")
+    timed = lead and rows[0][0] == rows[min(len(rows) - 1, 9)][0]  # otherwise it counts rows
     sizes = sorted({len(layout.names) for layout in LAYOUTS.values()})
-    shapes = [shape for size in sizes for shape in by_shape(size, width, hints) if width < 5 or size == 33]
-    steps = _steps(table, {len(shape.layout.names) for shape in shapes})
+    shapes = [
+        shape for size in sizes for shape in by_shape(size, width - lead, hints) if width - lead < 5 or size == 33
+    ]
+    steps = _steps(table, lead + 1, {len(shape.layout.names) for shape in shapes})
     shapes = [shape for shape in shapes if steps[len(shape.layout.names)] <= 2 * min(steps.values())]
-    return [Reading(shape.layout, partial(_joint_rows, table, shape, width), by_order=True) for shape in shapes]
+    samples, clock = partial(_joint_rows, table, lead, width, bool(timed)), "unknown" if timed else "frames"
+    return [Reading(shape.layout, partial(samples, shape), clock, by_order=True) for shape in shapes]
 
 
-def _steps(table: Table, sizes: set[int]) -> dict[int, float]:
+def _steps(table: Table, column: int, sizes: set[int]) -> dict[int, float]:
     """How far y differs between rows so many apart. It differs little if they are one joint in successive frames."""
-    y = _values(table, [cells for _, cells in islice(table.rows(), 5 * _ROWS)], 1)
+    y = _values(table, [cells for _, cells in islice(table.rows(), 5 * _ROWS)], column)
     y[y == 0] = np.nan
     with np.errstate(all="ignore"):
         gaps = {size: abs(y[size:] - y[:-size]) for size in sizes}
@@ -90,17 +95,20 @@ def _steps(table: Table, sizes: set[int]) -> dict[int, float]:
     return dict.fromkeys(sizes, 0.0) if len(y) in sizes else means
 
 
-def _joint_rows(table: Table, shape: Shape, width: int) -> Iterator[Sample]:
-    rows, size, names = table.rows(), len(shape.layout.names), ["x", "y", "z", "confidence", "presence"][:width]
+def _joint_rows(table: Table, lead: int, width: int, timed: bool, shape: Shape) -> Iterator[Sample]:
+    rows, size, names = table.rows(), len(shape.layout.names), ["x", "y", "z", "confidence", "presence"][: width - lead]
     for number in count():
         group = list(islice(rows, size))
         if not group:
             return
-        joints = np.array([table.numbers(row[0], table.fitted(row, width)[:width], names) for row in group])
+        joints = np.array([table.numbers(row[0], table.fitted(row, width)[lead:width], names) for row in group])
         if len(group) < size:
             problem = f"expected {size} rows for a frame of {shape.layout.name}, got {len(group)}"
             raise table.error(group[0][0], f"{problem}; a row is missing, or --layout must name another")
-        yield Sample(float(number), [Person(1, *shape.split(joints))], f"line {group[0][0]}")
+        time = _values(table, [group[0][1]], 0)[0] if timed else number
+        if not math.isfinite(time):
+            raise table.error(group[0][0], f"time: expected a number, got {brief(group[0][1][0])}")
+        yield Sample(float(time), [Person(1, *shape.split(joints))], f"line {group[0][0]}")
 
 
 def _shapes(cells: float, whole: bool, hints: Hints) -> Iterator[tuple[Shape, list[int | None]]]:

@@ -1,11 +1,12 @@
 """Brings tables of other shapes into one: a single header, and a row for each body in each frame."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import accumulate, count, islice, zip_longest
+from itertools import accumulate, count, islice, pairwise, zip_longest
 from pathlib import Path
 
 from ..skeleton import brief
@@ -43,7 +44,7 @@ def headed(path: Path) -> Iterator[Table]:
     """Each table that one of the file's first lines could head."""
     possible, step, seen = Table.possible(path), len(SEPARATORS), list[Table]()
     for index in count():
-        seen += islice(possible, index + 2 * step + 1 - len(seen))
+        seen += islice(possible, index + step + 1 - len(seen))
         if index == len(seen):
             return
         table, *below = seen[index::step]
@@ -55,7 +56,7 @@ def headed(path: Path) -> Iterator[Table]:
                 yield _grouped(table) or pivoted(table) or table
 
 
-def _stacked(table: Table, above: Header, below: Header = (), third: Header = ()) -> Table | None:
+def _stacked(table: Table, above: Header, below: Header = ()) -> Table | None:
     """Joints in one row and axes in the next, or the reverse, as from pandas, DeepLabCut and Nuitrack, and in TRC."""
     axes_below = sum(map(bool, map(_AXIS.fullmatch, below))) >= _FEW and below != table.header
     axes_above = {"x", "y"} <= set(table.header) and (by_names(below) or {"0", "1", "2", "16"} <= set(below))
@@ -64,24 +65,29 @@ def _stacked(table: Table, above: Header, below: Header = (), third: Header = ()
     upper, lower = ([re.sub(r"unnamed\d+level\d+", "", key) for key in row] for row in (table.header, below))
     upper += [""] * (len(lower) - len(upper))
     lower = [key[0] if _AXIS.fullmatch(key) else key for key in lower]
-    spanned = accumulate(upper, lambda last, key: key or last)
+    spanned: Iterator[str] = accumulate(upper, lambda last, key: key or last)
     keys = [span + low if low else own for own, span, low in zip_longest(upper, spanned, lower, fillvalue="")]
     if above[:1] == ("individuals",):
         keys = [f"person{sorted({*above[1:]}).index(owner) + 1}{key}" for owner, key in zip(above[1:], keys[1:])]  # noqa: B905
         keys.insert(0, "")
-    if names_index := len(third) == 1 and third[0].isalpha():  # pandas gives the name of its index a row
-        keys[0] = third[0]
-    return Reshaped.of(table, keys, Table(table.path, table.separator, table.start + 2 + names_index, below).rows)
+    body = Table(table.path, table.separator, table.start + 2, below)
+    line, cells = next(body.rows(), (0, []))
+    if find_clocks(third := tuple(map(column_key, cells)))[0]:  # pandas gives the names of its index a row
+        keys = [name or key for name, key in zip_longest(third, keys, fillvalue="")]
+        body = replace(body, start=line + 1)
+    return Reshaped.of(table, keys, body.rows)
 
 
 def _grouped(table: Table) -> Table | None:
     """The same columns again for each joint, perhaps after one whose cells name it."""
     header = table.header
-    repeated = [key for key, times in Counter(header).items() if times >= _FEW]
+    repeated = [key for key, times in Counter(header).items() if key and times >= _FEW]
     first = next((key for key in repeated if _JOINT.fullmatch(key) or key == "x"), None)
     if first is None:
         return None
     starts = [index for index, key in enumerate(header) if key == first]
+    if len({header[start:end] for start, end in pairwise(starts)}) > 1:
+        raise table.error(table.start, f"expected the same columns after each {first}, got others")
     labels = list(map(str, range(len(starts))))
 
     def labels_in(row: Row) -> list[str]:
@@ -96,7 +102,10 @@ def _grouped(table: Table) -> Table | None:
             yield row
 
     labels = next((each for each in map(labels_in, islice(table.rows(), OPENING)) if each and all(each)), labels)
-    owners = {index: label for start, label in zip(starts, labels, strict=True) for index in range(start, len(header))}
+    ahead = starts[0] - header.index(repeated[0])  # the name need not come first
+    owners = {
+        at: label for start, label in zip(starts, labels, strict=True) for at in range(start - ahead, len(header))
+    }
     return Reshaped.of(table, [owners.get(index, "") + key for index, key in enumerate(header)], rows)
 
 
@@ -138,9 +147,9 @@ def pivoted(table: Table) -> Table | None:
         for line, cells in table.rows():
             cells = table.fitted((line, cells + [""] * width * (not any(cells[joint:]))), max(width, len(header)))
             label, id = "".join([_label(cells[index]) for index in naming]), "" if body is None else cells[body]
-            if latest[id, label] if frame is None else cells[frame] != now:
+            if latest[id, label] if frame is None else _plain(cells[frame]) != now:
                 yield from people.values()
-                now, people, latest = None if frame is None else cells[frame], {}, Counter()
+                now, people, latest = None if frame is None else _plain(cells[frame]), {}, Counter()
             latest[id, label] += 1  # a joint that comes again in one frame is another person's
             if (id, latest[id, label]) not in people:
                 if len(people) == MAX_BODIES:
@@ -178,4 +187,8 @@ def _labels(table: Table, naming: list[int], opening: list[list[str]], most: int
 
 @lru_cache(maxsize=4096)
 def _label(cell: str) -> str:
-    return column_key(re.sub(r"(?<=\d)[.,]0+(e\+00)?$", "", cell.strip()))
+    return column_key(re.sub(r"(?<=\d)[.,]0+(e\+00)?$", "", _plain(cell)))
+
+
+def _plain(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip()

@@ -15,12 +15,13 @@ from .cells import from_cell
 from .columns import CONFIDENCE, WHOLE, Columns, Places, by_header
 from .headers import MAX_BODIES, Reshaped, headed
 from .reader import Array, Hints, Person, Reading, Sample
-from .table import Row, Table, column_key, in_cell
+from .table import Row, Table, column_key, in_cell, trimmed
 
 _ANOTHER_PERSON = 0.2  # of a body's extent, by which every joint differs between two skeletons of one moment
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,19})([.,]0+(e\+00)?)?")
 _TIME_OF_DAY = re.compile(r"(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+)?)")
 _DATE = re.compile(r"\w{1,9}[-/. ]\w{1,9},?[-/. ]\d{1,4},?")
+_TOTALS = ("Total", "TOTAL")  # a spreadsheet's last row
 _STATES = {"nottracked": "0", "none": "0", "inferred": "1", "low": "1", "tracked": "2", "medium": "2", "high": "2"}
 
 
@@ -55,6 +56,8 @@ def _samples(table: Table, parser: "_Parser") -> Iterator[Sample]:
     frame = None
     try:
         for row in table.rows():
+            if row[1][0] in _TOTALS:
+                continue
             time, people = parser.parse(row)
             if frame and time is None:  # without times, a frame ends when someone comes again
                 ids = {person.id for person in frame.people}
@@ -112,7 +115,7 @@ class _Parser:
         """A row with neither an id nor a joint says that nobody was in view."""
         (line, cells), columns, width = row, self._columns, len(self._columns.names)
         if len(cells) != width:
-            if not self._plain and (len(cells) <= self._first or len(cells) > self._last):
+            if not self._plain and (len(trimmed(cells)) <= self._first or len(cells) > self._last):
                 cells = cells + [""] * (width - len(cells))
             self._table.fitted((line, cells), width)
         time = None

@@ -56,7 +56,8 @@ class Table:
         """The table of numbers without a header, if one of its first rows `fits`."""
         starts: dict[str, int] = {}  # a damaged first row must be reported, not taken for a title
         for line, separator, cells in _openings(path):
-            numbered_columns = [cell for cell in cells if cell][:9] == list("012345678"[: len(cells)])  # from pandas
+            opening = ",".join(["", *filter(None, cells[:12]), ""])  # pandas numbers the columns that have no name
+            numbered_columns = opening in (",0,1,2,", ",0,1,2,3,", ",0,1,2,3,4,") or ",1,2,3,4,5,6,7," in opening
             if _mostly_numbers(cells) and not numbered_columns:
                 start = starts.setdefault(separator, line)
                 if fits(cells):
@@ -113,7 +114,7 @@ class Table:
     def _holds_data(self, cells: list[str]) -> bool:
         if not any(map(str.strip, cells)) or (len(cells) > 2 and all(map(_UNIT.fullmatch, cells))):
             return False
-        if cells[0].startswith("#") and len(cells) != len(self.header) and not _mostly_numbers(cells):
+        if cells[0].startswith(("#", "```")) and len(cells) != len(self.header) and not _mostly_numbers(cells):
             return False
         begins_alike = self.header and self.header[:1] == (
             column_key(cells[0]),

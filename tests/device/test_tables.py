@@ -123,6 +123,10 @@ TABLES = {
     "long without a header": ("kinect2", long(KINECT, "", range(25))),
     "long and scored": ("coco17", long(SCORED, "frame keypoint x y confidence", COCO_NAMES)),
     "bare joints": ("kinect2", KINECT.reshape(-1, 3)),
+    "joints after a time": ("kinect2", [[row[0], *row[2:]] for row in long(KINECT, "t joint x y z", range(25), TIMES)]),
+    "joints after an index": ("kinect2", [[at, *joint] for at, joint in enumerate(KINECT.reshape(-1, 3))]),
+    "numbered by pandas": ("mediapipe33", [["class", *range(99)], *wide(WORLD, first=[LABEL])]),
+    "with angles": ("coco17", wide(PIXELS, "{}_{}", COCO_NAMES, "xy", last=[(name, TIMES) for name in COCO_NAMES])),
     "bare with a name": ("mediapipe33", wide(WORLD, first=[LABEL])),
     "bare with a class": ("coco17", wide(PIXELS, last=[("class", [1] * COUNT)])),
     "bare with two clocks": ("kinect2", wide(KINECT, first=[FRAME, TIME])),
@@ -159,7 +163,9 @@ def test_one_motion_is_read_from_every_kind_of_table(read, kind):
     np.testing.assert_allclose(limbs(got[..., : expected.shape[2]]), limbs(expected), atol=0.01)
 
 
-@pytest.mark.parametrize("kind", ["groups", "long by name", "bare with two clocks", "bare with an empty end", "trc"])
+@pytest.mark.parametrize(
+    "kind", ["groups", "long by name", "joints after a time", "bare with two clocks", "bare with an empty end", "trc"]
+)
 def test_a_tables_own_times_are_found(read, kind):
     assert [frame.time for frame in read(TABLES[kind][1])] == pytest.approx(TIMES)
 
