@@ -13,7 +13,7 @@ from ..layouts import LAYOUTS
 from ..skeleton import InputError, brief
 from .columns import CONFIDENCE, WHOLE, Columns, by_header
 from .headers import Reshaped, pivoted
-from .joint_table import clock_time, reading
+from .joint_table import reading, time_in
 from .naming import Match, by_names
 from .reader import Hints, Person, Reading, Sample, Shape, by_shape
 from .table import Table, in_cell, is_number, trimmed
@@ -157,8 +157,7 @@ def _kind(table: Table, rows: list[list[str]], index: int) -> Kind:
 def _values(table: Table, rows: list[list[str]], index: int) -> np.ndarray:
     def value(cell: str) -> float:
         try:
-            mark = "," if "," in cell and "." not in cell else "."
-            return clock_time(cell.strip()) if ":" in cell else table.numbers(0, [cell], [""], mark)[0]
+            return time_in(table, 0, cell)
         except InputError:
             return math.nan
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +41,7 @@ def reading(table: Table, columns: Columns, hints: Hints) -> Reading:
         first = "".join(next(table.rows(), (0, []))[1][index : index + 1]).strip()
         if ":" in first or (plain and table.header[index] == "time"):
             clock = "seconds"
-        if " " in first and clock_time(first) == clock_time(first.rpartition(" ")[2]):
+        if " " in first and _clock_time(first) == _clock_time(first.rpartition(" ")[2]):
             notices += ("time counts from midnight, since only ISO dates such as 2024-03-05 are read",)
     if plain and table.header.count("time") > 1:
         raise table.error(table.start, f"time: expected one such column, got {table.header.count('time')}")
@@ -134,8 +134,7 @@ class _Parser:
         return time, people
 
     def _time(self, line: int, cell: str, tick: float) -> float:
-        mark = "," if "," in cell and "." not in cell else "."
-        time = clock_time(cell.strip()) if ":" in cell else self._table.numbers(line, [cell], ["time"], mark)[0] * tick
+        time = time_in(self._table, line, cell, tick)
         if not math.isfinite(time):
             expected = "a time such as 2024-03-05 14:30:05.25" if ":" in cell else "a number"
             raise self._table.error(line, f"time: expected {expected}, got {cell[:30]!r}")
@@ -154,8 +153,11 @@ class _Cells:
         whole = {joint: index for (joint, part), index in places.items() if part == WHOLE}
         self._single, self._whole = list(single.values()), list(whole.values())
         slots = single | {axes * joint + axis: index for joint, index in whole.items() for axis in range(axes)}
-        self._slots, self._names = np.array(list(slots)), [columns.names[index] for index in slots.values()]
-        factors = np.array([columns.units.get(index, unit) / unit for index in slots.values()])
+        self._names = [columns.names[index] for index in slots.values()]
+        self._order = np.full((self._count, axes), len(slots))  # after the row's numbers comes a NaN
+        self._order.put(list(slots), range(len(slots)))
+        self._complete = columns.match.sources == tuple((joint,) for joint in range(self._count))
+        factors = np.array([columns.units.get(index, unit) / unit for index in slots.values()] + [1])
         self._factors = None if (factors == 1).all() else factors
         self._sure = {joint: index for (joint, part), index in places.items() if part == CONFIDENCE}
         self._sure_names, self._all_names = [columns.names[index] for index in self._sure.values()], columns.names
@@ -164,18 +166,18 @@ class _Cells:
         picked = [cells[index] for index in self._single]
         for index in self._whole:
             picked += self._point(line, cells[index], self._all_names[index])
-        points = np.full((self._count, self._axes), np.nan)
-        points.put(self._slots, self._table.numbers(line, picked, self._names))
+        values = np.array([*self._table.numbers(line, picked, self._names), math.nan])
         if self._factors is not None:
             with np.errstate(over="ignore"):
-                points.flat[self._slots] *= self._factors
+                values *= self._factors
+        points = values.take(self._order) if self._complete else self._match.pick(values.take(self._order))
         if not self._sure:
-            return self._match.pick(points), None
+            return points, None
         picked = [cells[index] for index in self._sure.values()]
         picked = [cell if cell[-1:].isdigit() else _STATES.get(column_key(cell), cell) for cell in picked]
         confidence = np.full(self._count, np.nan)
         confidence[list(self._sure)] = self._table.numbers(line, picked, self._sure_names)
-        return self._match.pick(points), self._match.pick(confidence, least=True)
+        return points, self._match.pick(confidence, least=True)
 
     def _point(self, line: int, cell: str, name: str) -> list[str]:
         numbers = in_cell(cell)
@@ -186,7 +188,14 @@ class _Cells:
         return numbers
 
 
-def clock_time(text: str) -> float:
+def time_in(table: Table, line: int, cell: str, tick: float = 1.0) -> float:
+    """The seconds in a cell that holds a number of `tick`s or a time of day. NaN if it holds no value."""
+    if ":" in cell:
+        return _clock_time(cell.strip())
+    return table.numbers(line, [cell], ["time"], "," if "," in cell and "." not in cell else ".")[0] * tick
+
+
+def _clock_time(text: str) -> float:
     """Seconds from an ISO date and time, or from 12:30:05.25, or else NaN. Other dates are ambiguous, and unused."""
     with suppress(ValueError):
         moment = datetime.fromisoformat(text)
@@ -197,6 +206,7 @@ def clock_time(text: str) -> float:
     return math.nan
 
 
+@lru_cache(maxsize=256)
 def _body_id(cell: str) -> BodyId:
     whole = _WHOLE_NUMBER.fullmatch(cell.strip())
     return int(whole[1]) if whole and -(2**63) <= int(whole[1]) < 2**64 else from_cell(cell)

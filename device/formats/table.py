@@ -112,6 +112,8 @@ class Table:
         return InputError(f"{self.place(line)}: {problem}")
 
     def _holds_data(self, cells: list[str]) -> bool:
+        if cells and cells[0][:1].isdecimal() and not (self.header and self.header[0][:1].isdecimal()):
+            return True  # as most rows do
         if not any(map(str.strip, cells)) or (len(cells) > 2 and all(map(_UNIT.fullmatch, cells))):
             return False
         if cells[0].startswith(("#", "```")) and len(cells) != len(self.header) and not _mostly_numbers(cells):
