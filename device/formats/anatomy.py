@@ -15,8 +15,8 @@ _SPANS, _WIDEST = ([3, 9, 0, 1], [6, 12, 1, 2]), np.array([0.3, 0.22, 0.22, 0.26
 
 
 def median(values: Array) -> float:
-    known = values[np.isfinite(values)]
-    return float(np.median(known)) if known.size else math.nan
+    known = np.sort(values[np.isfinite(values)])  # several times as fast as NumPy's median, for so few
+    return float(known[(known.size - 1) // 2] + known[known.size // 2]) / 2 if known.size else math.nan
 
 
 def middle(joints: Array, joint: int) -> Array:

@@ -50,7 +50,7 @@ def found(points: Array, reading: Reading, usual: Array) -> tuple[Array, list[st
         problem = f"expected a person, got one upside down in the axes of {layout.name}"
         raise InputError(f"{problem}; {advice}; if the sensor is upside down, give --roll 180")
     # A sensor's z is a distance, so it is a height only if feet are nearer than any sensor sees.
-    in_z = upright(joints[:_START], _Z) > 0.5 and not legs[2] < 0 and _may_stand(joints, _Z)
+    in_z = _starts_along(joints, _Z) and not legs[2] < 0 and _may_stand(joints, _Z)
     if in_z and not (reading.axes_known or layout.name == "mediapipe33" or _is_z_level(joints, was_up)):
         return _handed(points, reading, _Z, _forward(joints, _Z)), ["z is taken as up; --axes overrules that"]
     axes, notices = (usual, []) if reading.axes_known else _unreversed(points, layout, usual)
@@ -67,29 +67,34 @@ def _may_stand(joints: Array, up: Array) -> bool:
     return upright(joints, up) > 0.1 and -_CEILING < median(_lowest(joints, up)) < _NEAREST
 
 
+def _starts_along(joints: Array, up: Array) -> bool:
+    return upright(joints[:_START], up) > 0.3 or upright(joints, up) > 0.9
+
+
 def _is_floor(joints: Array, up: Array) -> bool:
     """Whether the lowest joint stays just above the origin, and not because the hips are fixed there."""
     return (abs(_lowest(joints, up) - 0.05) < 0.15).mean() > 0.8 and not anatomy.is_centred(joints)
 
 
 def _lies_on_floor(joints: Array, up: Array) -> bool:
-    return _is_floor(joints, up) and median(-_lowest(joints, -up)) < 0.5
+    return _is_floor(joints, up) and (-_lowest(joints, -up) < 0.6).mean() > 0.9
 
 
 def _is_z_level(joints: Array, up: Array) -> bool:
     """Whether someone who starts out along z is lying: on the floor, or before they stand up."""
-    return not _is_floor(joints, _Z) and (_lies_on_floor(joints, up) or upright(joints, up) > 0.1)
+    return not _is_floor(joints, _Z) and (_lies_on_floor(joints, up) or _may_stand(joints, up))
 
 
 def _any_up(joints: Array) -> Array:
     """People stand on a floor at the origin, or start out upright, or lie on such a floor. Nothing else tells."""
-    standing = [up for up in (_Y, -_Y, _Z) if _may_stand(joints, up)]
     lying = [up for up in (_Y, _Z) if _lies_on_floor(joints, up)]
-    starting = [up for up in standing if upright(joints[:_START], up) > 0.3 or upright(joints, up) > 0.9]
-    floored = [up for up in standing if _is_floor(joints, up)]
-    for ups in (floored, starting + lying if not floored else starting):
-        if len(ups) == 1:
-            return ups[0]
+    starting = [up for up in (_Y, -_Y, _Z) if _may_stand(joints, up) and _starts_along(joints, up)]
+    floored = [up for up in _DIRECTIONS if upright(joints, up) > 0.1 and _is_floor(joints, up)]
+    if len(floored) > 1:
+        floored = [up for up in floored if _starts_along(joints, up)]
+    ups = floored or starting + lying
+    if len(ups) == 1 and (ups[0][1] or ups[0][2] > 0):
+        return ups[0]
     raise InputError(f"cannot tell which way is up, since the person may be lying; {_ASK}")
 
 

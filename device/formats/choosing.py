@@ -116,6 +116,8 @@ def _best(readings: list[Reading], hints: Hints) -> Reading:
     (least, best), *others = sorted(((_misfit(each), each) for each in openings), key=lambda pair: pair[0])
     rivals = [each for misfit, each in others if misfit < 1.3 * least + 0.02 and not _same(each, best)]
     unlike = len(best.people) and least > (0.6 if is_flat(best.joints) else math.inf)
+    if not is_flat(best.joints) and not _has_pixels(best.joints):
+        _check_order(best, hints)
     if best.people and (rivals or unlike):
         names = " or ".join(dict.fromkeys(each.reading.layout.name for each in (best, *rivals)))
         raise InputError(f"cannot tell the joints' order from their places; name it with --layout, such as {names}")
@@ -135,7 +137,8 @@ def _misfit(seen: _Opening) -> float:
     like_scores = third.size and third.min() >= 0 and 0 < third.max() <= (size / 5 if size > _PIXELS else 1.2)
     if seen.reading.layout.flat:
         percent = size > _PIXELS and third.size and third.min() >= 0 and 0 < third.max() <= 100
-        return anatomy.misfit(joints)[0] if like_scores or percent or not third.size else math.inf
+        rare = 0.1 * (upright(joints, _DOWN) < 0.5)  # a wrong order often turns someone over
+        return anatomy.misfit(joints)[0] + rare if like_scores or percent or not third.size else math.inf
     if like_scores and seen.reading.by_order and not seen.scores.size and (_in_picture(joints) or size > _PIXELS):
         return math.inf
     return anatomy.misfit(joints if _has_pixels(seen.joints) else seen.joints)[0]

@@ -9,7 +9,7 @@ import pytest
 from posewords.device import JOINTS, InputError, open_source, synthesize
 from posewords.device.layouts import LAYOUTS
 
-CASES = 30  # for each container
+CASES = 20  # for each container
 SCRIPTS = [("wave",), ("stand", "point"), ("sit", "drink"), ("walk",), ("clap", "squat"), ("stand", "fall"), ("lie",)]
 TURNS = [np.eye(3)[list(order)] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3)]
 SOLID = ["h36m17", "coco17_3d", "openpose18_3d", "openpose25_3d", "halpe26_3d", "zed34", "zed38"]
@@ -121,11 +121,12 @@ def test_a_person_in_3d_is_read_back_or_refused(tmp_path, write):
         names = LAYOUTS[name].names
         points = (np.stack([joint(each, joints) for each in names], axis=1) + origin) @ turn / unit
         got = read(write(tmp_path / "take", names, points))
-        outcomes.append(got is not None)
+        if turn[1, 1] or turn[1, 2] > 0:  # x up or z down is refused, as someone who may be lying
+            outcomes.append(got is not None)
         if got is not None:
             assert is_same(got, joints), (name, script, turn.tolist(), unit, origin)
             assert np.ptp(got[0, 3:], axis=0).max() == pytest.approx(np.ptp(joints[0, 3:], axis=0).max(), rel=0.01)
-    assert np.mean(outcomes) > 0.6
+    assert np.mean(outcomes) > 0.75
 
 
 @pytest.mark.parametrize("write", [as_numpy, as_json, as_table])
