@@ -1,7 +1,7 @@
 """Turns the samples of a chosen reading into frames: in metres and seconds, in our axes, and with ids."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..camera import placing
-from ..files import located
+from ..camera.placing import Placer
 from ..layouts import USUAL_ASPECT, from_levels
 from ..relinking import Linker, relabelled
 from ..skeleton import Body, BodyId, Frame, InputError, is_flat, with_depth
@@ -35,37 +34,53 @@ class Choice:
 
 
 def converted(path: Path, choice: Choice, hints: Hints) -> Iterator[Frame]:
-    layout = choice.reading.layout
-    turn = choice.axes * layout.signs * (choice.unit / layout.unit)  # into the layout's own axes and unit
-    order, factors = abs(turn).argmax(axis=0), turn.sum(axis=0)
     # Users of a sensor's layout may have been told to give --tilt -90 for z up, which a frame's own `up` overrules.
     up = (0.0, 1.0, 0.0) if choice.axes[2, 1] and hints.axes is None and not choice.reading.free else None
-    counts, numberings, placers = Counter[str](), defaultdict(_Numbering), defaultdict(placing.Placer)
-    latest: dict[str, float] = {}
+    cameras = defaultdict[str, _Camera](lambda: _Camera(choice, hints.fps))
     for sample in choice.reading.samples():
-        index, bodies = counts[sample.camera], []
-        counts[sample.camera] += 1
-        time = index if sample.time is None or not choice.ticks else sample.time
-        time /= choice.ticks or hints.fps or 1
-        with located(f"{path}, {sample.place}" if sample.place else path), np.errstate(all="ignore"):
-            if not latest.get(sample.camera, -math.inf) <= time < math.inf:
-                raise InputError(f"time: expected {latest.get(sample.camera, 0):.15g} s or later, got {time:.15g} s")
-            latest[sample.camera] = time
-            for place, person in enumerate(sample.people):
-                points, confidence = _cleaned(person, choice)
-                if np.isnan(points).all() and (layout.name != "body15" or person.id is None):
-                    continue
-                if person.image is not None and not choice.flat and np.isfinite(points + person.image[:, :1]).all():
-                    sure, aspect = np.ones(len(points)) if confidence is None else confidence, choice.aspect
-                    placer = placers[place if person.id is None else person.id]
-                    points = placer.place(time, points * choice.unit, person.image, sure, aspect or USUAL_ASPECT)
-                    points /= choice.unit
-                points = (points[:, order] * factors)[:, : 2 if layout.flat else 3]
-                if choice.reading.modelled and is_flat(points):  # a z of exactly 0 would mean 2D
-                    points[:, 2] += 1e-6
-                bodies.append(layout.body(1 if person.id is None else person.id, points, confidence, choice.aspect))
-        frame = Frame(hints.sensor + sample.camera, time, bodies, up)
-        yield numberings[sample.camera].named(frame) if any(each.id is None for each in sample.people) else frame
+        camera = cameras[sample.camera]
+        try:
+            camera.advance(sample.time)
+            bodies = [body for place, person in enumerate(sample.people) if (body := camera.body(place, person))]
+        except InputError as error:
+            raise InputError(f"{path}, {sample.place}: {error}" if sample.place else f"{path}: {error}") from None
+        frame = Frame(hints.sensor + sample.camera, camera.time, bodies, up)
+        yield camera.numbering.named(frame) if any(each.id is None for each in sample.people) else frame
+
+
+class _Camera:
+    def __init__(self, choice: Choice, fps: float | None) -> None:
+        self.time, self.numbering = -math.inf, _Numbering()
+        self._choice, self._layout, self._ticks = choice, choice.reading.layout, choice.ticks or fps or 1
+        self._counter, self._placers = count(), defaultdict[BodyId, Placer](Placer)
+        turn = choice.axes * self._layout.signs * (choice.unit / self._layout.unit)  # into the layout's axes and unit
+        self._order, self._factors = abs(turn).argmax(axis=0), turn.sum(axis=0)
+        self._is_ours = self._layout.name == "body15" and (turn == np.eye(3)).all() and not choice.reading.modelled
+
+    def advance(self, read: float | None) -> None:
+        index = next(self._counter)
+        time = (index if read is None or not self._choice.ticks else read) / self._ticks
+        if not self.time <= time < math.inf:
+            raise InputError(f"time: expected {self.time if index else 0:.15g} s or later, got {time:.15g} s")
+        self.time = time
+
+    def body(self, place: int, person: Person) -> Body | None:
+        """None for a row of blanks or zeros, which trackers write for nobody."""
+        layout, choice = self._layout, self._choice
+        if self._is_ours and person.id is not None and person.confidence is None and not choice.flat:
+            return layout.body(person.id, person.points)
+        with np.errstate(all="ignore"):
+            points, confidence = _cleaned(person, choice)
+            if (layout.name != "body15" or person.id is None) and np.isnan(points).all():
+                return None
+            if person.image is not None and not choice.flat and np.isfinite(points + person.image[:, :1]).all():
+                placer = self._placers[place if person.id is None else person.id]
+                sure, aspect = np.ones(len(points)) if confidence is None else confidence, choice.aspect or USUAL_ASPECT
+                points = placer.place(self.time, points * choice.unit, person.image, sure, aspect) / choice.unit
+            points = (points[:, self._order] * self._factors)[:, : 2 if layout.flat else 3]
+            if choice.reading.modelled and is_flat(points):  # a z of exactly 0 would mean 2D
+                points[:, 2] += 1e-6
+            return layout.body(1 if person.id is None else person.id, points, confidence, choice.aspect)
 
 
 def _cleaned(person: Person, choice: Choice) -> tuple[Array, Array | None]:

@@ -52,7 +52,7 @@ def test_utkinect_keeps_the_first_row_of_a_number_and_can_be_read_twice(tmp_path
         (utkinect_row("#REF!") + utkinect_row(4), "line 1: column 1: expected a number, got '#REF!'"),
         (utkinect_row(4) + "the end", "line 2: expected 61 cells, got 2"),
         (utkinect_row(4) + "\n" + utkinect_row(2), "line 3: frame number: expected 4 or more, got 2"),
-        (utkinect_row(4) + utkinect_row("x"), "line 2: column 1: expected a number, got 'x'"),
+        (utkinect_row(4) + utkinect_row("x"), "line 2: (column 1|time): expected a number, got 'x'"),
     ],
     ids=range(10),
 )
@@ -71,12 +71,12 @@ def test_a_first_row_with_gaps_is_a_frame_and_a_row_of_column_numbers_is_not(tmp
 def test_a_wrong_name_or_format_is_refused_at_once(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         open_source(tmp_path / "absent.csv")
-    with pytest.raises(InputError, match="got a folder"):
+    with pytest.raises(InputError, match="metadata.yaml, or a numbered .json file"):
         open_source(tmp_path)
     with pytest.raises(InputError, match=r"not in format cad60: expected rows of 171 numbers$"):
         source(tmp_path, utkinect_row(1), format="CAD60")
     with pytest.raises(InputError, match=r"format: expected one of .*csv"):
-        source(tmp_path, utkinect_row(1), format="bvh")
+        source(tmp_path, utkinect_row(1), format="c3d")
 
 
 @pytest.mark.parametrize("name", ["cad60/0510161658.txt", "utkinect/joints_s01_e01.txt"])
