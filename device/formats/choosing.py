@@ -29,7 +29,7 @@ _DOWN = 0, -1, 0
 
 
 class _Opening(NamedTuple):
-    """One camera's first times, and the first people, with their own `points` as (bodies, joints, 3) and our `joints`."""
+    """One camera's first times, and the first people: their own `points` as (bodies, joints, 3), and our `joints`."""
 
     reading: Reading
     times: list[float | None]

@@ -49,10 +49,10 @@ def test_utkinect_keeps_the_first_row_of_a_number_and_can_be_read_twice(tmp_path
         ("time," + ",".join(f"{joint}_{axis}" for joint in JOINTS for axis in "xyz"), "at least one frame"),
         (cad60_row(1) + cad60_row(2)[:40], "line 2: expected 171 cells"),
         (cad60_row(1)[:40] + "\n" + cad60_row(2), "line 1: expected 171 cells"),
-        (utkinect_row("#REF!") + utkinect_row(4), "line 1: column 1: expected a number, got '#REF!'"),
+        (utkinect_row("#REF!") + utkinect_row(4), "line 1: time: expected a number, got '#REF!'"),
         (utkinect_row(4) + "the end", "line 2: expected 61 cells, got 2"),
         (utkinect_row(4) + "\n" + utkinect_row(2), "line 3: frame number: expected 4 or more, got 2"),
-        (utkinect_row(4) + utkinect_row("x"), "line 2: (column 1|time): expected a number, got 'x'"),
+        (utkinect_row(4) + utkinect_row("x"), "line 2: time: expected a number, got 'x'"),
     ],
     ids=range(10),
 )
