@@ -165,13 +165,17 @@ def _samples(
     """Records of one frame are joined. With `gaps`, a frame's number that is left out is a frame with nobody in it."""
     last = None
     for index, record in enumerate(records):
-        with located(path):
-            fields, found = _read(record)
-        with located(f"{path}, {record.place}"):
-            time = _number(fields.get(key)) if key else index if record.number is None else record.number
-            if time is None and (found or key == "timestampusec"):
-                raise InputError(f"expected a time or a frame's number, got {brief(fields.get(key))}")
-            people = [person(each) for each in found]
+        try:
+            with located(path):
+                fields, found = _read(record)
+            with located(f"{path}, {record.place}"):
+                time = _number(fields.get(key)) if key else index if record.number is None else record.number
+                if time is None and (found or key == "timestampusec"):
+                    raise InputError(f"expected a time or a frame's number, got {brief(fields.get(key))}")
+                people = [person(each) for each in found]
+        except InputError:
+            yield from [_with_distinct_ids(last)] if last else []  # the frames before a broken one are given first
+            raise
         if time is None:
             continue
         sample = Sample(time / _TIMES.get(key, 1), people, record.place, record.clip)

@@ -129,6 +129,13 @@ def test_json_that_cannot_be_read_is_refused_with_the_cause(tmp_path, text, prob
         read(tmp_path / "a.json", "coco17")
 
 
+def test_every_frame_before_a_broken_one_is_given(tmp_path):
+    frames = iter(open_source(t.dumped(tmp_path / "a.json", t.alphapose([*COCO[:3], COCO[3, :16]])), fps=1))
+    assert [next(frames).time for _ in range(3)] == [0, 1, 2]
+    with pytest.raises(InputError, match="expected 17 rows"):
+        next(frames)
+
+
 def test_a_folder_of_whole_recordings_is_not_taken_for_frames(tmp_path):
     for name in ("take1.json", "take2.json"):
         t.dumped(tmp_path / name, t.mmpose(t.H36M[:3]))

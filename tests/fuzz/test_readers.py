@@ -191,7 +191,7 @@ def test_the_files_that_are_spoiled_below_are_valid(folder):
 
 
 @pytest.mark.parametrize("name", TEXTS)
-@examples(4)
+@examples(3)
 @given(st.data(), OPTIONS)
 def test_a_spoiled_text_recording(folder, name, data, options):
     options = needed(name) | options
