@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache, partial
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -151,7 +152,7 @@ class _Cells:
         )
         single = {axes * joint + part: index for (joint, part), index in places.items() if part < axes}
         whole = {joint: index for (joint, part), index in places.items() if part == WHOLE}
-        self._single, self._whole = list(single.values()), list(whole.values())
+        self._single, self._whole = itemgetter(*single.values()) if single else None, list(whole.values())
         slots = single | {axes * joint + axis: index for joint, index in whole.items() for axis in range(axes)}
         self._names = [columns.names[index] for index in slots.values()]
         self._order = np.full((self._count, axes), len(slots))  # after the row's numbers comes a NaN
@@ -163,10 +164,10 @@ class _Cells:
         self._sure_names, self._all_names = [columns.names[index] for index in self._sure.values()], columns.names
 
     def read(self, line: int, cells: list[str]) -> tuple[Array, Array | None]:
-        picked = [cells[index] for index in self._single]
+        picked = [*self._single(cells)] if self._single else []
         for index in self._whole:
             picked += self._point(line, cells[index], self._all_names[index])
-        values = np.array([*self._table.numbers(line, picked, self._names), math.nan])
+        values = np.array([*self._table.numbers(line, picked, self._names), math.nan], np.float64)
         if self._factors is not None:
             with np.errstate(over="ignore"):
                 values *= self._factors
@@ -190,6 +191,8 @@ class _Cells:
 
 def time_in(table: Table, line: int, cell: str, tick: float = 1.0) -> float:
     """The seconds in a cell that holds a number of `tick`s or a time of day. NaN if it holds no value."""
+    if cell.replace(".", "", 1).isdecimal():
+        return float(cell) * tick
     if ":" in cell:
         return _clock_time(cell.strip())
     return table.numbers(line, [cell], ["time"], "," if "," in cell and "." not in cell else ".")[0] * tick
