@@ -106,7 +106,8 @@ def _grouped(table: Table) -> Table | None:
     owners = {
         at: label for start, label in zip(starts, labels, strict=True) for at in range(start - ahead, len(header))
     }
-    return Reshaped.of(table, [owners.get(index, "") + key for index, key in enumerate(header)], rows)
+    keys = [owners.get(index, "") + key if key in repeated else key for index, key in enumerate(header)]
+    return Reshaped.of(table, keys, rows)
 
 
 def pivoted(table: Table) -> Table | None:

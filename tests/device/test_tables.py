@@ -170,6 +170,10 @@ def test_a_tables_own_times_are_found(read, kind):
     assert [frame.time for frame in read(TABLES[kind][1])] == pytest.approx(TIMES)
 
 
+def test_a_time_may_follow_repeated_columns(read):
+    assert [frame.time for frame in read([row[::-1] for row in TABLES["groups"][1]])] == pytest.approx(TIMES)
+
+
 def test_seconds_and_nanoseconds_add_up(read):
     stamps = [("sec", 1000 + TIMES // 1), ("nsec", (TIMES % 1 * 1e9).round())]
     assert [frame.time for frame in read(wide(SEEN, "{}_{}", JOINTS, first=stamps))] == pytest.approx(1000 + TIMES)
