@@ -97,7 +97,7 @@ class Layout:
             far = points[np.abs(points) > MAX_METRES]
             if far.size:
                 raise InputError(f"joints: expected coordinates within {MAX_METRES:g} m, or NaN, got {far[0]:g} m")
-            unseen = np.isnan(points).any(axis=2)
+            unseen = np.asarray(np.isnan(points).any(axis=2))
             points[unseen] = np.nan
             if self._any_head and not unseen[:, 0].all():
                 points[:, 0] = points[~unseen[:, 0], 0].mean(axis=0)

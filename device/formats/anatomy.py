@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..layouts import Layout
 from .reader import Array
@@ -14,7 +15,7 @@ _SHARES = np.tile([0.16, 0.15, 0.27, 0.25, 0.23], 2)  # of a person's height
 _SPANS, _WIDEST = ([3, 9, 0, 1], [6, 12, 1, 2]), np.array([0.3, 0.22, 0.22, 0.26])  # shoulders, hips, neck, chest
 
 
-def median(values: Array) -> float:
+def median(values: NDArray[np.floating]) -> float:
     known = np.sort(values[np.isfinite(values)])  # several times as fast as NumPy's median, for so few
     return float(known[(known.size - 1) // 2] + known[known.size // 2]) / 2 if known.size else math.nan
 
@@ -47,7 +48,9 @@ def misfit(joints: Array) -> tuple[float, float]:
     odd = abs(usual - median(usual))
     spans = np.log([median(span) for span in _lengths(joints, _SPANS).T] / _WIDEST) - median(usual)
     unsteady = median(abs(np.diff(limbs, axis=0)))
-    return float(np.nanmean(odd) + np.fmax(spans, 0).mean() + np.fmax(unsteady, 0) / 2), math.exp(np.nanmax(odd))
+    lopsided = np.fmax(abs(usual[:5] - usual[5:]), 0).mean()
+    total = np.nanmean(odd) + np.fmax(spans, 0).mean() + (lopsided + np.fmax(unsteady, 0)) / 2
+    return float(total), math.exp(np.nanmax(odd))
 
 
 def trunks(joints: Array) -> Array:

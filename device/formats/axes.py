@@ -12,6 +12,7 @@ _WORDS = ("left", "up", "forward", "right", "down", "back")  # as the sensor loo
 _DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)])
 _X, _Y, _Z = np.eye(3)
 _ASK = "say where its x, y and z point as the sensor looks, such as --axes right,down,forward"
+_UNSURE = f"cannot tell which way is up, since the person may be lying; {_ASK}"
 _NEAREST = 0.4  # metres: no sensor sees feet that are nearer
 _CEILING = 3.5  # metres
 _START = 10  # skeletons
@@ -77,25 +78,34 @@ def _is_floor(joints: Array, up: Array) -> bool:
 
 
 def _lies_on_floor(joints: Array, up: Array) -> bool:
-    return _is_floor(joints, up) and (-_lowest(joints, -up) < 0.6).mean() > 0.9
+    return _is_floor(joints, up) and median(joints @ up) > 0.02 and (-_lowest(joints, -up) < 0.6).mean() > 0.9
 
 
 def _is_z_level(joints: Array, up: Array) -> bool:
     """Whether someone who starts out along z is lying: on the floor, or before they stand up."""
-    return not _is_floor(joints, _Z) and (_lies_on_floor(joints, up) or _may_stand(joints, up))
+    if _is_floor(joints, _Z):
+        return False
+    if _lies_on_floor(joints, up) and not _faces(joints, up):
+        raise InputError(_UNSURE)
+    return _lies_on_floor(joints, up) or _may_stand(joints, up)
+
+
+def _faces(joints: Array, up: Array) -> bool:
+    """Whether someone lies on their back or front. On their side, they might be standing beside a level axis."""
+    return median(abs(anatomy.facing(joints) @ up)) > 0.85
 
 
 def _any_up(joints: Array) -> Array:
     """People stand on a floor at the origin, or start out upright, or lie on such a floor. Nothing else tells."""
-    lying = [up for up in (_Y, _Z) if _lies_on_floor(joints, up)]
+    lying = [up for up in (_Y, -_Y, _Z) if _lies_on_floor(joints, up)]
     starting = [up for up in (_Y, -_Y, _Z) if _may_stand(joints, up) and _starts_along(joints, up)]
     floored = [up for up in _DIRECTIONS if upright(joints, up) > 0.1 and _is_floor(joints, up)]
     if len(floored) > 1:
         floored = [up for up in floored if _starts_along(joints, up)]
-    ups = floored or starting + lying
+    ups = floored or starting + [up for up in lying if starting or _faces(joints, up)]
     if len(ups) == 1 and (ups[0][1] or ups[0][2] > 0):
         return ups[0]
-    raise InputError(f"cannot tell which way is up, since the person may be lying; {_ASK}")
+    raise InputError(_UNSURE)
 
 
 def _forward(joints: Array, up: Array) -> Array:

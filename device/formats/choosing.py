@@ -114,8 +114,10 @@ def _best(readings: list[Reading], hints: Hints) -> Reading:
     if not openings:
         raise errors[0]
     (least, best), *others = sorted(((_misfit(each), each) for each in openings), key=lambda pair: pair[0])
-    rivals = [each for misfit, each in others if misfit < 1.3 * least + 0.02 and not _same(each, best)]
-    unlike = len(best.people) and least > (0.6 if is_flat(best.joints) else math.inf)
+    # A wrong order often turns someone over, and pictures with y up are rare.
+    margin = 0.1 if is_flat(best.joints) and upright(best.joints, _DOWN) < 0.5 else 0.02
+    rivals = [each for misfit, each in others if misfit < 1.3 * least + margin and not _same(each, best)]
+    unlike = len(best.people) and least > (0.7 if is_flat(best.joints) else math.inf)
     if not is_flat(best.joints) and not _has_pixels(best.joints):
         _check_order(best, hints)
     if best.people and (rivals or unlike):
@@ -134,11 +136,11 @@ def _misfit(seen: _Opening) -> float:
     """Infinite if a score is taken for a depth, or a depth for a score."""
     joints, size = seen.joints * [1, 1, 0], anatomy.height(seen.joints * [1, 1, 0])
     third = seen.scores if seen.reading.layout.flat else seen.points[..., 2][np.isfinite(seen.points[..., 2])]
-    like_scores = third.size and third.min() >= 0 and 0 < third.max() <= (size / 5 if size > _PIXELS else 1.2)
+    highest = 4 if size > _PIXELS else 1.2 * (median(abs(joints[..., 1])) < 1)  # in pixels, or in fractions
+    like_scores = third.size and third.min() >= 0 and 0 < third.max() <= highest
     if seen.reading.layout.flat:
-        percent = size > _PIXELS and third.size and third.min() >= 0 and 0 < third.max() <= 100
-        rare = 0.1 * (upright(joints, _DOWN) < 0.5)  # a wrong order often turns someone over
-        return anatomy.misfit(joints)[0] + rare if like_scores or percent or not third.size else math.inf
+        percent = size > _PIXELS and third.size and third.min() >= 0 and third.max() <= 100 and _in_picture(joints)
+        return anatomy.misfit(joints)[0] if like_scores or percent or not third.size else math.inf
     if like_scores and seen.reading.by_order and not seen.scores.size and (_in_picture(joints) or size > _PIXELS):
         return math.inf
     return anatomy.misfit(joints if _has_pixels(seen.joints) else seen.joints)[0]

@@ -71,7 +71,7 @@ def test_a_first_row_with_gaps_is_a_frame_and_a_row_of_column_numbers_is_not(tmp
 def test_a_wrong_name_or_format_is_refused_at_once(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         open_source(tmp_path / "absent.csv")
-    with pytest.raises(InputError, match="metadata.yaml, or a numbered .json file"):
+    with pytest.raises(InputError, match=r"metadata\.yaml, or a numbered \.json file"):
         open_source(tmp_path)
     with pytest.raises(InputError, match=r"not in format cad60: expected rows of 171 numbers$"):
         source(tmp_path, utkinect_row(1), format="CAD60")
