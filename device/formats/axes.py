@@ -51,7 +51,8 @@ def found(points: Array, reading: Reading, usual: Array) -> tuple[Array, list[st
         problem = f"expected a person, got one upside down in the axes of {layout.name}"
         raise InputError(f"{problem}; {advice}; if the sensor is upside down, give --roll 180")
     # A sensor's z is a distance, so it is a height only if feet are nearer than any sensor sees.
-    in_z = _starts_along(joints, _Z) and not legs[2] < 0 and _may_stand(joints, _Z)
+    bows = legs[2] < 0.3 or legs[2] < 0.6 * (legs @ was_up)
+    in_z = _starts_along(joints, _Z) and not bows and _may_stand(joints, _Z)
     if in_z and not (reading.axes_known or layout.name == "mediapipe33" or _is_z_level(joints, was_up)):
         return _handed(points, reading, _Z, _forward(joints, _Z)), ["z is taken as up; --axes overrules that"]
     axes, notices = (usual, []) if reading.axes_known else _unreversed(points, layout, usual)

@@ -101,6 +101,13 @@ def test_posture_and_place_are_not_held_against_anyone(tmp_path, activity, at):
     assert len(list(open_source(tmp_path / "take"))) == 7
 
 
+def test_someone_who_bows_behind_the_sensor_is_not_taken_for_z_up(tmp_path):
+    joints = MOTION[:30] - [0, 0, 4]
+    hip = joints[:, 9:10]
+    joints[:, :9] = hip + (joints[:, :9] - hip)[..., [0, 2, 1]] * [1, -1, 1]
+    assert open_source(plain(tmp_path / "take", joints)).axes == "left,up,forward"
+
+
 def test_a_handstand_is_not_taken_for_the_wrong_axes(tmp_path):
     joints = np.concatenate([MOTION[:60] * [-1, -1, 1], MOTION])
     assert len(list(open_source(plain(tmp_path / "take", joints)))) == 360
