@@ -26,7 +26,7 @@ def falls() -> None:
     real["CAD-60"] += [(take.activity, take.clip) for take in sets.cad60_random()]
     real["UTKinect"] = [("uncut", stream.clip) for stream in sets.utkinect_streams()]
     squat = Path(os.environ["POSEWORDS_DATA"]) / "samples" / "azure" / "bodyweight_squat_side_view.csv"
-    real["Azure Kinect squats"] = [("squat", clip) for clip in clips_of(open_source(squat)).values()]
+    real["Azure Kinect squats"] = [("squat", clip) for clip in clips_of(open_source(squat, fps=30)).values()]
     rows = []
     for title, takes in real.items():
         false = Counter(what for what, clip in takes for _ in _falls(frames_of(clip)))

@@ -60,7 +60,7 @@ def test_quick_squats_of_a_real_person_are_not_falls():
     path = Path(os.environ.get("POSEWORDS_DATA", "")) / "samples" / "azure" / "bodyweight_squat_side_view.csv"
     if not path.is_file():
         pytest.skip("POSEWORDS_DATA does not hold the real samples")
-    assert not fall_times(open_source(path))
+    assert not fall_times(open_source(path, fps=30))
 
 
 @pytest.mark.parametrize("how", ["fall", "trip", "topple"])
