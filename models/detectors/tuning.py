@@ -46,7 +46,7 @@ class Tuning(Record):
     waning_dwell: float = 1.2
     arrival: float = 0.4  # a pose this near to another cluster's may be the end of the way there
     arrival_dwell: float = 2.0  # and must last this many times as long
-    infancy: float = 1.5  # a cluster with fewer seconds learns at once, and nothing is spawned beside it
+    infancy: float = 1.7  # a cluster with fewer seconds learns at once, and nothing is spawned beside it
     cap: float = 2.7  # beyond this, farther is hardly worse
 
     hindsight: float = 1.4  # a moment is learned this much later, when its label has settled

@@ -195,3 +195,9 @@ def test_bad_settings_and_frames_are_named():
         Recognizer().update(Frame("a", np.nan, [body]))
     with pytest.raises(InputError, match="same id"):
         Recognizer().update(Frame("a", 0, [body, body]))
+
+
+def test_a_short_recording_is_described_by_what_most_of_it_shows():
+    recognizer = Recognizer()
+    list(recognizer.run(synthesize([("stand", 1), ("point", 2)])))
+    assert "right hand reaching forward" in recognizer.model.clusters()[-1].description
