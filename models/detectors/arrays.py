@@ -2,12 +2,13 @@
 
 import io
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 
-def pack(arrays: Iterable[ArrayLike]) -> bytes:
+def pack(arrays: Iterable[Any]) -> bytes:
     """Records are stored as their bytes."""
     buffer = io.BytesIO()
     for array in map(np.asarray, arrays):

@@ -187,7 +187,7 @@ def _search(moment: Moment, learning: bool, normal: Normal, state: NormalityStat
     least, covered, first, first_side = math.inf, False, state.index * (state.index < count), state.side
     for step in range(count):
         index = first + step - count * (first + step >= count)
-        exemplar = exemplars[index]
+        exemplar = exemplars[int(index)]
         bound = _at_least(moment, exemplar)
         if bound * exemplar.leniency >= least and (covered or bound >= near or not learning):
             continue
@@ -257,7 +257,7 @@ def _follow_spread(moment: Moment, dt: float, experience: Experience) -> None:
         experience.mean[i] += rate * (moment.values[AS_SEEN, i] - experience.mean[i])
         apart = moment.values[AS_SEEN, i] - experience.mean[i]
         squared += moment.weights[AS_SEEN, i] * apart * apart
-    experience.spread += rate * (math.sqrt(squared) - experience.spread)
+    experience.spread += float(rate) * (math.sqrt(squared) - experience.spread)
 
 
 @kernel
