@@ -54,6 +54,7 @@ class NormalMemory:
         self._taught: dict[int, int] = {}  # the source of each episode that has been learned
         self._stale = False  # whether those must be learned again
         self._saved_at = self._offered_at = 0.0  # on the experience's clock; NaN if a save cannot wait
+        self._redated = False  # whether dates have changed since the last save
         self.due = True
 
     @property
@@ -115,13 +116,14 @@ class NormalMemory:
         exemplars = self._exemplars
         if (old := (exemplars["utc"] > 0) & (exemplars["utc"] < before)).any():
             exemplars["utc"][old] = exemplars["sensor"][old] = 0
-            self._saved_at = min(self._saved_at, self.clock - 1e-6)
+            self._redated = True
 
     def move_back(self, sensor: str, since: float, seconds: float) -> None:
         """Give an earlier date to what a sensor has seen since a reading of `clock`."""
         exemplars = self._exemplars
         own = (exemplars["sensor"] == sensor_key(sensor)) & (exemplars["born"] > since) & (exemplars["utc"] > 0)
         exemplars["utc"][own] -= seconds
+        self._redated |= bool(own.any())
 
     def restore(self, stored: Mapping[tuple[int, str], bytes]) -> None:
         """From the file's rows, by id and key."""
@@ -138,11 +140,13 @@ class NormalMemory:
         """It is large, so while it learns it is seldom saved. It is saved as soon as learning pauses."""
         clock, paused = self.clock, self.clock == self._offered_at
         waiting, self._offered_at = clock - self._saved_at, clock
-        if waiting != 0 and (thorough or paused or not waiting < min(_SAVE_SHARE * clock, _SAVE_SECONDS)):
+        if (waiting != 0 or self._redated) and (
+            thorough or paused or not waiting < min(_SAVE_SHARE * clock, _SAVE_SECONDS)
+        ):
             taught, exemplars = np.array(list(self._taught.items()), np.int64).reshape(-1, 2), self._exemplars
             own = taught, self.arrays.experience, exemplars, self.arrays.values[: len(exemplars)]
             self._store.put("lessons", _ROW, _METHOD, json.dumps([]), Later(arrays.pack, [a.copy() for a in own]))
-            self._saved_at = clock
+            self._saved_at, self._redated = clock, False
 
     @property
     def _exemplars(self) -> NDArray:

@@ -141,6 +141,18 @@ def test_erasing_a_span_forgets_what_was_normal_in_it_alone():
     assert Recognizer(model).readiness().seconds == 0
 
 
+def test_what_a_replay_showed_can_be_erased_after_its_dates_have_moved_back(tmp_path):
+    with Model(tmp_path / "model", write=True) as model:
+        recognizer = Recognizer(model)
+        for frame in act(("stand", 30), ("reach", 10), seed=1):
+            recognizer.update(frame)
+        state_of(model).normal.stage(thorough=True)  # as a save between two moves does
+        recognizer.end("synthetic")
+    with Model(tmp_path / "model", write=True) as model:
+        Teacher(model).erase(since=time.time() - 20)
+        assert alarms(model, act(("reach", 5)))
+
+
 def test_a_merged_model_holds_normal_what_either_did(tmp_path):
     for name in ("reach", "squat"):
         trained(tmp_path / name, [("stand", 15), (name, 15)]).close()
