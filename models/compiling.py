@@ -41,6 +41,8 @@ class Record:
 
     def __init_subclass__(cls) -> None:
         values = {name: np.asarray(value) for name, value in vars(cls).items() if not name.startswith("_")}
+        if taken := [name for name in values if hasattr(np.record, name)]:
+            raise TypeError(f"{cls.__name__}: NumPy's scalars have attributes named {taken}")
         # Each field starts at a multiple of 8 bytes. NumPy's own `align` does not hold for nested records.
         offsets, end = [], 0
         for value in values.values():

@@ -86,7 +86,7 @@ def _scale(info: FrameInfo) -> float:
             squared += (info.joints[TO[b], axis] - info.joints[FROM[b], axis]) ** 2
         if squared > 0:
             total, standard = total + math.sqrt(squared), standard + LENGTH[b]
-    return 1.0 if info.flat or not standard else total / standard
+    return 1.0 if info.in_2d or not standard else total / standard
 
 
 @inlined

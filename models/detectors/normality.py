@@ -74,7 +74,7 @@ class Exemplar(Record):
 class Experience(Record):
     count, watched = 0, 0.0  # of exemplars, and the seconds that they stand for
     clock = 0.0  # as `watched`, but it also runs while a clip is learned a second time
-    mean, spread, typical_gap = np.zeros(SIZE, np.float32), 0.0, 0.0  # of all that was seen, in bytes
+    centre, spread, typical_gap = np.zeros(SIZE, np.float32), 0.0, 0.0  # of all that was seen, in bytes
     scale, weights, calibration = Scale.one(), WEIGHTS, Calibration.one()
 
 
@@ -254,8 +254,8 @@ def _follow_spread(moment: Moment, dt: float, experience: Experience) -> None:
     experience.watched += dt
     rate, squared = np.float32(dt / min(experience.watched, SPREAD_MEMORY)), np.float32(0)
     for i in range(SIZE):
-        experience.mean[i] += rate * (moment.values[AS_SEEN, i] - experience.mean[i])
-        apart = moment.values[AS_SEEN, i] - experience.mean[i]
+        experience.centre[i] += rate * (moment.values[AS_SEEN, i] - experience.centre[i])
+        apart = moment.values[AS_SEEN, i] - experience.centre[i]
         squared += moment.weights[AS_SEEN, i] * apart * apart
     experience.spread += float(rate) * (math.sqrt(squared) - experience.spread)
 

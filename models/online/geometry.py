@@ -35,7 +35,7 @@ _DOWN = (0.0, -1.0, 0.0)
 
 def is_flat(track: Track) -> bool:
     """A flat body has no place, facing or line of pointing."""
-    return bool(track.pool.bodies.states["info"]["flat"][track.row])
+    return bool(track.pool.bodies.states["info"]["in_2d"][track.row])
 
 
 def placement(track: Track) -> tuple[Position | None, float | None]:

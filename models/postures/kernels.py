@@ -98,7 +98,7 @@ class FrameInfo(Record):
     cells = np.full(ANGLES, -1, np.int8)
     joints = np.zeros((POINTS, 3), np.float32)  # in the world
     position = np.full(3, np.nan)  # in the sensor's axes
-    flat = False  # it has no depth, so `joints` are scaled to a standard size and there is no `position`
+    in_2d = False  # it has no depth, so `joints` are scaled to a standard size and there is no `position`
     time = math.nan  # it never runs backwards
     glitch = False  # the skeleton is impossible, and is to be ignored
     upright = math.nan  # the cosine of the trunk's lean
@@ -349,8 +349,8 @@ def _rate_cuts(tables: FeatureTables, motion: Motion, size: float, moving: bool,
 @kernel
 def featurize(given: Skeleton, tables: FeatureTables, motion: Motion, work: Scratch, info: FrameInfo, out: F32) -> None:
     """Advance a body's `motion` by one frame, and fill `info`, and `out` with the cumulative relevances."""
-    info.flat = flat.is_flat(given.joints, info.flat)
-    if info.flat:
+    info.in_2d = flat.is_flat(given.joints, info.in_2d)
+    if info.in_2d:
         _place_flat(given, motion, work, info)
         rx, rz, size, disproportion = math.nan, math.nan, 1.0, math.nan
     else:
@@ -368,11 +368,11 @@ def featurize(given: Skeleton, tables: FeatureTables, motion: Motion, work: Scra
         if not math.isnan(rx):
             motion.right_x, motion.right_z = rx, rz
     _discretize(work.points, work.bones, tables.trig.shape[1] - 1, info.cells)
-    if info.flat and info.cells[TWIST] >= 0:
+    if info.in_2d and info.cells[TWIST] >= 0:
         info.cells[TWIST] = _cell(0.0, tables.trig.shape[1] - 1)
     _sample(info.cells, tables.trig, work)
     _rate_cuts(tables, motion, size, given.sensor.moving, work, out)
-    if info.flat:
+    if info.in_2d:
         _hide_depth(tables.formulas, motion.picture, out)
     info.time, info.upright = motion.clock, work.bones[TRUNK, UP]
     info.shoulders_descent, info.hips_descent = -motion.rate[SHOULDERS, Y] / size, -motion.rate[HIPS, Y] / size

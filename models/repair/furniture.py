@@ -27,7 +27,7 @@ LYING = 0.5  # the cosine of the trunk's lean
 
 class FurnitureState(Record):
     verdict, alive = PERSON, False
-    last = mean = np.full((POINTS, 3), np.nan)  # of each joint, in the sensor's axes
+    last = means = np.full((POINTS, 3), np.nan)  # of each joint, in the sensor's axes
     counts = np.zeros(POINTS)  # the frames behind each mean
     variance = jitter = 0.0  # in square metres
     frames, seconds, step = 0, 0.0, 0.0  # for how long it has been watched, and the mean step between frames
@@ -58,11 +58,11 @@ def _take(joints: F32, state: FurnitureState) -> int:
         for axis in range(3):
             at = joints[joint, axis] / state.metre
             if earlier == 0:
-                state.mean[joint, axis] = at
+                state.means[joint, axis] = at
             elif axis < 2 or at != 0:
-                variance += (at - state.mean[joint, axis]) ** 2 * earlier / (earlier + 1)
+                variance += (at - state.means[joint, axis]) ** 2 * earlier / (earlier + 1)
                 jitter, count = jitter + (at - state.last[joint, axis]) ** 2 / 2, count + 1
-                state.mean[joint, axis] += (at - state.mean[joint, axis]) / (earlier + 1)
+                state.means[joint, axis] += (at - state.means[joint, axis]) / (earlier + 1)
             state.last[joint, axis] = at
         state.counts[joint] = min(earlier + 1, 4 * MEMORY_FRAMES)
     if count:

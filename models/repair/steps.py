@@ -19,7 +19,7 @@ class RepairState(Record):
     """What the repairs remember of one body."""
 
     sides, limbs, stance = sides.SidesState.one(), limbs.LimbsState.one(), vertical.Stance.one()
-    clock, flat, confidence = math.nan, False, np.zeros(POINTS, np.float32)
+    clock, in_2d, confidence = math.nan, False, np.zeros(POINTS, np.float32)
     tilt, shoulders = math.nan, np.zeros(3)  # by which it was last levelled, and where they were in the sensor's axes
     shift = np.zeros(3)  # from its true place, to which it creeps after the tilt has changed
 
@@ -74,7 +74,7 @@ def repair(
     """Write the mended skeleton to `out`. `confidence` is NaN where the tracker gives none."""
     dt = given.time - state.clock if given.time > state.clock else 0.0
     joints, out.time, state.clock = out.joints, given.time, given.time
-    flat = state.flat = pictures.is_flat(given.joints, state.flat)
+    flat = state.in_2d = pictures.is_flat(given.joints, state.in_2d)
     _copy(given.joints, pictures.FARTHEST if flat else FARTHEST, joints)
 
     sides.follow(joints, given.time, dt, flat, state.sides)

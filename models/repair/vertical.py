@@ -52,7 +52,7 @@ def _feet(joints: F32) -> Vector:
             return math.nan, math.nan, math.nan
         ankle = at(joints, hip + 2)
         x, y, z, legs = x + ankle[0], y + ankle[1], z + ankle[2], legs + 1
-    return x / legs, y / legs, z / legs
+    return (x / legs, y / legs, z / legs) if legs else (math.nan, math.nan, math.nan)
 
 
 @inlined

@@ -57,7 +57,8 @@ def test_the_service_recognizes_a_live_camera_and_outlasts_an_unplugged_cable(ri
                 assert "camera" in health(client, "reconnecting")["error"]
                 rig.fault("unplugged", on=False)
                 assert health(client, "live")["reconnects"] == 1
-                assert next(event for event in client if event.topic == "activity").body == 8
+                activity = next(event for event in client if event.topic == "activity")
+                assert (activity.tracked_as or activity.body) == 8  # someone who is back within a second keeps their id
             service.terminate()
             assert service.wait() == 0
         finally:
