@@ -10,12 +10,11 @@ demo: .venv/has-product
 	$(BIN)/posewords demo
 
 # The kernels are compiled first, or each worker would compile them. The browser tests need Chromium on the PATH.
-# Many tests wait for a service, so three workers suit two cores.
 test: export OPENBLAS_NUM_THREADS = 1
 test: export OMP_NUM_THREADS = 1
 test: .venv/has-test
 	$(BIN)/python -c "from posewords.models import warm_up; warm_up()"
-	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 # Compiled kernels check no bounds. Numba's cache does not tell those that do from the rest, so they get their own.
 test-kernels: .venv/has-test

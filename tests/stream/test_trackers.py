@@ -1,5 +1,7 @@
 """Changed ids, furniture and a slow tracker, as a service's clients see them."""
 
+import numpy as np
+
 from posewords.device import Body, Frame, synthesize
 from posewords.models import Furniture, Presence
 from posewords.stream import Client, Sender, Service, Skeleton, Status
@@ -8,10 +10,10 @@ JOINTS = synthesize([("sit", 1)])[0].bodies[0].joints
 
 
 def test_furniture_whose_id_keeps_changing_is_one_flagged_body(wait_for):
-    topics = ["furniture", "skeleton"]
+    topics, random = ["furniture", "skeleton"], np.random.default_rng(0)
     with Service(port=0) as service, Client(service.port, topics=topics) as client, Sender(service.port) as sender:
         for index in range(40):
-            sender.send(Frame("hall", index / 10, [Body(index + 1, JOINTS)]))
+            sender.send(Frame("hall", index / 10, [Body(index + 1, JOINTS + random.normal(0, 0.001, (15, 3)))]))
         flagged = wait_for(client, Furniture)
         assert (flagged.body, flagged.furniture, wait_for(client, Skeleton).body) == (1, True, 1)
 
