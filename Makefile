@@ -49,7 +49,7 @@ test-camera: .venv-camera/has-test
 	@touch $@
 
 .venv/pyvenv.cfg:
-	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'posewords needs Python 3.11 or later: try make PYTHON=python3.11')"
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 10) and 'posewords needs Python 3.10 or later: try make PYTHON=python3.10')"
 	$(PYTHON) -m venv .venv
 
 .venv/has-product: pyproject.toml | .venv/pyvenv.cfg

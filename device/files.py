@@ -4,19 +4,19 @@ import io
 import math
 import os
 import tempfile
-import tomllib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+import tomli
 from charset_normalizer import from_bytes
 
 from .skeleton import InputError
 
 PRIVATE = 0o600  # the mode of every file that tells of people: for its owner alone
 MAX_TOML = 100_000  # characters
-MAX_DOTS = 250  # on a line: tomllib's memory grows with the square of a dotted key's parts
+MAX_DOTS = 250  # on a line: tomli's memory grows with the square of a dotted key's parts
 
 _BLOCK = 2**14  # bytes
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken
@@ -84,7 +84,7 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     if len(text) > MAX_TOML or any(line.count(".") > MAX_DOTS for line in text.split("\n")):
         raise InputError(f"{path}: expected TOML of at most {MAX_TOML:,} characters, and {MAX_DOTS} dots on a line")
     try:
-        tables = tomllib.loads(text)
+        tables = tomli.loads(text)
         repr(tables)  # fails for numbers and nesting that no message could show
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: expected TOML, with lines such as key = 'text': {str(error)[:200]}") from None

@@ -1,12 +1,12 @@
 """Maps each sensor's joints, units and axes onto ours. The layouts themselves are data: see layouts.toml."""
 
 import math
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tomli
 from numpy.typing import ArrayLike, NDArray
 
 from .skeleton import JOINTS, OTHER_SIDE, Body, BodyId, InputError, Native, brief
@@ -187,7 +187,7 @@ def _in_words(shape: tuple[int, ...]) -> str:
 
 
 def _load() -> dict[str, Layout]:
-    tables = tomllib.loads(Path(__file__).with_name("layouts.toml").read_text(encoding="utf-8"))
+    tables = tomli.loads(Path(__file__).with_name("layouts.toml").read_text(encoding="utf-8"))
     whole: dict[str, Any] = {}
     for name, table in tables.items():
         whole[name] = whole.get(table.pop("like", None), {}) | table

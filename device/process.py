@@ -19,10 +19,12 @@ from typing import IO, Any, cast
 _UNREAD = 16  # messages, after which a child waits for its parent
 _KILL_SECONDS = 2.0  # to wait for a killed child: one that is stuck in a driver cannot be killed
 
-# Ctrl-C is for the parent. The priority is lowered before any library loads.
+# The path is set first, so that no file in the working folder passes for a module. Ctrl-C is for the parent. The
+# priority is lowered before any library loads.
 _START = (
-    "import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); getattr(os, 'nice', int)(int(sys.argv[1])); "
-    f"sys.path[:] = sys.argv[3:]; from {__name__} import Parent; Parent(float(sys.argv[2])).run()"
+    "import sys; sys.path[:] = sys.argv[3:]; import os, signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+    "getattr(os, 'nice', int)(int(sys.argv[1])); "
+    f"from {__name__} import Parent; Parent(float(sys.argv[2])).run()"
 )
 _LOW_PRIORITY = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)  # on Windows
 
@@ -43,7 +45,7 @@ class Child(subprocess.Popen[bytes]):
         grace: float = 0.0,
         keep_log: bool = False,
     ) -> None:
-        command = [sys.executable, "-P", "-c", _START, str(niceness), str(grace), *map(str, sys.path)]
+        command = [sys.executable, "-c", _START, str(niceness), str(grace), *map(str, sys.path)]
         pipe, priority = subprocess.PIPE, _LOW_PRIORITY if niceness else 0
         super().__init__(
             command, stdin=pipe, stdout=pipe, stderr=pipe if keep_log else None, env=env, creationflags=priority

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Collection
-from typing import Self
 
 from msgspec.structs import replace
+from typing_extensions import Self
 
 from ..device.skeleton import BodyId, InputError
 from .catalog import retention

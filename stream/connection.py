@@ -6,9 +6,10 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import zmq
+from typing_extensions import Self
 from zmq.utils.monitor import parse_monitor_message
 
 from ..device.skeleton import InputError

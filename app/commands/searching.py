@@ -1,7 +1,7 @@
 """Commands that find stored episodes: by search, by suggestion, and one to write out."""
 
 from collections.abc import Iterator
-from datetime import UTC, tzinfo
+from datetime import timezone, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -127,7 +127,7 @@ def write_clip(card: Reply, clip: Clip, out: Path, overwrite: bool) -> None:
 
 def _csv_row(card: Reply, zone: tzinfo | None) -> Reply:
     start, end = local(card["utc"], zone), local(card["utc"] + card["seconds"], zone)
-    return card | {"utc": start.astimezone(UTC).replace(tzinfo=None), "local_start": start, "local_end": end}
+    return card | {"utc": start.astimezone(timezone.utc).replace(tzinfo=None), "local_start": start, "local_end": end}
 
 
 def _belonging(card: Reply) -> str:

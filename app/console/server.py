@@ -4,12 +4,14 @@ import asyncio
 import os
 import socket
 import threading
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote
 
 from aiohttp import web
+from typing_extensions import Self
 
 from ...device import InputError
 from ...models.teaching.interface import Reply
@@ -51,8 +53,7 @@ class Console:
             web.get("/api/events", self._events, allow_head=False),
             web.static("/", STATIC),  # for addresses relative to the page
         ])  # fmt: skip
-        self._stop = asyncio.Event()
-        self._loop = asyncio.new_event_loop()
+        self._stop: Future[None] = Future()
         self._thread = threading.Thread(target=self._run, name="posewords-console", daemon=True)
 
     def __enter__(self) -> Self:
@@ -60,19 +61,18 @@ class Console:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._loop.call_soon_threadsafe(self._stop.set)
+        self._stop.set_result(None)
         self._thread.join()
         self._commands.close()
 
     def _run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._serve())
+        asyncio.run(self._serve())
 
     async def _serve(self) -> None:
         runner = web.AppRunner(self._app, handler_cancellation=True, shutdown_timeout=0.05, access_log=None)
         await runner.setup()
         await web.SockSite(runner, self._socket).start()
-        await self._stop.wait()
+        await asyncio.wrap_future(self._stop)
         await runner.cleanup()
 
     async def _page(self, _: web.Request) -> web.StreamResponse:
@@ -95,13 +95,12 @@ class Console:
         if len(self._relay.listeners) >= MAX_LISTENERS:
             return _json(refusal("busy", f"{MAX_LISTENERS} pages are open already"), 503)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-        with self._relay.listen() as batches, suppress(ConnectionError, TimeoutError):
+        with self._relay.listen() as batches, suppress(ConnectionError, asyncio.TimeoutError):
             await response.prepare(request)
             await response.write(b"retry: 1000\n\n")
             while True:
                 batch = await batches.get()
-                async with asyncio.timeout(_STALLED):
-                    await response.write(f"data: {batch}\n\n".encode())
+                await asyncio.wait_for(response.write(f"data: {batch}\n\n".encode()), _STALLED)
         if request.transport:
             request.transport.abort()
         return response

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from ...device import InputError
+from ...device.iso_time import iso_seconds
 from ...models.diary.days import zone_named
 from .common import Command
 
@@ -39,8 +40,7 @@ def moment(text: str, now: datetime, *, end: bool = False, since: str | None = N
     if (seconds := _ago(words)) is not None:
         return now.timestamp() - seconds
     if not (found := _DAY_AND_CLOCK.fullmatch(words)):
-        given = datetime.fromisoformat(words.upper())
-        return given.replace(tzinfo=given.tzinfo or now.tzinfo).timestamp()
+        return iso_seconds(words.upper(), now.tzinfo)
     named, hour, minute, second, half = found.groups()
     since = _tidy(since or "now")
     relative = since == "now" or _ago(since) is not None

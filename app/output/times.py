@@ -2,14 +2,14 @@
 
 import math
 from bisect import bisect_right
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import datetime, time, timedelta, timezone, tzinfo
 
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)  # seconds
 
 
 def local(utc: float, zone: tzinfo | None) -> datetime:
     """To the second, and with its offset."""
-    return datetime.fromtimestamp(round(utc), UTC).astimezone(zone)
+    return datetime.fromtimestamp(round(utc), timezone.utc).astimezone(zone)
 
 
 def duration(seconds: float) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from html import escape
 from itertools import pairwise
 
@@ -88,7 +88,7 @@ def _lane(lane: list[EpisodeRecord], names: Mapping[int, str | None]) -> str:
         caption = text(name) if name and width > 0.08 else id if width > 0.025 else ""
         place = f"{colour(id)};left:{start / span:.2%};width:{width:.2%}"
         blocks.append(f'<a href="#a{id}" title="{hint}" style="{place}">{caption}</a>')
-    stored = f"{datetime.fromtimestamp(first.utc, UTC):%Y-%m-%d %H:%M} UTC"
+    stored = f"{datetime.fromtimestamp(first.utc, timezone.utc):%Y-%m-%d %H:%M} UTC"
     return (
         f'<div class="lane"><div class="ends"><span>{text(first.sensor)} <small>body {text(first.body)}</small></span>'
         f"<small>{count(len(lane), 'episode')} over {duration(span)} · stored {stored}</small></div>"

@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import lru_cache, partial
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
+from ..iso_time import iso_seconds
 from ..skeleton import BodyId, InputError
 from .cells import from_cell
 from .columns import CONFIDENCE, WHOLE, Columns, Places, by_header
@@ -201,8 +201,7 @@ def time_in(table: Table, line: int, cell: str, tick: float = 1.0) -> float:
 def _clock_time(text: str) -> float:
     """Seconds from an ISO date and time, or from 12:30:05.25, or else NaN. Other dates are ambiguous, and unused."""
     with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return iso_seconds(text)
     date, _, time = text.rpartition(" ")
     if (match := _TIME_OF_DAY.fullmatch(time)) and (not date or _DATE.fullmatch(date)):
         return 3600 * float(match[1] or 0) + 60 * float(match[2]) + float(match[3].replace(",", "."))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..files import located, open_text
+from ..iso_time import iso_seconds
 from ..layouts import LAYOUTS, Layout
 from ..skeleton import InputError, brief
 from .json_frames import Record, frames_in
@@ -210,7 +210,6 @@ def _number(value: Any) -> float | None:
     value = value[0] if isinstance(value, list) and len(value) == 1 else value
     with suppress(TypeError, ValueError, OverflowError):
         if isinstance(value, str) and ":" in value:
-            moment = datetime.fromisoformat(value)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            return iso_seconds(value)
         return float(value) if abs(float(value)) < 2**64 else None
     return None

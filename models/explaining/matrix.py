@@ -1,11 +1,12 @@
 """One form for a feature matrix, whether it came dense or sparse."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
+from typing_extensions import Self
 
 from ...device.skeleton import InputError
 

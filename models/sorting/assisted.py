@@ -8,10 +8,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import Self
 
 from ...device.skeleton import Floats, InputError
 

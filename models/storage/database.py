@@ -21,7 +21,18 @@ HOW_TO_RESTORE = (
     "to go on, move it and any -journal file beside it away, and put a copy from `posewords backup` in its place, "
     "or none to start afresh"
 )
-_APPLICATION_ID = int.from_bytes(b"PsWd")
+_APPLICATION_ID = int.from_bytes(b"PsWd", "big")
+# SQLite's messages for trouble with the disk, rather than with what the file holds. Python 3.10 gives no error codes.
+_UNOPENED = "unable to open database file"
+_DISK_TROUBLE = (
+    _UNOPENED,
+    "is locked",
+    "locking protocol",
+    "disk I/O",
+    "disk is full",
+    "readonly",
+    "permission denied",
+)
 _TABLES = {
     "settings": "id TEXT PRIMARY KEY, value",
     "clusters": "id INTEGER PRIMARY KEY, uid INTEGER, name TEXT, pinned INTEGER, gone INTEGER, heir INTEGER, "
@@ -207,8 +218,7 @@ class Database:
                 yield self._db
         except (sqlite3.Error, OSError, InputError) as error:
             self._failed = True
-            unopened = getattr(error, "sqlite_errorname", "") == "SQLITE_CANTOPEN"
-            hint = " (is it gone, or its folder read-only or full?)" if unopened else ""
+            hint = " (is it gone, or its folder read-only or full?)" if _UNOPENED in str(error) else ""
             raise SaveError(f"{self._name}: could not save the model: {error}{hint}") from None
 
     @contextmanager
@@ -216,8 +226,7 @@ class Database:
         try:
             yield
         except (sqlite3.DatabaseError, OSError, UnicodeError) as error:
-            unfit = getattr(error, "sqlite_errorname", "SQLITE_ERROR") == "SQLITE_ERROR"  # such as a missing table
-            if isinstance(error, OSError) or (isinstance(error, sqlite3.OperationalError) and not unfit):
+            if isinstance(error, OSError) or any(words in str(error) for words in _DISK_TROUBLE):
                 raise InputError(f"{self._name}: {failure}: {error}") from None
             raise InputError(f"{self._name}: damaged, or not a posewords model ({error}); {HOW_TO_RESTORE}") from None
 

@@ -2,9 +2,9 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Self
 
 import msgspec
+from typing_extensions import Self
 
 from ...device.skeleton import Pose
 

@@ -7,9 +7,10 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import Any, Self
+from typing import Any
 
 import zmq
+from typing_extensions import Self
 
 from ...device import InputError, Source
 from ...device.formats.mcap_file import Recorder

@@ -108,7 +108,7 @@ from pathlib import Path
 from posewords.models.storage.database import Database
 file = Database(Path(sys.argv[1]), writable=True)
 for n in itertools.count():
-    file.write({("summaries", id): (n.to_bytes(4) * 2000,) for id in range(100, 200)})
+    file.write({("summaries", id): (n.to_bytes(4, "big") * 2000,) for id in range(100, 200)})
     if not n:
         print(flush=True)
 """

@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from datetime import UTC, date, datetime
+from datetime import date, datetime, timezone
 from itertools import count, pairwise
 from zoneinfo import ZoneInfo
 
@@ -158,7 +158,7 @@ def test_days_are_those_of_the_zone():
         assert (found["until"] - found["since"], found["zone"]) == (hours * HOUR, "Europe/Berlin")
     found = ask(datetime(2025, 3, 10, 22), date(2025, 3, 11), zone="Europe/Berlin")
     assert (found["since"], found["until"]) == (at(10, 22), at(12))
-    assert ask(until=datetime(2025, 3, 10, 23, tzinfo=UTC), zone="Europe/Berlin")["since"] == at(10)
+    assert ask(until=datetime(2025, 3, 10, 23, tzinfo=timezone.utc), zone="Europe/Berlin")["since"] == at(10)
     assert ask()["since"] == datetime.combine(date.today(), datetime.min.time()).timestamp()
 
 
