@@ -205,6 +205,7 @@ class Client(Subscriber, Closeable, Teaching):
 
     def _await_event(self, deadline: float) -> bool:
         while not self._ready:
+            self._on_idle()
             overdue = self._heard + HEARTBEAT + self.timeout
             quiet = self._heard if self._linked else max(self._heard, self._dialed)
             wake = min(overdue, quiet + protocol.LINK_TIMEOUT)

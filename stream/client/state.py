@@ -86,6 +86,7 @@ class Subscriber:
         self._welcome_due = False  # whether the transport should ask for another
         self._disconnected: set[int] = set()  # episodes whose callbacks have had that end
         self._checked: set[str] = set()  # names that were looked up
+        self._on_idle: Callable[[], None] = lambda: None  # a rehearsal's; called when all that has arrived is handled
 
     def on_start(self, activity: str | int, callback: Callable[[Episode], object]) -> None:
         """Call back once for each episode of an activity, given by name or cluster id, when it starts.
