@@ -12,6 +12,7 @@ from ..device.skeleton import Floats
 MOST_FRAMES = 600  # in a stored episode: 20 seconds at 30 frames a second
 BREAK_SECONDS = 2.0  # without a frame, after which a recording counts as broken off
 _PACKED = np.dtype([("time", "<f4"), ("origin", "<f4", (3,)), ("joints", "<f2", (15, 3))])
+FRAME_BYTES = _PACKED.itemsize
 
 
 class Clip(NamedTuple):

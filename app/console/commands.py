@@ -8,7 +8,8 @@ from ...models.teaching.interface import Reply, Teaching
 from ...stream import Client, ServiceError, ServiceTimeout
 from .encoding import preview
 
-_TEACHING = {name for name in vars(Teaching) if not name.startswith("_")} - {"command", "teach_all"}
+_NOT_FOR_PAGES = {"command", "teach_all", "export_names", "import_names"}
+_TEACHING = {name for name in vars(Teaching) if not name.startswith("_")} - _NOT_FOR_PAGES
 OPS = sorted(_TEACHING | {"keep", "status", "state", "freeze"})
 AT_ONCE, MAX_WAITING = 16, 256
 PATIENCE = 2.0  # seconds of silence after which the service counts as gone

@@ -7,14 +7,17 @@ import numpy as np
 from ...device.names import tidy
 from ...device.skeleton import InputError, brief
 from ..catalog.catalog import Catalog
+from ..catalog.records import NameSettings
 from ..episodes import MOST_FRAMES, Clip
 from ..postures.featurizer import Featurizer
 from ..postures.flat import in_metres
 from ..postures.smoothing import FEWEST_SEEN
+from ..validation import within
 from .interface import Which
 
 LONGEST_NAME = 100
 MOST_RESULTS = 500
+_RANGES = {"sensitivity": (0.25, 4), "hold": (0, 60), "cooldown": (0, 3600)}
 
 
 def checked_name(name: object) -> str:
@@ -23,6 +26,12 @@ def checked_name(name: object) -> str:
     if not 0 < len(own) <= LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in own):
         raise InputError(f"name: expected 1 to {LONGEST_NAME} printable characters, got {brief(name)}")
     return own
+
+
+def checked_settings(settings: NameSettings) -> NameSettings:
+    for key, limits in _RANGES.items():
+        within(key, getattr(settings, key), *limits)
+    return settings
 
 
 def checked_example(name: str, times: list[float], joints: bytes, moving: bool = False) -> tuple[str, Clip]:

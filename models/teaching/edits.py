@@ -8,14 +8,13 @@ from ...device.skeleton import InputError
 from ..catalog.records import EpisodeRecord
 from ..transaction import Transaction
 from ..validation import within
-from .arguments import checked_name, find, find_group, find_stored
+from .arguments import checked_name, checked_settings, find, find_group, find_stored
 from .interface import Reply, Which
 from .runner import OperationRunner, Steps
 
 EXAMPLES_FROM_NAMING = 5  # these never expire
 _RECENT = 60  # episodes from which they are chosen
 _DESCRIBED_BY = 40  # episodes
-_RANGES = {"sensitivity": (0.25, 4), "hold": (0, 60), "cooldown": (0, 3600)}
 
 
 def name(runner: OperationRunner, cluster: Which, name: str | None) -> Steps[Reply]:
@@ -42,9 +41,7 @@ def configure(
     catalog, id = runner.catalog, find_group(runner.catalog, group)
     given = {"kind": kind, "sensitivity": sensitivity, "hold": hold, "cooldown": cooldown, "other_hand": other_hand}
     changes = {key: None if value == "auto" else value for key, value in given.items() if value is not None}
-    settings = catalog.clusters[id].settings._replace(**changes)
-    for key, limits in _RANGES.items():
-        within(key, getattr(settings, key), *limits)
+    settings = checked_settings(catalog.clusters[id].settings._replace(**changes))
     with runner.editing(f"configuring {catalog.name_of(id)}") as edit:
         catalog.configure(id, settings)
     return (yield from done(runner, edit, id)) | {"settings": settings._asdict()}

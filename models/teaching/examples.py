@@ -1,6 +1,7 @@
 """The operations that add examples: `teach`, `demonstrate` and `keep`."""
 
 import uuid
+from typing import TypeVar
 
 from ...device.skeleton import BodyId, InputError, brief
 from ..episodes import Clip
@@ -16,7 +17,7 @@ from .watching import watch
 
 MOST_UPLOADED = 1_000_000  # frames that wait for the last part of their upload
 
-Example = tuple[str, Clip]
+About = TypeVar("About")
 
 
 def teach(
@@ -58,7 +59,9 @@ def keep(runner: OperationRunner, take: str) -> Steps[Reply]:
     return (yield from _teach_watched(runner, *runner.state.recent.takes[take], take))
 
 
-def gathered(runner: OperationRunner, clips: list[Example], upload: str, part: int, parts: int) -> list[Example] | None:
+def gathered(
+    runner: OperationRunner, clips: list[tuple[About, Clip]], upload: str, part: int, parts: int
+) -> list[tuple[About, Clip]] | None:
     """Clips that do not fit in one message come in `parts`, in order, under one id. The last part gives them all."""
     earlier, _ = runner.uploads.pop(upload, ([], 0))
     if within("part", part, 1, parts) != len(earlier) + 1:

@@ -13,6 +13,7 @@ from typing_extensions import Self
 
 from ..diary.days import Moment, seconds_of, zone_named
 from ..episodes import Clip, pieces, unbroken
+from .exported import in_parts
 
 Reply = dict[str, Any]
 Which = int | str  # a cluster's id, or its name in any letter case
@@ -157,6 +158,32 @@ class Teaching(ABC):
         filters = {"sensor": sensor, "body": body, "since": since, "until": until}
         return self.command("preview_erase", episodes=listed, everything=everything, keep_taught=keep_taught, **filters)
 
+    def export_names(self, names: Which | Iterable[Which] | None = None, *, odds_and_ends: bool = False) -> Reply:
+        """All taught names or some, with their settings, examples and wrong starts, for another's `import_names`.
+
+        Nothing says who was seen, when or by which sensor. The `odds_and_ends` are included only if asked for.
+        """
+        query = {"only": _chosen(names), "odds_and_ends": odds_and_ends}
+        first = page = self.command("export_names", **query)
+        episodes = list(first["episodes"])
+        while page["next"] is not None:
+            page = self.command("export_names", after=page["next"], edition=first["edition"], **query)
+            episodes += page["episodes"]
+        return {key: first[key] for key in ("names", "without_examples", "withheld")} | {"episodes": episodes}
+
+    def import_names(
+        self, exported: Reply, names: str | Iterable[str] | None = None, *,
+        existing: Literal["join", "replace", "skip"] = "join",
+    ) -> Reply:  # fmt: skip
+        """Take all or some of the names that `export_names` gave, as one step. Taking them again changes nothing.
+
+        A name that is `existing` here gains the examples, or is replaced by the one given, or is left as it is.
+        """
+        parts = [{"episodes": own} for own in in_parts(exported)]
+        parts.append({"names": exported["names"], "only": _chosen(names), "existing": existing})
+        upload = {"upload": uuid.uuid4().hex, "parts": len(parts)}
+        return [self.command("import_names", part=n, **upload, **own) for n, own in enumerate(parts, 1)][-1]
+
     def episodes(
         self, words: str | None = None, *, like: int | None = None, since: float | None = None,
         until: float | None = None, cluster: Which | None = None,
@@ -259,3 +286,7 @@ class Take(dict[str, Any]):
 
 def _listed(episodes: Episodes) -> list[int]:
     return list(episodes) if isinstance(episodes, Iterable) else [episodes]
+
+
+def _chosen(names: Which | Iterable[Which] | None) -> list[Which] | None:
+    return None if names is None else [names] if isinstance(names, int | str) else list(names)

@@ -14,6 +14,8 @@ from .arguments import MOST_RESULTS, find, find_group, find_stored
 from .corrections import nothing, wrong
 from .erasing import erase, preview_erase
 from .examples import demonstrate, keep, teach
+from .exporting import export_names
+from .importing import import_names
 from .interface import Reply, Which
 from .monitoring import acknowledge, alarms, diary, normal
 from .reclustering import recluster
@@ -67,12 +69,12 @@ CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
     operation.__name__: operation for operation in (
         edits.name, edits.configure, teach, demonstrate, keep, cancel, wrong, nothing, edits.place, edits.unplace,
         edits.reject, edits.accept, edits.combine, edits.split, edits.forget, recluster, edits.undo, edits.redo, erase,
-        acknowledge, normal,
+        acknowledge, normal, import_names,
     )
 }  # fmt: skip
 OPERATIONS = CHANGES | {
     "clusters": _clusters, "steps": _steps, "suggest": _suggest, "episodes": _episodes, "clip": _clip,
-    "preview_erase": preview_erase, "alarms": alarms, "diary": diary,
+    "preview_erase": preview_erase, "alarms": alarms, "diary": diary, "export_names": export_names,
 }  # fmt: skip
 
 
@@ -82,4 +84,5 @@ def operate(runner: OperationRunner, op: str, arguments: Mapping[str, Any]) -> S
         raise InputError(f"op: expected one of {', '.join(OPERATIONS)}, got {op!r}")
     if runner.state.closed and runner.state.store.path:
         raise InputError(f"{runner.state.store.path}: the model is closed")
-    return (yield from checked(OPERATIONS[op], arguments, runner, strict=op in (*CHANGES, "preview_erase")))
+    strict = op in (*CHANGES, "preview_erase", "export_names")  # a mistyped `only` must not hand out every name
+    return (yield from checked(OPERATIONS[op], arguments, runner, strict=strict))
