@@ -2,7 +2,8 @@ from .client.blocking import Client
 from .client.sender import Sender
 from .events import End, Gap, Restart, Skeleton, Status
 from .protocol import ServiceError, ServiceTimeout
-from .rehearsal import Rehearsal, Transcript
+from .rehearsing.rehearsal import Rehearsal
+from .rehearsing.transcript import Transcript
 from .server.service import Service
 
 __all__ = [
