@@ -1,4 +1,4 @@
-"""Our recordings: MCAP files with a channel for each sensor and a JSON message for each frame.
+"""Our recordings: MCAP files with a JSON message for each frame and each event, and scenes for a viewer.
 
 docs/formats.md describes the format, and mcap_reader.py reads it. The `mcap` library is imported only when needed.
 """
@@ -7,10 +7,11 @@ import math
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,10 +19,13 @@ import numpy as np
 from ..dating import StreamClock
 from ..files import PRIVATE, file_errors
 from ..layouts import LAYOUTS
-from ..skeleton import Body, Frame, InputError, Native, Pose
+from ..skeleton import Body, Frame, InputError, Native
+from . import mcap_events
+from .mcap_scene import SCENE, Scene
+from .mcap_schemas import FRAME, Schema, nanoseconds
 from .series import Series
 
-VERSION = 1
+VERSION = 2
 SMALLEST_CAP = 10_000  # bytes
 
 MAGIC = b"\x89MCAP0\r\n"
@@ -31,21 +35,17 @@ _OPENING_AT = len(MAGIC) + 9  # after the header's opcode and length
 _INTERVAL = 0.5  # seconds of frames in a chunk, and between two syncs to the disk
 _SHARE_OF_A_FILE, _LONGEST_FILE = 0.1, 86_400.0  # of the time for which frames are kept; and in seconds
 
-_to_json = msgspec.json.Encoder(enc_hook=lambda numbers: numbers.tolist()).encode  # NaN becomes null
-_NUMBERS = {"type": "array", "items": {"type": ["number", "null"]}}
-_BODY = {
-    "id": {"type": ["integer", "string"]},
-    "layout": {"type": "string"},
-    "joints": {"type": "array", "items": _NUMBERS},
-    "confidence": _NUMBERS,
-}
-_FRAME = {
-    "time": {"type": "number"},
-    "bodies": {"type": "array", "items": {"type": "object", "properties": _BODY}},
-    "up": _NUMBERS,
-    "pose": {"type": "object", "properties": {key: {"type": "number"} for key in Pose._fields}},
-}
-_SCHEMA = _to_json({"type": "object", "properties": _FRAME})
+_encode = msgspec.json.Encoder(enc_hook=lambda numbers: numbers.tolist()).encode  # NaN becomes null
+
+
+class _Message(NamedTuple):
+    """Only a frame has a `sensor`."""
+
+    topic: str
+    schema: Schema
+    utc: float
+    data: bytes
+    sensor: str | None = None
 
 
 def find(path: Path) -> Path | None:
@@ -56,11 +56,11 @@ def find(path: Path) -> Path | None:
 
 
 class Recorder(AbstractContextManager["Recorder"]):
-    """Writes frames to a new MCAP file, and syncs it to the disk twice a second. No file is ever overwritten.
+    """Writes frames and their events to a new MCAP file, and syncs it twice a second. No file is ever overwritten.
 
         with Recorder("kitchen.mcap") as recorder:
             for frame in frames:
-                recorder.write(frame)
+                recorder.write(frame, recognizer.update(frame))  # the events may be left out
 
     With `max_bytes`, it goes on in kitchen.0002.mcap and so on before a file would pass that size, and continues a
     series that is already there. With `keep_files` too, the oldest go once the series would outgrow so many full files.
@@ -82,6 +82,8 @@ class Recorder(AbstractContextManager["Recorder"]):
         self._part: _Part | None = None
         self._unreported: InputError | None = None
         self._clocks: dict[str, StreamClock] = {}  # for each sensor
+        self._scenes = defaultdict[str, Scene](Scene)
+        self._latest: float | None = None  # the date of the last frame
         with suppress(InputError) if resume else nullcontext(), self._writing():
             self._begin(self._series.next_path() if resume or max_bytes else self._path)
         self._syncing = threading.Thread(target=self._keep_syncing, name="posewords-sync", daemon=True)
@@ -92,27 +94,28 @@ class Recorder(AbstractContextManager["Recorder"]):
         """The file that is being written, or was last."""
         return self._path
 
-    def write(self, frame: Frame) -> None:
-        """Add a frame. A failure, such as a full disk, raises InputError and ends the file, which still replays.
+    def write(self, frame: Frame, events: Iterable[Any] = ()) -> None:
+        """Add a frame, and the events that a recognizer made of it.
 
-        The next frame then begins the next file of the series.
+        A failure, such as a full disk, raises InputError and ends the file, which still replays. The next frame then
+        begins the next file of the series.
         """
-        if self._closed.is_set():
-            raise InputError(f"{self.path}: the recorder is closed")
-        data = _message(frame)
+        data, events, sensor = _frame(frame), list(events), _storable(frame.sensor)
         clock = self._clocks.get(frame.sensor) or self._clocks.setdefault(frame.sensor, StreamClock(frame))
         clock.take(frame)
-        utc = frame.time + clock.offset
-        with self._writing():
-            self._report()
-            part, cap = self._part, self._max_bytes
-            if part and cap and part.messages and part.size_with(frame.sensor, data) > cap:
-                self._finish()
-                self._series.filled(part.path)
-            part = self._part or self._begin(self._series.next_path())
-            self._series.make_room(part.path, part.size_with(frame.sensor, data))
-            part.add(frame.sensor, utc, data)
-            self.frames += 1
+        utc = self._latest = frame.time + clock.offset
+        messages = [message for event in events for message in _of_event(event, utc)]
+        activities = {event.body: event for event in events if event.topic == "activity"}
+        if scene := self._scenes[sensor].update(frame, utc, clock.pace.gap, activities):
+            messages.append(_Message(f"/scene/{sensor}", SCENE, utc, _to_json(scene)))
+        self._add([*messages, _Message(f"/posewords/{sensor}", FRAME, utc, data, sensor)])
+
+    def write_events(self, events: Iterable[Any]) -> None:
+        """Add events that no frame caused. They are dated by their sensor's last frame, or else by the last of all."""
+        for event in events:
+            clock = self._clocks.get(getattr(event, "sensor", ""))
+            if (utc := clock.time + clock.offset if clock else self._latest) is not None:
+                self._add(_of_event(event, utc))
 
     def expire(self, now: float, seconds: float) -> None:
         """Delete the series' files whose last frames are so old. To that end, the open file is ended in good time."""
@@ -137,6 +140,24 @@ class Recorder(AbstractContextManager["Recorder"]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _add(self, messages: list[_Message]) -> None:
+        """They stay together in one file."""
+        if self._closed.is_set():
+            raise InputError(f"{self.path}: the recorder is closed")
+        if not messages:
+            return
+        with self._writing():
+            self._report()
+            part, cap = self._part, self._max_bytes
+            if part and cap and part.frames and part.size_with(messages) > cap:
+                self._finish()
+                self._series.filled(part.path)
+            part = self._part or self._begin(self._series.next_path())
+            self._series.make_room(part.path, part.size_with(messages))
+            for message in messages:
+                part.add(message)
+                self.frames += message.sensor is not None
+
     @contextmanager
     def _writing(self) -> Iterator[None]:
         """Nothing may follow a failed write in its file, which would bury half of a chunk there."""
@@ -145,7 +166,7 @@ class Recorder(AbstractContextManager["Recorder"]):
                 yield
             except OSError as error:
                 if part := self._part:
-                    self._part, self.frames = None, self.frames - (part.messages - part.flushed)
+                    self._part, self.frames = None, self.frames - (part.frames - part.flushed)
                     part.close()
                     self._series.finished(part.path)
                 self.error = f"{self.path}: {error.strerror or error}"
@@ -173,7 +194,7 @@ class Recorder(AbstractContextManager["Recorder"]):
 
     def _finish(self) -> None:
         if part := self._part:
-            if part.messages:
+            if part.frames:
                 part.finish()
                 self.error = None
             part.close()
@@ -182,7 +203,7 @@ class Recorder(AbstractContextManager["Recorder"]):
 
 
 class _Part:
-    """One file, which replays by itself. `flushed` of its `messages` have left our memory, and the first `began`."""
+    """One file, which replays by itself. `flushed` of its `frames` have left our memory, and `began` is its start."""
 
     def __init__(self, path: Path) -> None:
         from mcap.writer import Writer
@@ -191,49 +212,52 @@ class _Part:
             self.file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE))  # noqa: SIM115
         except FileExistsError:
             raise OSError("the file exists, and a recording never overwrites one") from None
-        self.path, self.messages, self.flushed = path, 0, 0
+        self.path, self.frames, self.flushed = path, 0, 0
         self.began: float | None = None
         self._writer = Writer(self.file)
+        self._schemas: dict[Schema, int] = {}
         self._channels: dict[str, int] = {}
         self._chunk_began: dict[str, float] = {}
-        self._synced = 0
+        self._unsynced = False
         # Upper bounds on what is still to be written: the open chunk, and the summary that ends the file.
-        self._pending, self._summary = len(_SCHEMA) + 100, len(_SCHEMA) + 500
+        self._pending, self._summary = 0, 500
 
     def start(self) -> None:
         self._writer.start(_PROFILE)
         self.file.flush()
-        self._schema = self._writer.register_schema("posewords.Frame", "jsonschema", _SCHEMA)
 
-    def size_with(self, sensor: str, data: bytes) -> int:
-        """No less than the file's size, if it were finished after one more message."""
-        return self.file.tell() + self._pending + self._summary + len(data) + 2 * _overhead(sensor) + 500
+    def size_with(self, messages: list[_Message]) -> int:
+        """No less than the file's size, if it were finished after these messages."""
+        new = {each.topic: _overhead(each) for each in messages if each.topic not in self._channels}
+        more = sum(len(each.data) + 300 for each in messages) + 2 * sum(new.values())
+        return self.file.tell() + self._pending + self._summary + more + 200
 
-    def add(self, sensor: str, utc: float, data: bytes) -> None:
-        if sensor not in self._channels:
-            about = {"sensor": _storable(sensor), "version": str(VERSION)}
-            topic = f"/posewords/{about['sensor']}"
-            self._channels[sensor] = self._writer.register_channel(topic, "json", self._schema, about)
-            self._pending += _overhead(sensor)
-            self._summary += _overhead(sensor)
-        if abs(utc - self._chunk_began.get(sensor, utc)) >= _INTERVAL:
+    def add(self, message: _Message) -> None:
+        topic, schema, utc, data, sensor = message
+        if abs(utc - self._chunk_began.get(topic, utc)) >= _INTERVAL:
             self._close_chunk()
-        if sensor not in self._chunk_began:
-            self._chunk_began[sensor] = utc
-            self._pending += 150
-            self._summary += 100
-        nanoseconds = int(min(max(utc * 1e9, 0), 2**63))
-        self._writer.add_message(self._channels[sensor], nanoseconds, data, nanoseconds)
+        if topic not in self._channels:
+            if schema not in self._schemas:
+                self._schemas[schema] = self._writer.register_schema(schema.name, "jsonschema", schema.data)
+            about = {} if sensor is None else {"sensor": sensor, "version": str(VERSION)}
+            self._channels[topic] = self._writer.register_channel(topic, "json", self._schemas[schema], about)
+            self._pending += _overhead(message)
+            self._summary += _overhead(message)
+        if topic not in self._chunk_began:
+            self._pending += 20 if self._chunk_began else 150
+            self._summary += 10 if self._chunk_began else 100
+            self._chunk_began[topic] = utc
+        self._writer.add_message(self._channels[topic], nanoseconds(utc), data, nanoseconds(utc))
         self._pending += len(data) + 50
-        self.messages += 1
-        self.began = self.began or time.monotonic()
+        self.frames += sensor is not None
+        self.began, self._unsynced = self.began or time.monotonic(), True
 
     def sync(self) -> bool:
         """Returns whether there was anything to bring to the disk."""
-        if due := self._synced != self.messages:
+        if due := self._unsynced:
             self._close_chunk()
             os.fsync(self.file.fileno())
-            self._synced = self.messages
+            self._unsynced = False
         return due
 
     def finish(self) -> None:
@@ -252,7 +276,7 @@ class _Part:
 
     def _close_chunk(self) -> None:
         self._writer.flush()
-        self.flushed = self.messages
+        self.flushed = self.frames
         if self._chunk_began:
             self._chunk_began, self._pending = {}, 0
 
@@ -261,12 +285,33 @@ def _storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _overhead(sensor: str) -> int:
-    """An upper bound on the bytes of a channel's record, which names the sensor twice."""
-    return 100 + 12 * len(sensor)
+def _to_json(message: dict[str, Any]) -> bytes:
+    try:
+        return _encode(message)
+    except UnicodeEncodeError:  # a name from a file's name that is not UTF-8
+        return _encode(_mended(message))
 
 
-def _message(frame: Frame) -> bytes:
+def _mended(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _mended(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_mended, value))
+    return _storable(value) if isinstance(value, str) else value
+
+
+def _overhead(message: _Message) -> int:
+    """An upper bound on the bytes of its schema's record and its channel's, which may name the sensor twice."""
+    return 150 + len(message.schema.name) + len(message.schema.data) + 2 * len(message.topic.encode())
+
+
+def _of_event(event: Any, utc: float) -> list[_Message]:
+    if event.topic not in mcap_events.TOPICS:
+        return []
+    return [_Message(topic, schema, utc, _to_json(each)) for topic, schema, each in mcap_events.messages(event, utc)]
+
+
+def _frame(frame: Frame) -> bytes:
     if not all(map(math.isfinite, (frame.time, *(() if frame.up is None else frame.up), *(frame.pose or ())))):
         raise InputError(f"sensor {frame.sensor}: expected a finite time, up and pose at time {frame.time}")
     message: dict[str, Any] = {"time": float(frame.time), "bodies": [_body(body) for body in frame.bodies]}
@@ -279,7 +324,7 @@ def _message(frame: Frame) -> bytes:
 
 def _body(body: Body) -> dict[str, Any]:
     layout, joints, confidence = _native(body)
-    fields = {"id": _storable(body.id) if isinstance(body.id, str) else body.id, "layout": layout, "joints": joints}
+    fields = {"id": body.id, "layout": layout, "joints": joints}
     return fields if confidence is None else fields | {"confidence": confidence}
 
 

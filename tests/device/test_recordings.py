@@ -68,14 +68,16 @@ def test_a_newer_format_and_other_mcap_files_are_told_apart(tmp_path, monkeypatc
         writer.start("ros2")
         writer.finish()
     assert mcap_file.find(tmp_path / "bag.mcap") is None
-    monkeypatch.setattr(mcap_reader, "VERSION", 0)
-    with pytest.raises(InputError, match="got 1; upgrade posewords"):
+    monkeypatch.setattr(mcap_reader, "VERSION", 1)
+    with pytest.raises(InputError, match="got 2; upgrade posewords"):
         open_source(whole)
 
 
 def test_the_librarys_indexed_reader_finds_every_frame(whole):
     with whole.open("rb") as file:
-        assert len(list(make_reader(file, validate_crcs=True).iter_messages())) == len(FRAMES)
+        assert len(list(make_reader(file, validate_crcs=True).iter_messages(f"/posewords/{FRAMES[0].sensor}"))) == len(
+            FRAMES
+        )
 
 
 @given(share=st.floats(0.01, 0.999), zeros=st.sampled_from([0, 5, 4096]))

@@ -98,7 +98,7 @@ def test_a_commanded_pose_serves_frames_without_one_and_replay_matches_live(tmp_
 def test_a_stuck_disk_costs_recorded_frames_unless_lossless(tmp_path, routine, monkeypatch, wait_for, lossless):
     monkeypatch.setattr(recording, "MAX_UNWRITTEN", 200)
     recorder, moving = Recorder(tmp_path / "live.mcap"), threading.Event()
-    monkeypatch.setattr(recorder, "write", lambda frame: moving.wait() and Recorder.write(recorder, frame))
+    monkeypatch.setattr(recorder, "write", lambda *taken: moving.wait() and Recorder.write(recorder, *taken))
     with Service(port=0, recorder=recorder, lossless=lossless) as service, Client(service.port) as client:
         service.feed(routine, math.inf)
         wait_for(client, Status if lossless else End)
