@@ -17,8 +17,10 @@ from .reader import Array, Hints, Person, Reading, Sample
 MAX_HEADER = 2**18  # characters, which hold about a thousand joints
 
 _MOTION = re.compile(r"(?i)\sMOTION\s+Frames\s*:\s*\S+\s+Frame\s+Time\s*:\s*(\S+)")
+_REST = r"(?:[^{}\n]{0,199}[^\s{}])?"  # of a name. It ends in no space, so that spaces are matched in one way only.
 _PART = re.compile(
-    r"(?i)(?:(?:ROOT|JOINT)\s++([^{}\n]{0,200}+)|End\s+Site[^{}\n]{0,200}+)\s*+\{\s*OFFSET((?:\s+[^\s{}]+){3})"
+    rf"(?i)(?:(?:ROOT|JOINT)(?:\s+([^\s{{}}]{_REST}))?|End\s+Site{_REST})"
+    r"\s*\{\s*OFFSET((?:\s+[^\s{}]+){3})"
     r"(?:\s+CHANNELS\s+\d+((?:\s+[XYZ](?:position|rotation)){0,6}))?|\}"
 )
 _BATCH = 256  # frames
@@ -54,7 +56,7 @@ def _tree(text: str) -> list[_Joint]:
     for part in _PART.finditer(text):
         if part[0] != "}":
             parent, channels = open_ones[-1] if open_ones else None, (part[3] or "").upper().split()
-            joints.append(_Joint((part[1] or "").strip(), parent, _numbers(part[2], 3), channels))
+            joints.append(_Joint(part[1] or "", parent, _numbers(part[2], 3), channels))
             open_ones.append(len(joints) - 1)
         elif open_ones:
             open_ones.pop()
