@@ -1,3 +1,4 @@
+from .client.asynchronous import AsyncClient, AsyncTake
 from .client.blocking import Client
 from .client.sender import Sender
 from .events import End, Gap, Restart, Skeleton, Status
@@ -7,6 +8,6 @@ from .rehearsing.transcript import Transcript
 from .server.service import Service
 
 __all__ = [
-    "Client", "End", "Gap", "Rehearsal", "Restart", "Sender", "Service", "ServiceError", "ServiceTimeout", "Skeleton",
-    "Status", "Transcript",
+    "AsyncClient", "AsyncTake", "Client", "End", "Gap", "Rehearsal", "Restart", "Sender", "Service", "ServiceError",
+    "ServiceTimeout", "Skeleton", "Status", "Transcript",
 ]  # fmt: skip

@@ -13,6 +13,7 @@ from typing_extensions import Self
 
 from ..diary.days import Moment, seconds_of, zone_named
 from ..episodes import Clip, pieces, unbroken
+from .calls import call, finish
 from .exported import in_parts
 
 Reply = dict[str, Any]
@@ -24,6 +25,7 @@ class Teaching(ABC):
     """A *group* is a cluster with a name, and the episodes placed in it are its examples.
 
     A change is on disk when its method returns, and `undo` takes it back. docs/protocol.md describes the replies.
+    Each `call` is an ordinary method, except on an AsyncClient.
     """
 
     _frames_in_a_part: float = math.inf
@@ -32,34 +34,40 @@ class Teaching(ABC):
     def command(self, op: str, **arguments: Any) -> Reply:
         """Carry out one operation by its name."""
 
-    def clusters(self) -> list[Reply]:
+    @call
+    async def clusters(self) -> list[Reply]:
         """The known activities, each with at least `id`, `name` and `description`."""
-        return self.command("clusters")["clusters"]
+        return (await self._ask("clusters"))["clusters"]
 
-    def name(self, cluster: Which, name: str | None) -> Reply:
+    @call
+    async def name(self, cluster: Which, name: str | None) -> Reply:
         """Name a cluster, which makes a few of its episodes examples. A name in use joins the two; None unnames it."""
-        return self.command("name", cluster=cluster, name=name)
+        return await self._ask("name", cluster=cluster, name=name)
 
-    def configure(
+    @call
+    async def configure(
         self, group: Which, *, kind: Literal["gesture", "lasting", "auto"] | None = None,
         sensitivity: float | None = None, hold: float | None = None, cooldown: float | None = None,
         other_hand: bool | Literal["auto"] | None = None,
     ) -> Reply:  # fmt: skip
         """Change those of a name's settings that are given. "auto" leaves a choice to its examples again."""
         timing = {"hold": hold, "cooldown": cooldown}
-        return self.command(
+        return await self._ask(
             "configure", group=group, kind=kind, sensitivity=sensitivity, other_hand=other_hand, **timing
         )
 
-    def teach(self, name: str, clip: Clip) -> Reply:
+    @call
+    async def teach(self, name: str, clip: Clip) -> Reply:
         """Add one body's skeletons to a group, which is made if it is new."""
-        return self.teach_all([(name, clip)])
+        return await Teaching.teach_all.as_written(self, [(name, clip)])
 
-    def teach_all(self, examples: Iterable[tuple[str, Clip]]) -> Reply:
+    @call
+    async def teach_all(self, examples: Iterable[tuple[str, Clip]]) -> Reply:
         """As `teach`, for many pairs of a name and a clip. All are taught, as one step, or none is."""
-        return self._upload("teach", "examples", (({"name": name}, clip) for name, clip in examples))
+        return await self._upload("teach", "examples", (({"name": name}, clip) for name, clip in examples))
 
-    def demonstrate(
+    @call
+    async def demonstrate(
         self, name: str, seconds: float = 5.0, *, body: int | str | None = None, sensor: str | None = None,
         keep: bool = True,
     ) -> "Take":  # fmt: skip
@@ -68,110 +76,132 @@ class Teaching(ABC):
         With two in view, give a body's id, or "moving" for whoever moves most. Without `keep`, nothing is taught until
         the Take is kept.
         """
-        reply = self._watching("demonstrate", name=name, seconds=seconds, body=body, sensor=sensor, keep=keep)
+        reply = await self._watching("demonstrate", name=name, seconds=seconds, body=body, sensor=sensor, keep=keep)
         return Take(reply, None if keep else self)
 
-    def cancel(self, take: str | None = None) -> Reply:
+    @call
+    async def cancel(self, take: str | None = None) -> Reply:
         """Stop every demonstration that is under way and drop every take that is not kept, or only the one given."""
-        return self.command("cancel", take=take)
+        return await self._ask("cancel", take=take)
 
-    def wrong(self, episode: int | None = None, *, group: Which | None = None) -> Reply:
+    @call
+    async def wrong(self, episode: int | None = None, *, group: Which | None = None) -> Reply:
         """Say that a start was wrong: that with this id, or else the latest of any name or of one. It may be open."""
-        return self.command("wrong", episode=episode, group=group)
+        return await self._ask("wrong", episode=episode, group=group)
 
-    def nothing(
+    @call
+    async def nothing(
         self, clips: Clip | Iterable[Clip] | None = None, *, seconds: float | None = None,
         body: int | str | None = None, sensor: str | None = None,
     ) -> Reply:  # fmt: skip
         """Say that no name is in these clips of any length, or else in what someone does for the next five seconds."""
         live = {"seconds": seconds, "body": body, "sensor": sensor}
         if clips is None:
-            return self._watching("nothing", **live)
+            return await self._watching("nothing", **live)
         stretches = (part for clip in ([clips] if isinstance(clips, Clip) else clips) for part in unbroken(clip))
-        return self._upload("nothing", "clips", (({}, clip) for clip in stretches if len(set(clip.times)) > 1), **live)
+        lasting = (({}, clip) for clip in stretches if len(set(clip.times)) > 1)
+        return await self._upload("nothing", "clips", lasting, **live)
 
-    def place(self, episodes: Episodes, group: Which) -> Reply:
+    @call
+    async def place(self, episodes: Episodes, group: Which) -> Reply:
         """Put episodes in a group. A new name makes a new group."""
-        return self.command("place", episodes=_listed(episodes), group=group)
+        return await self._ask("place", episodes=_listed(episodes), group=group)
 
-    def unplace(self, episodes: Episodes) -> Reply:
+    @call
+    async def unplace(self, episodes: Episodes) -> Reply:
         """Take episodes out of their group, or back from the odds and ends."""
-        return self.command("unplace", episodes=_listed(episodes))
+        return await self._ask("unplace", episodes=_listed(episodes))
 
-    def reject(self, episodes: Episodes, group: Which | None = None) -> Reply:
+    @call
+    async def reject(self, episodes: Episodes, group: Which | None = None) -> Reply:
         """Say that episodes do not belong in a group. Without one, they belong in none: they are odds and ends."""
-        return self.command("reject", episodes=_listed(episodes), group=group)
+        return await self._ask("reject", episodes=_listed(episodes), group=group)
 
-    def suggest(self, group: Which | None = None, count: int = 10) -> Reply:
+    @call
+    async def suggest(self, group: Which | None = None, count: int = 10) -> Reply:
         """The unsorted episodes that best fit one group, or each, and in words what the sorting goes by."""
-        return self.command("suggest", group=group, count=count)
+        return await self._ask("suggest", group=group, count=count)
 
-    def accept(self, group: Which | None = None, confidence: float = 0.8) -> Reply:
+    @call
+    async def accept(self, group: Which | None = None, confidence: float = 0.8) -> Reply:
         """Place every suggestion of at least this confidence, for one group or for all."""
-        return self.command("accept", group=group, confidence=confidence)
+        return await self._ask("accept", group=group, confidence=confidence)
 
-    def combine(self, cluster: Which, into: Which) -> Reply:
+    @call
+    async def combine(self, cluster: Which, into: Which) -> Reply:
         """Make two clusters one. `into` keeps its id, and its name if it has one."""
-        return self.command("combine", cluster=cluster, into=into)
+        return await self._ask("combine", cluster=cluster, into=into)
 
-    def split(self, cluster: Which, episodes: Episodes | None = None, name: str | None = None) -> Reply:
+    @call
+    async def split(self, cluster: Which, episodes: Episodes | None = None, name: str | None = None) -> Reply:
         """Move some of a cluster's episodes to a new one: those given, or else its smaller natural half."""
-        return self.command(
+        return await self._ask(
             "split", cluster=cluster, episodes=None if episodes is None else _listed(episodes), name=name
         )
 
-    def forget(self, cluster: Which) -> Reply:
+    @call
+    async def forget(self, cluster: Which) -> Reply:
         """Remove a cluster. Its episodes stay, unsorted."""
-        return self.command("forget", cluster=cluster)
+        return await self._ask("forget", cluster=cluster)
 
-    def recluster(self) -> Reply:
+    @call
+    async def recluster(self) -> Reply:
         """Move stored episodes to the clusters that fit best, and join clusters of one activity. Examples stay."""
-        return self.command("recluster")
+        return await self._ask("recluster")
 
-    def undo(self, step: int | None = None) -> Reply:
+    @call
+    async def undo(self, step: int | None = None) -> Reply:
         """Take back the last change, whoever made it. Given a `step`, refuse if that is no longer the last."""
-        return self.command("undo", step=step)
+        return await self._ask("undo", step=step)
 
-    def redo(self, step: int | None = None) -> Reply:
+    @call
+    async def redo(self, step: int | None = None) -> Reply:
         """Make again the change that was undone last. Given a `step`, refuse if that is another."""
-        return self.command("redo", step=step)
+        return await self._ask("redo", step=step)
 
-    def steps(self) -> list[Reply]:
+    @call
+    async def steps(self) -> list[Reply]:
         """The changes that can be undone or redone, the oldest first: `id`, `description`, `utc` and `undone`."""
-        return self.command("steps")["steps"]
+        return (await self._ask("steps"))["steps"]
 
-    def erase(
+    @call
+    async def erase(
         self, episodes: Episodes | None = None, *, sensor: str | None = None, body: int | str | None = None,
         since: float | None = None, until: float | None = None, everything: bool = False, keep_taught: bool = False,
     ) -> Reply:  # fmt: skip
         """Erase for good what was seen and fits all that is given, or `everything`. It ends all undoing."""
         listed = None if episodes is None else _listed(episodes)
         filters = {"sensor": sensor, "body": body, "since": since, "until": until}
-        return self.command("erase", episodes=listed, everything=everything, keep_taught=keep_taught, **filters)
+        return await self._ask("erase", episodes=listed, everything=everything, keep_taught=keep_taught, **filters)
 
-    def preview_erase(
+    @call
+    async def preview_erase(
         self, episodes: Episodes | None = None, *, sensor: str | None = None, body: int | str | None = None,
         since: float | None = None, until: float | None = None, everything: bool = False, keep_taught: bool = False,
     ) -> Reply:  # fmt: skip
         """What `erase` would answer now. It changes nothing."""
         listed = None if episodes is None else _listed(episodes)
         filters = {"sensor": sensor, "body": body, "since": since, "until": until}
-        return self.command("preview_erase", episodes=listed, everything=everything, keep_taught=keep_taught, **filters)
+        return await self._ask(
+            "preview_erase", episodes=listed, everything=everything, keep_taught=keep_taught, **filters
+        )
 
-    def export_names(self, names: Which | Iterable[Which] | None = None, *, odds_and_ends: bool = False) -> Reply:
+    @call
+    async def export_names(self, names: Which | Iterable[Which] | None = None, *, odds_and_ends: bool = False) -> Reply:
         """All taught names or some, with their settings, examples and wrong starts, for another's `import_names`.
 
         Nothing says who was seen, when or by which sensor. The `odds_and_ends` are included only if asked for.
         """
         query = {"only": _chosen(names), "odds_and_ends": odds_and_ends}
-        first = page = self.command("export_names", **query)
+        first = page = await self._ask("export_names", **query)
         episodes = list(first["episodes"])
         while page["next"] is not None:
-            page = self.command("export_names", after=page["next"], edition=first["edition"], **query)
+            page = await self._ask("export_names", after=page["next"], edition=first["edition"], **query)
             episodes += page["episodes"]
         return {key: first[key] for key in ("names", "without_examples", "withheld")} | {"episodes": episodes}
 
-    def import_names(
+    @call
+    async def import_names(
         self, exported: Reply, names: str | Iterable[str] | None = None, *,
         existing: Literal["join", "replace", "skip"] = "join",
     ) -> Reply:  # fmt: skip
@@ -182,9 +212,10 @@ class Teaching(ABC):
         parts = [{"episodes": own} for own in in_parts(exported)]
         parts.append({"names": exported["names"], "only": _chosen(names), "existing": existing})
         upload = {"upload": uuid.uuid4().hex, "parts": len(parts)}
-        return [self.command("import_names", part=n, **upload, **own) for n, own in enumerate(parts, 1)][-1]
+        return [await self._ask("import_names", part=n, **upload, **own) for n, own in enumerate(parts, 1)][-1]
 
-    def episodes(
+    @call
+    async def episodes(
         self, words: str | None = None, *, like: int | None = None, since: float | None = None,
         until: float | None = None, cluster: Which | None = None,
         state: Literal["unsorted", "placed", "aside"] | None = None, ids: Episodes | None = None, offset: int = 0,
@@ -193,31 +224,36 @@ class Teaching(ABC):
         """Search by words, by likeness to an episode, or by UTC time; the best or newest first, with likely groups."""
         filters = {"since": since, "until": until, "cluster": cluster, "state": state}
         listed = None if ids is None else _listed(ids)
-        return self.command("episodes", words=words, like=like, ids=listed, offset=offset, count=count, **filters)
+        return await self._ask("episodes", words=words, like=like, ids=listed, offset=offset, count=count, **filters)
 
-    def clip(self, episode: int) -> Clip:
+    @call
+    async def clip(self, episode: int) -> Clip:
         """The skeletons that were kept of an episode, or of an alarm, which may still be open."""
-        reply = self.command("clip", episode=episode)
+        reply = await self._ask("clip", episode=episode)
         return Clip(np.array(reply["times"]), np.frombuffer(reply["joints"], "<f4").reshape(-1, 15, 3), reply["moving"])
 
-    def alarms(
+    @call
+    async def alarms(
         self, since: Moment | None = None, until: Moment | None = None, *, sensor: str | None = None,
         unacknowledged: bool = False, ids: Episodes | None = None, offset: int = 0, count: int = 50,
     ) -> Reply:  # fmt: skip
         """The `total` of alarms that fit, and a page of those `alarms`, the newest first. Dates are local."""
         filters = {"sensor": sensor, "unacknowledged": unacknowledged, "ids": None if ids is None else _listed(ids)}
         span = {"since": seconds_of(since), "until": seconds_of(until, end=True)}
-        return self.command("alarms", offset=offset, count=count, **span, **filters)
+        return await self._ask("alarms", offset=offset, count=count, **span, **filters)
 
-    def acknowledge(self, ids: Episodes | None = None, *, everything: bool = False) -> Reply:
+    @call
+    async def acknowledge(self, ids: Episodes | None = None, *, everything: bool = False) -> Reply:
         """Say that a person has seen these alarms, or all. It teaches nothing, and ends none that is open."""
-        return self.command("acknowledge", ids=None if ids is None else _listed(ids), everything=everything)
+        return await self._ask("acknowledge", ids=None if ids is None else _listed(ids), everything=everything)
 
-    def normal(self, id: int, name: str | None = None) -> Reply:
+    @call
+    async def normal(self, id: int, name: str | None = None) -> Reply:
         """Say that what an alarm saw is normal, which also acknowledges it. With a `name`, it is an example of that."""
-        return self.command("normal", id=id, name=name)
+        return await self._ask("normal", id=id, name=name)
 
-    def diary(
+    @call
+    async def diary(
         self, since: Moment | None = None, until: Moment | None = None, *, zone: str | None = None,
         sensor: str | None = None, timeline: bool = True,
     ) -> Reply:  # fmt: skip
@@ -230,9 +266,12 @@ class Teaching(ABC):
         if until is None and isinstance(since, date) and not isinstance(since, datetime):
             until = since
         span = {"since": seconds_of(since, local), "until": seconds_of(until, local, end=True)}
-        return self.command("diary", zone=local.key, sensor=sensor, timeline=timeline, **span)
+        return await self._ask("diary", zone=local.key, sensor=sensor, timeline=timeline, **span)
 
-    def _upload(self, op: str, key: str, clips: Iterable[tuple[Reply, Clip]], **more: Any) -> Reply:
+    async def _ask(self, op: str, **arguments: Any) -> Reply:
+        return self.command(op, **arguments)
+
+    async def _upload(self, op: str, key: str, clips: Iterable[tuple[Reply, Clip]], **more: Any) -> Reply:
         """Send clips, each with some keys of its own, in as many messages as they need."""
         parts, size = [[]], 0
         for own, (times, joints, moving) in ((own, piece) for own, clip in clips for piece in pieces(clip)):
@@ -242,15 +281,17 @@ class Teaching(ABC):
             packed = np.asarray(joints, "<f4").tobytes()
             parts[-1].append(own | {"times": times.tolist(), "joints": packed, "moving": moving})
         upload = {"upload": uuid.uuid4().hex, "parts": len(parts), **more}
-        return [self.command(op, **{key: own}, part=n, **upload) for n, own in enumerate(parts, 1)][-1]
+        return [await self._ask(op, **{key: own}, part=n, **upload) for n, own in enumerate(parts, 1)][-1]
 
-    def _watching(self, op: str, **arguments: Any) -> Reply:
+    async def _watching(self, op: str, **arguments: Any) -> Reply:
         take = uuid.uuid4().hex
         try:
-            return self.command(op, take=take, **arguments)
-        except (KeyboardInterrupt, SystemExit):
+            return await self._ask(op, take=take, **arguments)
+        except (Exception, GeneratorExit):
+            raise
+        except BaseException:  # an interrupt, or the cancelling of a task
             with suppress(Exception):  # the interrupt matters more than a service that is gone
-                self.cancel(take)
+                await self._ask("cancel", take=take)
             raise
 
 
@@ -278,8 +319,11 @@ class Take(dict[str, Any]):
 
     def keep(self) -> Self:
         """Teach it, if that has not been done. It then has the keys of the change."""
+        return finish(self._keep())
+
+    async def _keep(self) -> Self:
         if self._keeper:
-            self.update(self._keeper.command("keep", take=self["take"]))
+            self.update(await self._keeper._ask("keep", take=self["take"]))
             self._keeper = None
         return self
 

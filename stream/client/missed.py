@@ -1,6 +1,6 @@
 """The rare events that a client did not get, as ranges of the service's history."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -43,7 +43,8 @@ class Missed(Event):
     ranges: list[MissedRange]
     handed_over: bool = False  # whether the program has asked for them itself, so that only their callbacks are due
 
-    def fetch(self, history: Callable[[Message], Iterable[Message]]) -> list[Message]:
-        """The oldest first. `history` gives the events for the arguments of that command."""
-        found = {each["number"]: each for span in self.ranges for each in span.within(history(span.query()))}
+    def among(self, answers: list[list[Message]]) -> list[Message]:
+        """The missed events, the oldest first, given the answer to each range's `query`."""
+        pairs = zip(self.ranges, answers, strict=True)
+        found = {each["number"]: each for span, events in pairs for each in span.within(events)}
         return [found[number] for number in sorted(found)]

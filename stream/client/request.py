@@ -20,7 +20,8 @@ class Request:
         if arguments.get("request_id") is None:
             arguments = arguments | {"request_id": uuid.uuid4().hex}
         self._body = protocol.encode({"op": op, **arguments})
-        self._tag, self._probe_tag = uuid.uuid4().bytes, uuid.uuid4().bytes
+        self.tags = self._tag, self._probe_tag = uuid.uuid4().bytes, uuid.uuid4().bytes
+        self.answers: list[list[bytes]] = []  # messages with those tags, which wait for `reply`
         self._patient = op in ("history", "keep") or (isinstance(op, str) and op in vars(Teaching))
         self._timeout, self._sent, self._probed = timeout, math.inf, now
         self._to_send, self._in_doubt = True, False
@@ -40,8 +41,14 @@ class Request:
         if not self._to_send:
             self.due, self._to_send, self._in_doubt = now, not self._patient, self._patient
 
-    def take(self, parts: list[bytes], now: float) -> Message | None:
-        """The reply, if this message is it. It may also be the late answer to a command that timed out."""
+    def reply(self, now: float) -> Message | None:
+        """Take the `answers`, and return the reply if it is among them."""
+        while self.answers:
+            if reply := self._take(self.answers.pop(0), now):
+                return reply
+        return None
+
+    def _take(self, parts: list[bytes], now: float) -> Message | None:
         tag, message = parts[0], protocol.decode_answer(parts[-1])
         if tag == self._probe_tag:
             self.deadline = min(now + self._timeout, self._last_deadline)
@@ -49,6 +56,6 @@ class Request:
                 raise ServiceError("the service restarted before it answered; look whether it did as told", "lost")
             if self._in_doubt:
                 self.due, self._to_send, self._in_doubt = now, True, False
-        elif tag == self._tag and not message["ok"]:
+        elif not message["ok"]:
             raise ServiceError(message["error"], message["code"])
         return message if tag == self._tag else None

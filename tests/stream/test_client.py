@@ -18,7 +18,7 @@ WAVING = Episode("hall", 1.0, 1, 5, "started", 3, "waving", "a hand is up", 0.5,
 @pytest.fixture
 def scripted(unattended, monkeypatch):
     """A client, and a publisher through which the test tells it whatever it likes."""
-    monkeypatch.setattr("posewords.stream.client.blocking._BRIEFLY", 0.02)  # nobody answers its own commands
+    monkeypatch.setattr("posewords.stream.client.link._BRIEFLY", 0.02)  # nobody answers its own commands
     publisher = Publisher(unattended.events)
     publisher.published["episode"] = 40  # from before the client's time, so no gap
     with ThreadPoolExecutor() as pool:
