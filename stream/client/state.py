@@ -102,7 +102,7 @@ class Subscriber(Callbacks):
             self._queue(self._unfetched.popleft())
         self._episodes.take(event)
         self._newest.follow(event)
-        self._welcome_due |= topic == Status.topic and (self._behind or not self._current)
+        self._welcome_due |= topic == Status.topic and not self._current
 
     def _queue(self, event: Event) -> None:
         self._ready.append(_Queued(event))
@@ -119,7 +119,7 @@ class Subscriber(Callbacks):
         """The socket's queue may have been full. ZeroMQ then keeps the oldest messages, and drops the newest."""
         if self._states and not self._lossless:
             self._newest.clear()
-            self._behind = self._welcome_due = True
+            self._behind, self._current, self._welcome_due = True, False, True
 
     def _lose_link(self, ends: list[Episode]) -> None:
         if self._linked:

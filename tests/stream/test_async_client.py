@@ -10,10 +10,23 @@ from contextlib import suppress
 
 import pytest
 from acting import clip
+from proxy import Proxy
 
 from posewords.device import synthesize
 from posewords.models import Anomaly, Episode
-from posewords.stream import AsyncClient, Client, End, Gap, Restart, Sender, Service, ServiceError, ServiceTimeout
+from posewords.stream import (
+    AsyncClient,
+    Client,
+    End,
+    Gap,
+    Restart,
+    Sender,
+    Service,
+    ServiceError,
+    ServiceTimeout,
+    protocol,
+)
+from posewords.stream.keys import Keys
 
 FALL = synthesize([("stand", 4), ("fall", 4)], seed=1)
 
@@ -153,6 +166,26 @@ async def test_it_outlives_a_restart():
         assert await client.receive(10) == End(FALL[0].sensor, 5)
         assert link == ["lost", "restored"]
         await client.close()
+
+
+@in_a_loop
+async def test_with_keys_it_mends_a_silent_link_and_gets_the_alarm_and_without_them_it_is_told(tmp_path, monkeypatch):
+    monkeypatch.setattr(protocol, "LINK_TIMEOUT", 0.6)
+    monkeypatch.setattr("posewords.stream.server.service.HEARTBEAT", 0.1)
+    keys, heard = Keys(tmp_path / "robot"), asyncio.Queue()
+    keys.create()
+    keys.add("tablet", tmp_path / "tablet")
+    with Service(port=0, keys=keys.folder) as service, Proxy(service.port) as proxy:
+        with pytest.raises(ServiceError, match="needs keys"):
+            await AsyncClient(service.port).__aenter__()
+        async with AsyncClient(proxy.port, topics=(), keys=tmp_path / "tablet") as client:
+            client.on_link(lost=lambda: heard.put("lost"))
+            client.on_alarm(lambda alarm: heard.put(alarm.kind), kind="fall")
+            running = asyncio.create_task(client.run())
+            proxy.cut()
+            service.feed(FALL, math.inf)
+            assert [await heard.get(), await heard.get()] == ["lost", "fall"]
+        await running
 
 
 @in_a_loop
