@@ -16,6 +16,7 @@ from ...device import InputError, open_source
 from ...models.model import remembered_by
 from ...stream.connection import listening_address
 from ...stream.protocol import CONSOLE, EVENTS, FRAMES, HOST, MAX_PORT, PORT
+from .. import ros
 from ..options import common as options
 from ..options import config, playing
 from ..options.default_model import open_default
@@ -31,6 +32,7 @@ _SWITCH_INTERVAL = 0.0005  # seconds for which another thread may keep a frame w
 _NEEDS = {
     "start": "source", "end": "source", "loop": "source", "max_size": "record", "keep_files": "record",
     "console_host": "console", "console_port": "console", "metrics_host": "metrics_port",
+    "ros_allow": "ros", "ros_args": "ros",
 }  # fmt: skip
 
 # For `Service`.
@@ -59,7 +61,7 @@ _web = options.group(
 
 
 @config.with_negations
-@click.command()
+@click.command(cls=ros.WithRosArguments)
 @config.option("A file with any of these options, as lines such as port = 5577. Options given here win.")
 @click.option("--source", metavar="SOURCE", help="A recording, webcam or kinect. Frames from the network count too.")
 @options.model("The model file, made if absent.  [default: one for each port, in your data folder]")
@@ -70,6 +72,7 @@ _web = options.group(
 )  # fmt: skip
 @_serving
 @_web
+@options.group("ros_node", ros.checked, **ros.OPTIONS)
 @click.option("--record", type=options.FILE, metavar="FILE.mcap", help="Record every frame.")
 @playing.rotating
 @options.speed
@@ -85,6 +88,7 @@ def serve(
     keep_days: float | None,
     serving: dict[str, Any],
     web: dict[str, Any],
+    ros_node: dict[str, list[str]] | None,
     record: Path | None,
     rotation: dict[str, Any],
     speed: float,
@@ -114,7 +118,10 @@ def serve(
         compile_first()
         service = stream.Service(models.Recognizer(model, **learning, **mounting), recorder=recorder, **serving)
         service.runner.warm_up()
-        addresses = list(_serve_web(service, serving["keys"], web, stack))
+        address = {"host": service.host, "port": service.port, "keys": serving["keys"]}
+        addresses = list(_serve_web(address, web, stack))
+        if ros_node is not None:
+            addresses.append(stack.enter_context(ros.node(address, ros_node)))
         with on_interrupt(service.stop):
             host, first = service.host, service.port
             note(f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events).")
@@ -163,11 +170,10 @@ def _check_options(context: click.Context) -> None:
         check_reach("metrics", values["metrics_host"], values["insecure"])
 
 
-def _serve_web(service: "stream.Service", keys: Path | None, web: dict[str, Any], stack: ExitStack) -> Iterator[str]:
+def _serve_web(address: dict[str, Any], web: dict[str, Any], stack: ExitStack) -> Iterator[str]:
     """Start the web servers that are asked for, and say where each is."""
-    address = {"host": service.host, "port": service.port, "keys": keys}
     if web["metrics_port"] is not None:
         yield f"Metrics at {stack.enter_context(sidecar('metrics', address, web['metrics_host'], web['metrics_port']))}"
     if web["console"]:
-        port = service.port + CONSOLE if web["console_port"] is None else web["console_port"]
+        port = address["port"] + CONSOLE if web["console_port"] is None else web["console_port"]
         yield f"Console at {stack.enter_context(sidecar('console', address, web['console_host'], port))}"

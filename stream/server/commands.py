@@ -114,8 +114,8 @@ class Commands:
             yield recognizer.model.save(wait=False)
         return {"frozen": frozen}
 
-    def _pose(self, pose: WirePose | None, sensor: Text | None = None) -> Message:
-        self._intake.set_pose(sensor, pose and pose.pose())
+    def _pose(self, pose: WirePose | None, sensor: Text | None = None, keep: bool = True) -> Message:
+        self._intake.set_pose(sensor, pose and pose.pose(), keep)
         return {}
 
 

@@ -31,7 +31,8 @@ class Intake:
         self.frames = self.dropped = self.rejected = 0
         self.last_error: str | None = None
         self._recognizer, self._publisher, self._recording = recognizer, publisher, recording
-        self._poses = remembered_by(recognizer.model).poses
+        self._kept_poses = remembered_by(recognizer.model).poses
+        self._poses = dict(self._kept_poses)
         self._unpublished: list[tuple[Sensor, float]] = []
         self._dropped_logged = self._rejected_logged = 0
 
@@ -111,12 +112,16 @@ class Intake:
             log.info("sensor %s ended after %d frames", name, frames)
         self._publisher.publish(End(name, frames, error))
 
-    def set_pose(self, name: str | None, pose: Pose | None) -> None:
-        """Say where a sensor stands, or forget it."""
-        if pose is None:
+    def set_pose(self, name: str | None, pose: Pose | None, keep: bool = True) -> None:
+        """Say where a sensor stands, or forget it. Only with `keep` does that outlast a restart."""
+        if keep and pose is None:
+            self._kept_poses.pop(name, None)
+        if (pose := pose or self._kept_poses.get(name)) is None:
             self._poses.pop(name, None)
         elif name in self._poses or len(self._poses) < MAX_SENSORS:
             self._poses[name] = pose
+            if keep:
+                self._kept_poses[name] = pose
         else:
             raise InputError(f"sensor {name}: expected poses for at most {MAX_SENSORS} sensors, got one more")
 

@@ -1,0 +1,3 @@
+from .simulation import Simulation
+
+__all__ = ["Simulation"]
