@@ -179,7 +179,7 @@ class Intake:
         sensor.frames += 1
         self.frames += 1
         if self._recording:
-            self._recording.add(frame)
+            self._recording.add(frame, events)
 
     def _reject(self, error: InputError) -> None:
         self.rejected += 1

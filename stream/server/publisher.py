@@ -2,6 +2,7 @@
 
 import uuid
 from collections import deque
+from collections.abc import Callable, Iterable
 from time import monotonic, sleep
 
 import zmq
@@ -31,6 +32,7 @@ class Publisher:
         self.stalls = 0
         self.peers = PingingPeers(patient=lossless)
         self.replays: set[str] = set()  # the sensors whose frames come faster than their clocks run
+        self.on_publish: Callable[[Iterable[Event | bytes]], None] = lambda events: None  # for what no frame caused
         self._socket, self._lossless, self._past = socket, lossless, past
         self._pack = packer()
         self._prefixes: set[bytes] = set()
@@ -39,6 +41,7 @@ class Publisher:
 
     def publish(self, *events: Event | bytes) -> None:
         """Send events to their subscribers, after any that are held."""
+        self.on_publish(events)
         self.held += events
         self.release()
 

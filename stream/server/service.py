@@ -55,8 +55,8 @@ class Service:
     Under overload it drops stale frames. A `lossless` service drops nothing, and takes no frames while a subscriber
     or the disk is too far behind, or while it first learns names that were taught before it started.
     A `host` beyond loopback needs `keys`, the folder that `posewords keys` made, or else `insecure`.
-    A `recorder` gets every frame that was recognized, and is closed on stopping. Its files expire as the model's
-    episodes do.
+    A `recorder` gets every frame that was recognized and the events, and is closed on stopping. Its files expire as
+    the model's episodes do.
     """
 
     def __init__(
@@ -81,6 +81,8 @@ class Service:
             self._resources = resources.pop_all()
         self.history = History(self.runner.log)
         self._publisher = Publisher(self._sockets.events, lossless, self.history)
+        if self._recording:
+            self._publisher.on_publish = self._recording.add_events
         self._publisher.publish(*self.history.begin(self._publisher.instance))
         self.recognizer.model.save(wait=False)
         self.host, self.port, self.instance = host, self._sockets.port, self._publisher.instance
