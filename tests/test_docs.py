@@ -72,7 +72,11 @@ class Reader(ExitStack):
         if named := re.match(r"# (\w+\.py)\n", block):
             Path(named[1]).write_text(block.replace("Client(", f"Client({self.port}, "), encoding="utf-8")
         else:
-            scope = {"__name__": "example", "__file__": str(ROOT / "tests/example/shown.py"), "attach": self._client}
+            scope = {
+                "__name__": "example",
+                "__file__": str(ROOT / "tests/stream/rehearsing/shown.py"),
+                "attach": self._client,
+            }
             exec(block.replace("Client(", "attach("), scope)
 
     def _client(self, **options):

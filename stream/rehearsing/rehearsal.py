@@ -2,10 +2,10 @@
 
 import math
 import tempfile
-import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,12 +13,14 @@ from ...device import Source, open_source
 from ...models import Model, Recognizer, backup
 from ...models.model import remembered_by
 from ...models.validation import unexpected
+from ..client.asynchronous import AsyncClient
 from ..client.blocking import Client
 from ..connection import Closeable
 from ..events import End, Status
 from ..protocol import ON_DEMAND, TOPICS, ServiceError
+from .program import Program
 from .replay import Replay
-from .robot import Dismissed, Robot
+from .robot import Robot
 from .service import Published, SteppedService
 from .transcript import Transcript
 
@@ -27,7 +29,7 @@ _BURST = 64  # frames that are played at once while no client is being read
 _ROUNDING = 1e-6  # seconds by which a frame may be late for a moment, and still belong to it
 _MOST_ROUNDS = 1000  # of events, and commands in answer that cause more, between two frames
 
-AnyClient = TypeVar("AnyClient")
+AnyClient = TypeVar("AnyClient", Client, AsyncClient)
 
 
 class Rehearsal(Closeable):
@@ -59,11 +61,11 @@ class Rehearsal(Closeable):
             remembered_by(recognizer.model).clear()  # a test does not depend on what the robot was last told
             stack.callback(lambda: self._replay and self._replay.close())
             self._threads = stack.enter_context(ThreadPoolExecutor(2, "posewords-rehearsal"))
-            self.service = stack.enter_context(SteppedService(recognizer, timeout, self._play_demonstration))
+            self._service = stack.enter_context(SteppedService(recognizer, timeout, self._play_demonstration))
             stack.callback(lambda: self._replay and self._replay.stop())
             stack.callback(self._robot.stop_reading)
             self._resources = stack.pop_all()
-        self.port = self.service.port
+        self.port = self._service.port
 
     # The code under test
 
@@ -75,36 +77,25 @@ class Rehearsal(Closeable):
         """Keep in step with a client of this `port`. Each step reads its events, and so calls its callbacks.
 
         With `own_loop`, another thread reads it, and a step waits until that has asked for an event after the last.
+        An AsyncClient always has a loop of its own.
         """
-        if getattr(client, "instance", None) != self.service.instance:
+        if getattr(client, "instance", None) != self._service.instance:
             raise unexpected("client", f"one that is connected to the rehearsal's port, {self.port}", client)
-        self._robot.attach(client, own_loop or not isinstance(client, Client))
-        if own_loop or not isinstance(client, Client):
-            self.service.beat()
+        self._robot.attach(client, own_loop := own_loop or isinstance(client, AsyncClient))
+        if own_loop:
+            self._service.beat()  # one that is already waiting then asks again
         return client
 
     def launch(self, program: Callable[[Any], object], **options: Any) -> None:
         """Run `program(client)` in a thread, until it returns or the rehearsal closes. Return once it waits for events.
 
-        What it raises is raised again by the next step, or by closing.
+        An `async def` gets an AsyncClient. What it raises is raised again by the next step, or by closing.
         """
-        client = self.attach(Client(self.port, **options), own_loop=True)
-
-        def run() -> None:
-            try:
-                program(client)
-            except Dismissed:
-                pass
-            except BaseException as error:
-                self._failures.append(error)
-            finally:
-                client.close()
-
-        thread = threading.Thread(target=run, name="posewords-robot", daemon=True)
-        thread.start()
-        self._resources.callback(thread.join, self._timeout)
-        self._resources.callback(self.service.beat)
-        self._resources.callback(self._robot.dismiss, thread)
+        attach = partial(self.attach, own_loop=True)
+        running = Program(program, {"port": self.port, **options}, attach, self._failures.append)
+        self._resources.callback(running.thread.join, self._timeout)
+        self._resources.callback(self._service.beat)
+        self._resources.callback(running.stop)
         self._robot.catch_up({})
         self._raise_failure()
 
@@ -137,9 +128,10 @@ class Rehearsal(Closeable):
 
     def step_to(self, time: float) -> None:
         """Play every frame up to a moment. Raises AssertionError if the recording ends before it."""
+        __tracebackhide__ = True  # pytest then shows the test's own line
         if not time >= self.time - _ROUNDING:
             raise unexpected("time", f"{self.time:g} s or later, where the recording is now", time)
-        self._step_until(bool, time)
+        self._step_until(lambda: False, time)
         if self.time < time - _ROUNDING:
             raise AssertionError(f"the recording ended at {self.time:.2f} s, before {time:.2f} s. {self.heard}")
 
@@ -148,6 +140,7 @@ class Rehearsal(Closeable):
 
         Raises AssertionError if it does not hold `within` so many, or by the end of the recording.
         """
+        __tracebackhide__ = True
         began = self.time
         held = self._step_until(condition, began + _seconds("within", within))
         if (took := self.time - began) <= within + _ROUNDING and held:
@@ -164,6 +157,8 @@ class Rehearsal(Closeable):
 
     def start(self, source: str | Path | Source, speed: float = math.inf) -> None:
         """Begin a replay and return, so that this thread can read a client. The replay keeps in step with that."""
+        if self._robot.turns:
+            raise RuntimeError("only steps call what was given to each_frame(): call load(), and then finish()")
         replay = self._begin(source, speed)
         self._robot.expect_reading()
         self._running = self._threads.submit(self._run, replay)
@@ -174,7 +169,7 @@ class Rehearsal(Closeable):
             self._robot.stop_reading()
             self._running.result()
         else:
-            self._step_until(bool, math.inf)
+            self._step_until(lambda: False, math.inf)
         self._raise_failure()
         return self.heard
 
@@ -184,7 +179,7 @@ class Rehearsal(Closeable):
         frames = open_source(source) if isinstance(source, str | Path) else source
         with ExitStack() as stack:
             listener = stack.enter_context(Client(self.port, topics={*self._topics, End.topic}, timeout=self._timeout))
-            replay = Replay(self.service, listener, frames, speed)
+            replay = Replay(self._service, listener, frames, speed)
             stack.pop_all()
         if self._replay:
             self._replay.close()
@@ -222,15 +217,15 @@ class Rehearsal(Closeable):
             self._settle(replay, self._robot.wait_for_readers)
             if replay.over:
                 return
-            replay.advance(_BURST if replay.unpaced and not self._robot.listening else 1)
+            replay.advance(_BURST if replay.unpaced and not self._robot.listening() else 1)
 
     def _settle(self, replay: Replay, hand_over: Callable[[Published], object]) -> None:
         """Return when neither the service nor the robot has anything left to do before the next frame."""
-        published = self.service.settle()
+        published = self._service.settle()
         for _ in range(_MOST_ROUNDS):
             replay.listen(published)
             hand_over(published)
-            if published == (published := self.service.settle()):
+            if published == (published := self._service.settle()):
                 break
         else:
             raise ServiceError(f"at {replay.time:.2f} s, the robot's commands keep causing events", "stalled")

@@ -44,12 +44,10 @@ class Replay:
             if not self._ahead:
                 self._end()
                 return
-            due = list(self._ahead)[:frames]
-            refusal = self._service.take([frame for _, frame in due], self)
-            for _ in due:
-                self.time, frame = self._ahead.popleft()
-                self._sensors[frame.sensor] = None
-            if refusal:
+            due = [self._ahead.popleft() for _ in range(min(frames, len(self._ahead)))]
+            self.time = due[-1][0]  # first, since a robot in another thread may look at once
+            self._sensors |= {frame.sensor: None for _, frame in due}
+            if refusal := self._service.take([frame for _, frame in due], self):
                 self.failure = InputError(f"the service refused a frame: {refusal}")
                 self._end()
 

@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from posewords.device import InputError
+from posewords.device import InputError, open_source
+from posewords.device.playback import Excerpt
 from posewords.stream import Rehearsal, Transcript
 from posewords.stream.protocol import TOPICS
 from posewords.stream.pytest_plugin import pytest_assertrepr_compare
 
-FALL = Path(__file__).parents[2] / "replay_data" / "fall.csv"
+FALL = Path(__file__).parents[3] / "replay_data" / "fall.csv"
 
 
 def episode(id, name, announced, end, body=1):
@@ -35,10 +36,15 @@ VERSION_1 = """{"format": "posewords transcript", "version": 1, "entries": [
 """
 
 
+@pytest.fixture(autouse=True)
+def not_renewing(monkeypatch):
+    monkeypatch.delenv("POSEWORDS_RENEW", raising=False)
+
+
 def test_two_rehearsals_of_one_file_are_equal_and_one_can_be_stored_for_the_other(tmp_path):
     def played():
         with Rehearsal(topics=TOPICS) as rehearsal:
-            return rehearsal.play(FALL)
+            return rehearsal.play(Excerpt(open_source(FALL), 13, 20))
 
     first, second = played(), played()
     assert first.episodes[0].utc != second.episodes[0].utc

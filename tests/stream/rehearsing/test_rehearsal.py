@@ -10,7 +10,7 @@ from posewords.device.playback import Excerpt
 from posewords.models import Model, Recognizer
 from posewords.stream import End, Rehearsal, ServiceError
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 DATA = ROOT / "replay_data"
 
 
@@ -95,5 +95,5 @@ def test_a_subscriber_that_never_reads_is_named_as_the_cause(routine, short_back
 
 
 def test_the_manual_shows_the_example_that_is_run():
-    example = (ROOT / "tests" / "example" / "test_robot.py").read_text(encoding="utf-8")
+    example = Path(__file__).with_name("test_example.py").read_text(encoding="utf-8")
     assert example in (ROOT / "docs" / "testing.md").read_text(encoding="utf-8")

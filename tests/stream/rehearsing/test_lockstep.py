@@ -1,31 +1,24 @@
 """A rehearsal goes no faster than the robot's code, and so gives the same result on every run."""
 
+import asyncio
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from posewords.device import Frame, InputError, synthesize
-from posewords.models import Model, Teacher, clips_of
-from posewords.stream import Client, End, Rehearsal, ServiceError
+from posewords.models.model import state_of
+from posewords.stream import AsyncClient, Client, End, Rehearsal, ServiceError
+from posewords.stream.rehearsing import robot
 
 VISIT = list(synthesize([("stand", 2), ("wave", 4), ("stand", 2)], seed=3))
 
 
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    path = tmp_path_factory.mktemp("lockstep") / "home.posewords"
-    with Model(path, write=True) as model:
-        for name in ("stand", "wave"):
-            Teacher(model).teach(name, *clips_of(synthesize([(name, 8)], seed=7)).values())
-    return path
-
-
 @pytest.fixture
-def rehearsal(model):
-    with Rehearsal(model) as rehearsal:
-        yield rehearsal
+def rehearsal(rehearse, model):
+    return rehearse(model)
 
 
 def renames_slowly(client, moments):
@@ -46,7 +39,6 @@ def stepped(rehearsal, moments):
 
 def read_after_start(rehearsal, moments):
     renames_slowly(client := rehearsal.client(), moments)
-    rehearsal.client()  # which is never read
     rehearsal.start(VISIT)
     client.run(until_end=True)
 
@@ -70,7 +62,41 @@ def in_its_own_thread(rehearsal, moments):
     rehearsal.start(VISIT)
 
 
-@pytest.mark.parametrize("begin", [stepped, read_after_start, launched, in_its_own_thread])
+async def renames_in_another_task(client, moments):
+    async def rename():
+        episode = await starts.get()
+        [now] = await client.state()
+        moments.append((episode.time, now.time, episode.age))
+        await client.name(episode.cluster, "hello")
+
+    async def notice(episode):
+        await asyncio.sleep(0.05)
+        starts.put_nowait(episode)
+
+    starts = asyncio.Queue()
+    client.on_start("wave", notice)
+    await asyncio.gather(rename(), client.run())
+
+
+def launched_under_asyncio(rehearsal, moments):
+    rehearsal.launch(partial(renames_in_another_task, moments=moments))
+    rehearsal.load(VISIT)
+
+
+def on_the_tests_own_loop(rehearsal, moments):
+    async def test():
+        async with AsyncClient(rehearsal.port, newest=True) as client:
+            program = asyncio.create_task(renames_in_another_task(rehearsal.attach(client), moments))
+            rehearsal.load(VISIT)
+            await asyncio.to_thread(rehearsal.step_to, 6)
+        await program
+
+    asyncio.run(test())
+
+
+@pytest.mark.parametrize(
+    "begin", [stepped, read_after_start, launched, in_its_own_thread, launched_under_asyncio, on_the_tests_own_loop]
+)
 def test_a_command_from_a_callback_lands_before_the_next_frame(rehearsal, begin):
     begin(rehearsal, moments := [])
     heard = rehearsal.finish()
@@ -107,22 +133,15 @@ def test_a_test_steps_to_a_moment_and_times_a_reaction(rehearsal):
     assert rehearsal.finish().events[-1] == End(VISIT[0].sensor, len(VISIT))
 
 
-def test_a_demonstration_gets_its_frames_and_is_learned_before_the_next():
-    frames = synthesize([("stand", 2), ("wave", 5), ("stand", 2), ("wave", 3)], seed=3)
-
-    def run(pause):
-        with Rehearsal() as rehearsal:
-            client = rehearsal.client(timeout=60)
-            rehearsal.load(frames)
-            rehearsal.step_to(3)
-            client.demonstrate("wave", 3)
-            assert rehearsal.time == pytest.approx(6, abs=0.04)
-            time.sleep(pause)
-            return rehearsal.finish()
-
-    heard = run(pause=0)
-    assert heard.announced("wave")[-1] > 9
-    assert heard == run(pause=1)
+def test_a_demonstration_gets_its_frames_and_is_learned_before_the_next(rehearse):
+    rehearsal = rehearse()
+    rehearsal.load(synthesize([("stand", 2), ("wave", 5), ("stand", 2), ("wave", 3)], seed=3))
+    rehearsal.step_to(3)
+    rehearsal.client(timeout=60).demonstrate("wave", 3)
+    assert rehearsal.time == pytest.approx(6, abs=0.04)
+    rehearsal.step(0)
+    assert state_of(rehearsal._service.recognizer.model).classifier.current
+    assert rehearsal.finish().announced("wave")[-1] > 9
 
 
 def test_the_time_goes_on_over_other_clocks_and_clocks_that_are_set_back(rehearsal):
@@ -157,6 +176,17 @@ def test_a_robot_that_hangs_is_named_and_one_that_has_closed_is_let_go():
         rehearsal.step(1)
 
 
+def test_a_started_replay_leaves_behind_the_clients_that_are_not_being_read(rehearsal, monkeypatch):
+    monkeypatch.setattr(robot, "_GRACE", 0.05)
+    first, second, never = rehearsal.client(), rehearsal.client(), rehearsal.client()
+    first.receive()
+    rehearsal.start(VISIT)
+    first.receive(wait=5)
+    second.run(until_end=True)
+    heard = rehearsal.finish()
+    assert [event for event in never.events(until_end=True) if event.topic != "status"] == heard.events
+
+
 def test_misuse_is_explained(rehearsal, service):
     with pytest.raises(RuntimeError, match="nothing was started"):
         rehearsal.step(1)
@@ -175,3 +205,6 @@ def test_misuse_is_explained(rehearsal, service):
     rehearsal.start(VISIT)
     with pytest.raises(RuntimeError, match=r"call load\(\)"):
         rehearsal.step(1)
+    rehearsal.each_frame(print)
+    with pytest.raises(RuntimeError, match="only steps call"):
+        rehearsal.play(VISIT)
