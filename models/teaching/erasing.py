@@ -25,7 +25,7 @@ def preview_erase(
     runner.state.settle()
     plan = ErasurePlan(runner.state, selection)
     yield from plan.complete()
-    return plan.report() | {"events": len(selection.events((yield from _history(runner)), plan.whole))}
+    return plan.report() | {"events": len(plan.events((yield from _history(runner))))}
 
 
 def erase(
@@ -44,7 +44,7 @@ def erase(
     yield None  # for a service to publish what has happened so far, so that it too leaves the history
 
     history = yield from _history(runner)
-    events = state.log.remove([event["number"] for event in selection.events(history, plan.whole)])
+    events = state.log.remove([event["number"] for event in plan.events(history)])
     if plan.rows or plan.forgotten or events or everything:
         for id in list(catalog.steps):
             state.delete_clips(retention.discard_step(catalog, id))

@@ -7,9 +7,10 @@ from ...device.skeleton import InputError
 from ..catalog.records import EpisodeRecord
 from ..episodes import Clip
 from ..state import KEPT_OF_EACH, ModelState
+from .event_dates import dates_of, watches_beside
 from .interface import Reply
 from .runner import Steps
-from .selection import Piece, Selection
+from .selection import Kept, Piece, Selection
 
 _DESCRIBED_BY = 30  # episodes
 _MARGIN = 60.0  # seconds that are surely more than an alarm's skeletons reach beyond it
@@ -36,6 +37,8 @@ class ErasurePlan:
         if selection.body is not None and len(self.sensors) > 1:
             seen_by = ", ".join(self.sensors[:6])
             raise InputError(f"body {selection.body}: several sensors have given this id ({seen_by}); say which sensor")
+        spanned = (selection.since, selection.until) != (None, None)
+        self._watches = watches_beside(catalog.ledger, self.rows, self._open.values()) if spanned else {}
         self.pieces: dict[int, list[Piece]] = {}
         self.forgotten: list[int] = []
         self.averaged: list[int] = []
@@ -72,6 +75,11 @@ class ErasurePlan:
                 self.described[id] = [row.id for row in examples or left][-_DESCRIBED_BY:]
             else:
                 (self.averaged if remaining > 0 else self.forgotten).append(id)
+
+    def events(self, history: list[Kept]) -> list[Kept]:
+        """Those that go. It may be asked before the rows have gone, or after."""
+        dates = dates_of(history, self._watches, lambda id: self.whole.get(id) or self._catalog.episode(id))
+        return self.selection.events(history, self.whole, dates)
 
     def report(self) -> Reply:
         """All of the reply but its `events`."""

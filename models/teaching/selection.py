@@ -1,7 +1,7 @@
 """Which episodes, seconds and events a person means to erase."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -92,13 +92,19 @@ class Selection:
             found.append(Piece(replace(own, has_clip=part is not None, placed=False, rejected=(), normal=False), part))
         return sorted(found, key=lambda piece: 0 if piece.clip is None else -len(piece.clip.times))
 
-    def events(self, history: Iterable[Kept], erased: Collection[int]) -> list[Kept]:
-        """Those that fit, and those of the `erased` episodes. An episode's start and end go together."""
+    def events(self, history: Iterable[Kept], erased: Collection[int], dates: Mapping[int, float]) -> list[Kept]:
+        """Those that fit, and those of the `erased` episodes. An episode's start and end go together.
+
+        An event fits by when it was kept, or by the date of its frame, which `dates` may have under its number.
+        """
         history = list(history)
-        meant = {each["number"] for each in history if self.everything or self._means(each)}
+        meant = {
+            each["number"] for each in history for utc in (each["kept"], dates.get(each["number"], each["kept"]))
+            if self.everything or self._means(each, utc)
+        }  # fmt: skip
         episodes = {*erased, *(each["id"] for each in history if each["number"] in meant and "id" in each)}
         return [each for each in history if each["number"] in meant or each.get("id") in episodes]
 
-    def _means(self, event: Kept) -> bool:
-        seen = "sensor" in event and event["kept"] >= self.first
-        return seen and self.fits(event.get("id"), event["sensor"], event.get("body"), event["kept"])
+    def _means(self, event: Kept, utc: float) -> bool:
+        seen = "sensor" in event and utc >= self.first
+        return seen and self.fits(event.get("id"), event["sensor"], event.get("body"), utc)

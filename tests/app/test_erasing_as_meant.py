@@ -201,3 +201,28 @@ def test_a_forgotten_name_and_an_erased_sensor_leave_the_file_the_history_and_th
         said = repr([client.history(), client.steps(), *Metrics({"port": service.port}).collect()]).encode()
         for name in (b"waving", b"bedroom"):
             assert name not in said + path.read_bytes()
+
+
+def test_a_span_in_a_recordings_past_takes_its_events_and_spares_another_recordings():
+    """Both have one sensor's name, and a clock that begins at 0."""
+    with Service(port=0) as service, Client(service.port) as client:
+        for began, acts in ((NOON - DAY, ["stand", "wave", "sit"]), (NOON, ["walk", "clap", "drink"])):
+            frames = synthesize([(act, 4) for act in acts], fps=15)
+            service.feed([replace(frame, sensor="hall", utc=began + frame.time) for frame in frames], math.inf)
+            client.run(until_end=True)
+        before = client.history("novel")
+        assert [int(event.time // 4) for event in before] == [0, 1, 2] * 2
+        span = {"since": NOON + 4, "until": NOON + 8}
+        assert client.preview_erase(**span)["events"] == client.erase(**span)["events"]
+        assert [event.cluster for event in client.history("novel")] == [1, 2, 3, 4, 6]
+
+
+def test_an_unusual_event_is_erased_by_the_date_of_its_frame():
+    frames = [replace(frame, sensor="hall", utc=NOON + frame.time) for frame in synthesize([("stand", 9)], fps=15)]
+    list(Recognizer(model := Model()).run(frames))
+    log, kept = state_of(model).log, {"kept": time.time(), "instance": "run", "seq": 1}
+    for second in (1, 4, 7):
+        log.add({"topic": "unusual", "sensor": "hall", "body": 1, "time": second} | kept)
+    assert Teacher(model).erase(body=2, since=NOON, until=NOON + 9)["events"] == 0
+    assert Teacher(model).erase(body=1, since=NOON + 3, until=NOON + 5)["events"] == 1
+    assert [event["time"] for event in log.read(log.find())] == [1, 7]
