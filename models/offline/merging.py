@@ -16,6 +16,7 @@ from ..model import Model, state_of
 from ..state import ModelState
 from ..transaction import Transaction
 from .joining import counterparts, summaries_by_cluster, witness
+from .readings import drop_repeats, readings
 
 _AT_A_TIME = 200  # episodes whose skeletons are in memory
 
@@ -76,6 +77,7 @@ def _take(state: ModelState, source: ModelState, first: bool) -> _Ids:
     remaining = source.catalog.clusters.keys() - paired.keys() - matches.keys()  # these get the lowest of the new ids
     for id in sorted(source.catalog.records, key=lambda id: id not in remaining):
         ids.clusters[id] = common.get(id) or (id if first else catalog.new_id("cluster"))
+    read = readings(catalog)
     with Transaction(state, None) as edit:
         _take_clusters(edit, source, ids)
         unclipped = _take_episodes(edit, source, ids, first)
@@ -87,6 +89,7 @@ def _take(state: ModelState, source: ModelState, first: bool) -> _Ids:
             if source.catalog.clusters[other].pinned:
                 catalog.name(own, catalog.name_of(own))
             edit.merge(ids.clusters[other], into=own)
+        drop_repeats(edit, read, readings(source.catalog), ids.episodes)
     witness(state.table, source.table.scene())
     for number, id in enumerate(unclipped, 1):
         if (episode := catalog.episode(ids.episodes[id])) and episode.has_clip:
@@ -138,15 +141,26 @@ def _take_episodes(edit: Transaction, source: ModelState, ids: _Ids, first: bool
         marks = {"cluster": ids.clusters[other.cluster], "rejected": tuple(map(ids.clusters.get, other.rejected))}
         found = other.alarm and other.alarm._replace(nearest=ids.clusters.get(other.alarm.nearest))
         theirs = replace(other, id=id, has_clip=clipped, alarm=found, **marks)
-        later = own if own and own.changed >= other.changed else theirs
-        seconds = max(other.seconds, own.seconds if own else 0)  # one side may have been copied while it was open
-        catalog.put(replace(later, seconds=seconds, has_clip=clipped or bool(own and own.has_clip)))
+        catalog.put(_joined(own, theirs) if own else theirs)
         if not own and other.utc > horizons.get(theirs.cluster, 0):
             _count_once(edit, theirs)
     for episode in filter(None, map(catalog.episode, ours.values())):
         if episode.utc <= horizons.get(episode.cluster, 0):
             _count_once(edit, episode)
     return unclipped
+
+
+def _joined(own: EpisodeRecord, theirs: EpisodeRecord) -> EpisodeRecord:
+    """One episode that both sides have, as copies of a model do, or because one imported it with a name."""
+    both, has_clip = (own, theirs), own.has_clip or theirs.has_clip
+    if own.utc != theirs.utc and not (own.sensor and theirs.sensor):  # an import has its own date, and no sensor
+        original, imported = sorted(both, key=lambda row: (not row.sensor, row.utc))
+        said = imported if imported.taught and not original.taught else original
+        return replace(original, cluster=said.cluster, placed=said.placed, withdrawn=said.withdrawn, has_clip=has_clip,
+                       rejected=(*own.rejected, *theirs.rejected))  # fmt: skip
+    later = max(both, key=lambda row: row.changed)
+    seconds = max(row.start - later.start + row.seconds for row in both)  # one may have been copied while it was open
+    return replace(later, seconds=seconds, has_clip=has_clip)
 
 
 def _count_once(edit: Transaction, episode: EpisodeRecord) -> None:

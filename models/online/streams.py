@@ -1,7 +1,7 @@
 """Dates what each sensor sees, and keeps the ledger's rows for when it watched and who was in view."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from time import monotonic
 
 from msgspec.structs import replace
@@ -83,15 +83,7 @@ class Stream:
 
     def unread(self, row: EpisodeRecord) -> EpisodeRecord | None:
         """The longest part of a row that the model does not have from an earlier reading of the same recording."""
-        if not self._read:
-            return row
-        start, end, parts = row.start, row.start + row.seconds, []
-        for first, last in self._read:
-            parts.append((start, min(first, end)))
-            start = max(start, last)
-        start, end = max([*parts, (start, end)], key=lambda part: part[1] - part[0])
-        own = replace(row, utc=row.utc + start - row.start, start=start, seconds=end - start)
-        return own if own.seconds >= SHORTEST else None
+        return unread(row, self._read) if self._read else row
 
     def was_read(self, time: float) -> bool:
         return any(first <= time <= last for first, last in self._read)
@@ -131,3 +123,14 @@ class Stream:
     def _enter(self, row: EpisodeRecord, end: float) -> None:
         if ended := self._until(row, end):
             self._state.record(ended, None)
+
+
+def unread(row: EpisodeRecord, read: Iterable[tuple[float, float]]) -> EpisodeRecord | None:
+    """The longest part of a row outside some spans of its sensor's clock, which are in order."""
+    start, end, parts = row.start, row.start + row.seconds, []
+    for first, last in read:
+        parts.append((start, min(first, end)))
+        start = max(start, last)
+    start, end = max([*parts, (start, end)], key=lambda part: part[1] - part[0])
+    own = replace(row, utc=row.utc + start - row.start, start=start, seconds=end - start)
+    return own if own.seconds >= SHORTEST else None

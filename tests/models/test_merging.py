@@ -2,11 +2,14 @@
 
 import shutil
 import time
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
 
 import pytest
 from acting import clip, stored, totals
 
-from posewords.device import synthesize
+from posewords.device import open_source, save, synthesize
 from posewords.models import Model, Recognizer, Teacher, merge
 from posewords.models.model import state_of
 from posewords.stream import Service
@@ -76,3 +79,62 @@ def test_an_episode_that_has_expired_on_one_side_is_counted_once(copies, order, 
     Model(a, write=True, keep_days=1).close()
     merge([a, b][::order], out)
     assert totals(Model(out)) == totals(Model(a)) == totals(Model(b))
+
+
+def read(path, file, frames=None, named=None):
+    """A new model reads a file or its first frames, and a name is given to what it found second."""
+    with Model(path, write=True) as model:
+        list(Recognizer(model).run(islice(open_source(file), frames)))
+        if named:
+            Teacher(model).name(2, named)
+        state_of(model).classifier.due = False
+    return path
+
+
+def seconds(path):
+    kinds = Counter()
+    with Model(path) as model:
+        for row in state_of(model).catalog.ledger.select():
+            kinds[row.kind] += row.seconds
+    return kinds
+
+
+@pytest.fixture(params=[0, 1_700_000_000], ids=["undated", "dated"])
+def file(request, tmp_path):
+    frames = synthesize([("stand", 4), ("wave", 4), ("sit", 4)], fps=15)
+    save((replace(frame, time=frame.time + request.param) for frame in frames), path := tmp_path / "day.csv")
+    return path
+
+
+@pytest.mark.parametrize(("first", "second"), [(None, None), (90, None), (None, 90)])
+def test_a_file_that_two_models_have_each_read_counts_once(file, tmp_path, first, second):
+    a, b = read(tmp_path / "a", file, first), read(tmp_path / "b", file, second)
+    merge([a, b], out := tmp_path / "out")
+    assert seconds(out) == pytest.approx(seconds(b if first else a), abs=0.1)
+    merge([out, b, a], again := tmp_path / "again")
+    assert seconds(again) == pytest.approx(seconds(out))
+
+
+@pytest.mark.parametrize("names", [("wave", None), (None, "wave"), ("wave", "wave")])
+def test_an_example_from_a_file_that_both_have_read_is_kept_once(file, tmp_path, names):
+    a, b = (read(tmp_path / own, file, named=name) for own, name in zip("ab", names, strict=True))
+    merge([a, b], out := tmp_path / "out")
+    merge([out, a, b], again := tmp_path / "again")
+    for merged in (out, again):
+        assert seconds(merged) == pytest.approx(seconds(a))
+        assert [cluster.examples for cluster in Model(merged).clusters() if cluster.name] == [1]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("undone", [False, True])
+def test_an_imported_example_merges_with_its_original(copies, order, undone):
+    a, _, out = copies
+    with Model(a, write=True) as giver, Model(c := a.with_name("c"), write=True) as taker:
+        Teacher(giver).name(3, "sitting")
+        Teacher(taker).import_names(Teacher(giver).export_names())
+        if undone:
+            Teacher(taker).undo()
+        state_of(giver).classifier.due = state_of(taker).classifier.due = False
+    merge([a, c][::order], out)
+    merged, original = ({(e.uid, e.sensor, e.utc, e.placed) for e in stored(Model(path)).values()} for path in (out, a))
+    assert (merged, totals(Model(out))) == (original, totals(Model(a)))
