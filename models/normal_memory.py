@@ -4,7 +4,7 @@ import json
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
@@ -55,6 +55,7 @@ class NormalMemory:
         self._stale = False  # whether those must be learned again
         self._saved_at = self._offered_at = 0.0  # on the experience's clock; NaN if a save cannot wait
         self._redated = False  # whether dates have changed since the last save
+        self._turn = 0  # counts the times that it has begun to catch up
         self.due = True
 
     @property
@@ -72,9 +73,21 @@ class NormalMemory:
 
     def catch_up(self) -> None:
         """Learn what people have taught since, and unlearn what they took back."""
+        for _ in self.catching_up():
+            pass
+
+    def catching_up(self) -> Iterator[None]:
+        """As `catch_up`, but it pauses at once and after each episode, and frames need not wait for it meanwhile.
+
+        It stops if it falls due again, since the next frame then does all that is left.
+        """
         if not self.due:
             return
-        wanted, before, self.due = self._wanted(), self._taught, False
+        before, self.due, self._turn = self._taught, False, (turn := self._turn + 1)
+        yield
+        if self.due or turn != self._turn:
+            return
+        wanted = self._wanted()
         if not self._experience["watched"]:
             self._recall()
         if self._stale or not before.items() <= wanted.items():
@@ -82,7 +95,10 @@ class NormalMemory:
             self._taught, self._stale = {}, False
         for id, source in sorted(wanted.items() - self._taught.items()):
             self._learn(id, source, counted=source == EXAMPLE and id not in before)
-        self._taught = wanted
+            self._taught[id] = source
+            yield
+            if self.due or turn != self._turn:
+                return
 
     def absorb(self, other: "NormalMemory") -> None:
         """Take what another model has watched. The spread and the calibration are those of the more experienced."""

@@ -73,7 +73,15 @@ def import_names(
         "own_settings": [name for name, id in groups.items() if catalog.clusters[id].settings != settings[name]],
         "removed": removed,
     }
-    return (yield from done(runner, edit, None, added)) | reply
+    catching_up = state.normal.catching_up()  # or the next frame would wait until every example counts as normal
+    next(catching_up, None)
+    try:
+        reply |= yield from done(runner, edit, None, added)
+        yield from catching_up
+    except BaseException:
+        state.normal.due = True
+        raise
+    return reply
 
 
 def _checked_clip(episode: ExportedEpisode) -> Clip:

@@ -8,6 +8,8 @@ from make_fixture import REACH
 from posewords.device import InputError, synthesize
 from posewords.models import Clip, Model, Recognizer, Teacher
 from posewords.models.teaching import exporting
+from posewords.models.teaching.operations import operate
+from posewords.models.teaching.runner import OperationRunner
 from posewords.stream import Client, Service
 
 PAUSE = ("stand", 2)
@@ -83,7 +85,7 @@ def test_a_running_service_given_the_names_starts_them_as_the_first_did(tmp_path
 
 
 @pytest.mark.parametrize("view", [flat, lambda shown: shown])
-def test_another_granularity_other_features_and_2d_make_no_difference(view):
+def test_names_start_with_another_granularity_and_other_features_in_3d_and_2d(view):
     Teacher(first := Model()).teach_all([(act, view(shown(act))) for act in ("wave", "clap")])
     second = Model(granularity=3, features={"reach": REACH})
     Teacher(second).import_names(Teacher(first).export_names())
@@ -179,3 +181,15 @@ def test_an_import_past_a_limit_changes_nothing(exported, taker, limit, monkeypa
     with pytest.raises(InputError, match="at most 4"):
         taker.import_names(exported)
     assert (taker.clusters(), taker.episodes()["total"]) == ([], 0)
+
+
+def test_frames_pass_while_the_examples_come_to_count_as_normal(exported):
+    runner = OperationRunner(Recognizer(Model()))
+    normal, learned = runner.state.normal, set()
+    outcome = runner.start(operate(runner, "import_names", {key: exported[key] for key in ("names", "episodes")}))
+    while not outcome.done():
+        normal.catch_up()  # as each frame does
+        learned.add(normal.clock)
+        runner.advance()
+    assert len(outcome.result()["episodes"]) == 5
+    assert (len(learned), normal.due) == (5, False)  # before the four examples, and after each
