@@ -30,9 +30,9 @@ SECTIONS = {
     },
     "Teach a model or a service": {
         "teach": "labelled", "demonstrate": "names", "cancel": "names", "configure": "names", "examples": "names",
-        "wrong": "names", "nothing": "names", "name": "editing", "place": "editing", "unplace": "editing",
-        "reject": "editing", "accept": "editing", "combine": "editing", "split": "editing", "forget": "editing",
-        "undo": "editing", "redo": "editing", "steps": "editing", "erase": "erasing",
+        "wrong": "names", "nothing": "names", "names": "sharing", "name": "editing", "place": "editing",
+        "unplace": "editing", "reject": "editing", "accept": "editing", "combine": "editing", "split": "editing",
+        "forget": "editing", "undo": "editing", "redo": "editing", "steps": "editing", "erase": "erasing",
     },
     "Learn offline": {"fit": "fitting", "recluster": "fitting", "merge": "fitting"},
     "Recordings and sensors": {"record": "files", "convert": "files", "info": "files", "doctor": "doctor"},
