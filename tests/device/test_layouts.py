@@ -63,6 +63,13 @@ def test_unseen_joints_are_all_nan_and_the_input_is_left_alone():
     assert not np.isnan(find_layout("body15").body(1, np.zeros((15, 3))).joints).any()
 
 
+@pytest.mark.parametrize("name", ["kinect1", "kinect2", "azure32", "msr20", "openni15", "nuitrack20"])
+def test_a_joint_at_a_depth_cameras_own_place_is_unseen(name):
+    layout = find_layout(name)
+    joints = [[0, 0, 0] if "knee" in joint else [0, 1, 2] for joint in layout.names]
+    assert np.isnan(layout.body(1, joints).joints).all(axis=1).tolist() == ["knee" in joint for joint in JOINTS]
+
+
 def test_a_direction_turns_into_our_axes():
     assert find_layout("azure32").direction([0, -4, 3]) == pytest.approx((0, 0.8, 0.6))
 
