@@ -3,6 +3,7 @@
 The journal is SQLite's default rather than a write-ahead log, so that a copy of the one file is a copy of the model.
 """
 
+import re
 import sqlite3
 import struct
 import threading
@@ -10,7 +11,7 @@ import uuid
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from ...device.files import PRIVATE, make_private
@@ -66,6 +67,11 @@ class SaveError(InputError):
 
 class ModelInUse(InputError):
     """Another process holds the model's lock."""
+
+
+def uri_of(path: PurePath) -> str:
+    """SQLite refuses a URI that names a host, so that of a Windows network share becomes part of the path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())
 
 
 class Database:
@@ -178,7 +184,7 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         """A reader opens the file for writing too where it may, because that is how SQLite mends it after a crash."""
-        uri = f"{self._path.as_uri()}?mode=rw"
+        uri = f"{uri_of(self._path)}?mode=rw"
         with ExitStack() as undo:
             db = sqlite3.connect(uri, uri=True, timeout=10, check_same_thread=False, isolation_level=None)
             undo.callback(db.close)
