@@ -12,6 +12,7 @@ from ...device import InputError, KinectSettings
 from ...device.camera.sources import camera_job, webcam_of
 from ...device.kinect.sources import is_kinect, kinect_job
 from ...device.source import tracker_of
+from ...device.supervised import upright
 from ...device.supervised.child import messages
 from ...device.supervised.job import BrokenLinkError, Job, Tracked
 from ..options import common as options
@@ -33,6 +34,7 @@ def doctor(recording: str | None, source: str | None, pose_model: Path | None, s
     source = recording or source or ("kinect" if find_spec("pyk4a") or settings != KinectSettings() else "webcam")
     try:
         seen = _first_result(_job(source, settings, pose_model), source)
+        _check_vertical(seen)
     except BrokenLinkError as error:
         _row("FAILED", error.link, error.problem)
         if error.log:
@@ -61,6 +63,17 @@ def _first_result(job: Job, source: str) -> Tracked:
     raise BrokenLinkError("recording", f"{source}: it holds no depth image", job.links["recording"])
 
 
+def _check_vertical(seen: Tracked) -> None:
+    if seen.up is None or not upright.is_upside_down(seen.up):
+        return
+    votes = upright.votes(seen.up, seen.people.values())
+    if votes < 0:
+        raise BrokenLinkError("vertical", upright.INVERTED, upright.ADVICE)
+    if votes == 0:
+        problem = "the accelerometer says that the camera is upside down, and nobody stands in view to confirm it"
+        raise BrokenLinkError("vertical", problem, f"If it is, stand in view and try again. {upright.ADVICE}")
+
+
 def _row(verdict: str, link: str, detail: str) -> None:
     say(f"{verdict:<7}{link:<11}{detail}")
 
@@ -69,4 +82,5 @@ def _tilt(seen: Tracked) -> str:
     if seen.up is None:
         return "no accelerometer tells the camera's tilt"
     down = round(math.degrees(math.atan2(-seen.up[2], math.hypot(*seen.up[:2]))))
-    return f"the depth camera looks {abs(down)} degrees {'up' if down < 0 else 'down'}"
+    hanging = "is upside down and " if upright.is_upside_down(seen.up) else ""
+    return f"the depth camera {hanging}looks {abs(down)} degrees {'up' if down < 0 else 'down'}"

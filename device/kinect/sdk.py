@@ -16,9 +16,11 @@ if sys.platform == "win32":
     _HOME = Path(os.environ.get("PROGRAMFILES", "C:/Program Files"), "Azure Kinect Body Tracking SDK")
     _FOLDERS = [_HOME / "sdk/windows-desktop/amd64/release/bin", _HOME / "tools"]
     _TRACKER = str(_FOLDERS[0] / "k4abt.dll")
+    _COMPANIONS = ["directml.dll", "onnxruntime.dll"]  # the second needs the first
 else:
     _FOLDERS = [Path("/usr/bin"), Path("/usr/local/bin")]
     _TRACKER = "libk4abt.so.1.1"
+    _COMPANIONS = []
 
 
 def environment(settings: KinectSettings) -> dict[str, str]:
@@ -50,18 +52,29 @@ def load_pyk4a(settings: KinectSettings) -> Any:
 
 
 def load_tracker(settings: KinectSettings) -> ctypes.CDLL:
-    """libk4abt, as yet without declared types."""
+    """libk4abt, as yet without declared types.
+
+    Windows has libraries of its own under the names of the tracker's companions, and looks there before PATH. One
+    that is loaded already comes before both, so the SDK's are loaded first, by their full paths.
+    """
+    for name in _COMPANIONS:
+        if found := next((path for path in _places(settings, name) if path.is_file()), None):
+            _load("libraries", str(found.absolute()))
     return _load("libraries", str(Path(settings.k4abt_library).absolute()) if settings.k4abt_library else _TRACKER)
 
 
 def find_model(settings: KinectSettings) -> Path:
     """The tracker's model, as an absolute path."""
-    beside = [Path(settings.k4abt_library).parent] if settings.k4abt_library else []
-    places = [Path(settings.tracker_model)] if settings.tracker_model else [each / MODEL for each in beside + _FOLDERS]
+    places = [Path(settings.tracker_model)] if settings.tracker_model else _places(settings, MODEL)
     for path in places:
         if path.is_file():
             return path.absolute()
     raise BrokenLinkError("model", f"the tracker's model is not at {' or '.join(map(str, places))}")
+
+
+def _places(settings: KinectSettings, name: str) -> list[Path]:
+    beside = [Path(settings.k4abt_library).parent] if settings.k4abt_library else []
+    return [folder / name for folder in beside + _FOLDERS]
 
 
 def _load(link: str, name: str) -> ctypes.CDLL:

@@ -25,8 +25,8 @@ _ADVICE = {
     "recording": "Give a whole .mkv file with depth and infrared tracks, as k4arecorder writes.",
     "tracker": "Try --tracker cpu. For the GPU, Linux needs CUDA 11.4 and cuDNN 8.2, and every mode needs the "
     "SDK's own onnxruntime library.",
-    "frame": "Unplug the camera's power and plug it in again. The depth engine needs OpenGL 4.4 and a display: "
-    "over SSH or in a service, set DISPLAY.",
+    "frame": "Unplug the camera's power and plug it in again. The depth engine needs OpenGL 4.4 and a logged-in "
+    "display: run as the user of that session, and over SSH set DISPLAY.",
 }
 
 

@@ -3,6 +3,7 @@
 from collections import deque
 from contextlib import closing
 from pathlib import Path
+from time import monotonic
 
 import numpy as np
 
@@ -14,7 +15,11 @@ from .cameras import Camera, Playback
 from .settings import KinectSettings
 from .tracker import FOR_EVER, Person, Tracker, declare
 
-_IN_FLIGHT = 2  # captures in the tracker at once: enough to keep it busy, and more would only grow stale there
+# A quick tracker works on several captures at once, and may answer three frames late. In a slow one, any more than
+# keep it busy would only grow stale. So it always gets two, and more only while its oldest is not yet due, which
+# it is after the shortest delay that the tracker has shown.
+_BUSY = 2
+_LONGEST_DELAY, _JITTER = 0.125, 0.005  # seconds
 _PATIENCE_MILLISECONDS = 20  # for a result; under a frame's time, so that captures never pile up in the camera
 
 
@@ -42,19 +47,27 @@ def run(settings: KinectSettings, recording: str | None, parent: Parent, track: 
 
 
 def _track_newest(camera: Camera, tracker: Tracker, parent: Parent) -> None:
-    ups: deque[list[float] | None] = deque()  # of the captures in the tracker
-    dropped = 0
+    inside: deque[tuple[float, list[float] | None]] = deque()  # when each capture went in, and its `up`
+    dropped, delay = 0, _LONGEST_DELAY
+
+    def hand_on(wait: int) -> None:
+        nonlocal dropped, delay
+        while inside and (result := tracker.take(wait)):
+            entered, up = inside.popleft()
+            delay = min(delay, monotonic() - entered)
+            parent.send(_tracked(*result, up, dropped))
+            wait = dropped = 0
+
     for capture, up in camera:
         if parent.gone.is_set():
             return
-        if len(ups) < _IN_FLIGHT and tracker.put(capture, 0):
-            ups.append(up)
+        hand_on(0)  # what has become ready since makes room
+        wanted = len(inside) < _BUSY or monotonic() - inside[0][0] < delay - _JITTER
+        if wanted and tracker.put(capture, 0):
+            inside.append((monotonic(), up))
         else:
             dropped += 1
-        wait = _PATIENCE_MILLISECONDS
-        while ups and (result := tracker.take(wait)):
-            parent.send(_tracked(*result, ups.popleft(), dropped))
-            wait = dropped = 0
+        hand_on(_PATIENCE_MILLISECONDS)
 
 
 def _track_all(playback: Playback, tracker: Tracker, parent: Parent) -> None:

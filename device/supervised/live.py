@@ -10,7 +10,7 @@ from typing import Any
 from ..skeleton import Frame, InputError
 from .child import messages
 from .framing import Framer
-from .job import Job, Tracked
+from .job import BrokenLinkError, Job, Tracked
 
 log = logging.getLogger(__name__)
 
@@ -111,4 +111,6 @@ class LiveCamera:
             repeated = self._health["error"] == str(error)
             self._health.update(state="reconnecting", error=str(error))
         if not repeated:
-            log.warning("%s: %s Trying again.", self._sensor, error)
+            lines = error.log if isinstance(error, BrokenLinkError) else ()
+            last = f" The last of its log: {' | '.join(lines)}" if lines else ""
+            log.warning("%s: %s Trying again.%s", self._sensor, error, last)

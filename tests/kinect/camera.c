@@ -60,7 +60,7 @@ int k4a_device_get_capture(void *device, void **capture, int32_t milliseconds) {
 int k4a_device_get_imu_sample(void *device, Sample *sample, int32_t milliseconds) {
     if (samples >= 2 * captures) return TIMEOUT;
     uint64_t time = 1000000 + (uint64_t)samples++ * STEP / 2;
-    *sample = (Sample){30, {0, 0, -9.81f}, time, {0, 0, 0}, time};
+    *sample = (Sample){30, {0, 0, fault("negated") ? 9.81f : -9.81f}, time, {0, 0, 0}, time};
     return OK;
 }
 

@@ -40,6 +40,13 @@ def test_the_doctor_stops_at_the_first_broken_link(rig, fault, changes, link, wo
     assert words in text
 
 
+def test_the_doctor_fails_a_negated_accelerometer(rig):
+    rig.fault("negated")
+    status, rows, text = doctor(rig)
+    assert (status, rows[-1]) == (1, ("FAILED", "vertical"))
+    assert "1.9.1" in text
+
+
 def test_the_service_recognizes_a_live_camera_and_outlasts_an_unplugged_cable(rig):
     def health(client, state):
         statuses = (event for event in client if event.topic == "status")

@@ -37,6 +37,23 @@ def test_skeletons_ids_times_and_settings_arrive_intact(rig):
     assert f"create size=640x576 orientation=0 mode=3 gpu=0 model={rig.settings.tracker_model}" in rig.log()
 
 
+def test_a_negated_accelerometer_is_put_right(rig, caplog):
+    rig.fault("negated")
+    assert [frame.up for frame in islice(rig.open(), 5)] == [pytest.approx(LEVEL_HOUSING, abs=1e-5)] * 5
+    assert caplog.text.count("its vertical is negated") == 1
+
+
+def test_the_sdks_log_tells_why_a_camera_is_retried(rig, caplog):
+    rig.fault("busy")
+    source = rig.open()
+    reader = threading.Thread(target=list, args=(source,))
+    reader.start()
+    rig.until(lambda: "Trying again" in caplog.text)
+    source.close()
+    reader.join()
+    assert "libusb: the device is busy" in caplog.text
+
+
 def test_a_person_whose_id_changes_stays_the_same_body(rig):
     rig.script["id"][10:15, 0], rig.script["id"][15:, 0] = 0, 8
     frames = list(islice(rig.open(), 30))
