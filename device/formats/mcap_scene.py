@@ -16,20 +16,20 @@ from .mcap_schemas import BOOLEAN, INTEGER, NUMBER, TEXT, TIME, Schema, array_of
 _STEP = 0.06  # the least seconds between two scenes, so that one frame in two is drawn at 30 a second
 _LINE_LIST = 2
 _FLAT_SIZE, _FLAT_DISTANCE = 1.7, 3.0  # metres
-_LABEL_ABOVE = 0.25  # metres over the highest joint
+_LABEL_ABOVE = 0.35  # metres over the head, or else over the first joint that is drawn
 _FAMILIAR, _UNFAMILIAR = {"r": 0.1, "g": 0.6, "b": 0.9, "a": 1}, {"r": 1, "g": 0.55, "b": 0.1, "a": 1}
 _WHITE = {"r": 1, "g": 1, "b": 1, "a": 1}
-_BONES = [
+_BONES = np.array([(0, 1), (1, 2)] + [
     (JOINTS.index(one), JOINTS.index(other))
     for side in ("left", "right")
     for one, other in [
         ("neck", f"{side}_shoulder"), (f"{side}_shoulder", f"{side}_elbow"), (f"{side}_elbow", f"{side}_wrist"),
         ("torso", f"{side}_hip"), (f"{side}_hip", f"{side}_knee"), (f"{side}_knee", f"{side}_ankle"),
     ]
-] + [(0, 1), (1, 2)]  # fmt: skip
+])  # fmt: skip
 
 _POINT, _COLOUR = object_of(x=NUMBER, y=NUMBER, z=NUMBER), object_of(r=NUMBER, g=NUMBER, b=NUMBER, a=NUMBER)
-_LINES = object_of(type=INTEGER, thickness=NUMBER, color=_COLOUR, points=array_of(_POINT), indices=array_of(INTEGER))
+_LINES = object_of(type=INTEGER, thickness=NUMBER, color=_COLOUR, points=array_of(_POINT))
 _LABEL = object_of(pose=object_of(position=_POINT), billboard=BOOLEAN, font_size=NUMBER, color=_COLOUR, text=TEXT)
 _ENTITY = object_of(
     timestamp=TIME, frame_id=TEXT, id=TEXT, lifetime=TIME, lines=array_of(_LINES), texts=array_of(_LABEL)
@@ -54,13 +54,11 @@ class Scene:
         lines, texts, axes = [], [], _axes(frame)
         for body in frame.bodies:
             seen = np.isfinite(body.joints).all(axis=1)
-            place = {joint: index for index, joint in enumerate(np.flatnonzero(seen).tolist())}
-            if indices := [place[end] for bone in _BONES if place.keys() >= set(bone) for end in bone]:
-                points, activity = self._in_world(body.joints[seen], axes, frame.pose), activities.get(body.id)
+            if (bones := _BONES[seen[_BONES].all(axis=1)]).size:
+                points, activity = self._in_world(body.joints[bones.ravel()], axes, frame.pose), activities.get(body.id)
                 colour = _UNFAMILIAR if activity and not activity.familiar else _FAMILIAR
-                line = {"points": _points(points), "indices": indices}
-                lines.append({"type": _LINE_LIST, "thickness": 0.04, "color": colour, **line})
-                [above] = _points(points[[points[:, 2].argmax()]] + (0, 0, _LABEL_ABOVE))
+                lines.append({"type": _LINE_LIST, "thickness": 0.04, "color": colour, "points": _points(points)})
+                [above] = _points(points[:1] + np.array((0, 0, _LABEL_ABOVE)))
                 text = {"pose": {"position": above}, "text": _label(body, activity)}
                 texts.append({"billboard": True, "font_size": 0.12, "color": _WHITE, **text})
         times = {"timestamp": timestamp(utc), "lifetime": timestamp(lifetime)}
@@ -91,8 +89,8 @@ def _points(points: NDArray[np.float64]) -> list[dict[str, float]]:
 
 
 def _label(body: Body, activity: Any) -> str:
+    if activity and not activity.familiar:
+        return f"{body.id}: unfamiliar"
     if activity is None or activity.cluster is None:
         return str(body.id)
-    if not activity.familiar:
-        return f"{body.id}: unfamiliar"
     return f"{body.id}: {activity.name or f'activity {activity.cluster}'}"

@@ -86,7 +86,8 @@ def test_skeletons_move_in_the_world_of_the_events(tmp_path, up):
     scenes = recorded(tmp_path / "a.mcap", frames)["/scene/s"]
     for scene, frame in zip(scenes, frames[::2], strict=True):
         expected = in_world(frame.bodies[0].joints, view_of(frame.up, frame.pose))[:, [2, 0, 1]]
-        np.testing.assert_allclose(drawn(scene)[0], expected, atol=0.0051)
+        errors = abs(drawn(scene)[0][:, None] - expected).max(axis=2)
+        assert max(errors.min(axis=0).max(), errors.min(axis=1).max()) < 0.0051
 
 
 def test_people_are_labelled_lose_their_unseen_bones_and_vanish(tmp_path):
@@ -97,7 +98,7 @@ def test_people_are_labelled_lose_their_unseen_bones_and_vanish(tmp_path):
     doing = [Activity("s", 0, 1, 2, "wave", 0.1, True, None), Activity("s", 0, 3, 2, "wave", 9, False, None)]
     full, empty = (scene["entities"][0] for scene in recorded(tmp_path / "a.mcap", frames, doing)["/scene/s"])
     assert [text["text"] for text in full["texts"]] == ["1: wave", "ann\\udcff", "3: unfamiliar"]
-    assert [(len(line["points"]), len(line["indices"])) for line in full["lines"]] == [(15, 28), (14, 26), (15, 28)]
+    assert [len(line["points"]) for line in full["lines"]] == [28, 26, 28]
     assert (empty["id"], empty["lines"], empty["texts"]) == (full["id"], [], [])
 
 
@@ -105,7 +106,7 @@ def test_a_flat_body_is_drawn_upright_at_a_persons_size(tmp_path):
     [scene] = recorded(tmp_path / "a.mcap", [Frame("s", 0, [Body(1, JOINTS[:, :2] * 300 - 500)])])["/scene/s"]
     [points] = drawn(scene)
     assert set(points[:, 0]) == {3}
-    assert points[0, 2] - points[11, 2] > 1.3  # the head, over an ankle
+    assert points[0, 2] - points[-1, 2] > 1.3  # the head, over an ankle
     assert np.ptp(points[:, 2]) == pytest.approx(1.7, abs=0.01)
 
 
