@@ -1,23 +1,21 @@
 """ROS 1 and 2 bags with the MarkerArray of Microsoft's Azure Kinect driver. Needs `rosbags`, from the extra `ros`."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..files import located
-from ..layouts import LAYOUTS
 from ..skeleton import InputError, shown
-from .reader import Hints, Person, Reading, Sample
+from .reader import Hints, Reading, Sample
+from .ros_markers import LAYOUT, TOPIC, MarkerClock, people
 
-_LAYOUT = LAYOUTS["azure32"]
-_TOPIC, _TYPE = "body_tracking_data", "visualization_msgs/msg/MarkerArray"
+_TYPE = "visualization_msgs/msg/MarkerArray"
 _MAGIC = (b"SQLite format 3\0", b"\x89MCAP0\r\n", b"#ROSBAG V")
-_IDS_PER_BODY = 100  # a marker's id is 100 times the body's, plus the joint's index
+_ROUNDING = 1e-6  # seconds by which two readings of one stamp may differ
 
 
 def find(path: Path, hints: Hints) -> list[Reading]:
@@ -33,36 +31,36 @@ def find(path: Path, hints: Hints) -> list[Reading]:
                 return []
     if find_spec("rosbags") is None:
         raise InputError(f"{path}: reading a ROS bag needs rosbags: pip install 'posewords[ros]'")
-    return [Reading(_LAYOUT, partial(_samples, path), "seconds", unit=1.0, axes_known=True)]
+    return [Reading(LAYOUT, partial(_samples, path), "seconds", unit=1.0, axes_known=True)]
 
 
 def _samples(path: Path) -> Iterator[Sample]:
-    """An empty array has no stamp: it is timed by its arrival, less the delay of the last array that had one."""
-    delays: dict[str, float] = {}
-    latest: dict[str, float] = {}
+    clocks = defaultdict[str, _ForwardClock](_ForwardClock)
     for number, (camera, arrival, markers) in enumerate(_arrays(path), 1):
+        if (time := clocks[camera].time(markers, arrival)) is not None:
+            with located(f"{path}, message {number}"):
+                found = people(markers)
+            yield Sample(time, found, f"message {number}", camera)
+
+
+class _ForwardClock:
+    """Where the stamps go back, as when the driver loops over a file, it runs on by the arrays' arrival."""
+
+    def __init__(self) -> None:
+        self._clock, self._shift = MarkerClock(), 0.0
+        self._stamp = self._latest = -math.inf
+
+    def time(self, markers: list[Any], arrival: float) -> float | None:
+        """None until an array has had a stamp."""
+        expected, time = self._clock.time([], arrival), self._clock.time(markers, arrival)
+        if self._clock.delay is None:
+            return None
         if markers:
-            stamp = markers[0].header.stamp
-            delays[camera] = arrival - (stamp.sec + stamp.nanosec / 1e9 or arrival)
-        elif camera not in delays:
-            continue
-        latest[camera] = max(arrival - delays[camera], latest.get(camera, -math.inf))
-        with located(f"{path}, message {number}"):
-            people = _people(markers)
-        yield Sample(latest[camera], people, f"message {number}", camera)
-
-
-def _people(markers: list[Any]) -> list[Person]:
-    people: dict[int, dict[int, tuple[float, float, float]]] = {}
-    for marker in markers:
-        body, joint = divmod(marker.id, _IDS_PER_BODY)
-        at = marker.pose.position
-        people.setdefault(body, {})[joint] = at.x, at.y, at.z
-    order = range(len(_LAYOUT.names))
-    for id, joints in people.items():
-        if joints.keys() != set(order):
-            raise InputError(f"body {id}: expected a marker for each of {len(order)} joints, got {len(joints)} markers")
-    return [Person(id, np.array([joints[index] for index in order])) for id, joints in people.items()]
+            if time < self._stamp - _ROUNDING:
+                self._shift = max(expected + self._shift, self._latest) - time
+            self._stamp = time
+        self._latest = max(time + self._shift, self._latest)
+        return self._latest
 
 
 def _arrays(path: Path) -> Iterator[tuple[str, float, list[Any]]]:
@@ -72,13 +70,13 @@ def _arrays(path: Path) -> Iterator[tuple[str, float, list[Any]]]:
     try:
         with AnyReader([path], default_typestore=_definitions("ROS2_HUMBLE")) as reader:
             arrays = [each for each in reader.connections if each.msgtype == _TYPE]
-            chosen = [each for each in arrays if each.topic.endswith(_TOPIC)] or arrays
+            chosen = [each for each in arrays if each.topic.endswith(TOPIC)] or arrays
             topics = {each.topic for each in chosen}
-            if not topics or (len(topics) > 1 and not chosen[0].topic.endswith(_TOPIC)):
+            if not topics or (len(topics) > 1 and not chosen[0].topic.endswith(TOPIC)):
                 got = ", ".join(sorted(reader.topics)[:8]) or "no topic"
-                raise InputError(f"{path}: expected a MarkerArray on a topic named {_TOPIC}, got {shown(got)}")
+                raise InputError(f"{path}: expected a MarkerArray on a topic named {TOPIC}, got {shown(got)}")
             for connection, nanoseconds, data in reader.messages(chosen):
-                camera = connection.topic.removesuffix(_TOPIC).rstrip("/") if len(topics) > 1 else ""
+                camera = connection.topic.removesuffix(TOPIC).rstrip("/") if len(topics) > 1 else ""
                 yield camera, nanoseconds / 1e9, _decoded(reader, data).markers
     except InputError:
         raise

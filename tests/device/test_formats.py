@@ -224,6 +224,11 @@ def test_a_bag_without_definitions_is_read_and_times_its_empty_arrays(tmp_path, 
         assert [frame.time for frame in frames] == pytest.approx(1 + np.arange(1, 4) / 30)
 
 
+def test_a_bags_clock_runs_on_when_the_driver_loops(tmp_path):
+    folder = bag(tmp_path / "take", [*AZURE[:3], None] * 3, loop=4)
+    assert [frame.time for frame in open_source(folder)] == pytest.approx(1 + np.arange(12) / 30)
+
+
 def test_a_bags_cameras_are_sensors_and_its_mcap_file_reads_alone(tmp_path):
     folder = bag(tmp_path / "take", AZURE[:1], "MCAP", topics=["/a/body_tracking_data", "/b/body_tracking_data"])
     assert {frame.sensor for frame in open_source(folder / "take.mcap")} == {"take/a", "take/b"}

@@ -131,21 +131,24 @@ def blank(store, name):
     return store.types[name](**{field: value(*node) for field, node in store.fielddefs[name][1]})
 
 
-def bag(path, joints, storage="SQLITE3", release="ROS2_HUMBLE", topics=("/body_tracking_data",)):
-    """None among `joints` is a frame with nobody in view. Messages arrive 0.1 s after their stamps."""
+def bag(path, joints, storage="SQLITE3", release="ROS2_HUMBLE", topics=("/body_tracking_data",), loop=10**6):
+    """None among `joints` is a frame with nobody in view. Messages arrive 0.1 s after their stamps.
+
+    The stamps begin again after each `loop` frames.
+    """
     store = get_typestore(Stores[release])
     markers = [blank(store, "visualization_msgs/msg/Marker") for _ in range(32)]
     with Writer(path, version=9, storage_plugin=StoragePlugin[storage]) as writer:
         connections = [writer.add_connection(topic, ARRAY, typestore=store) for topic in topics]
         for index, body in enumerate(joints):
-            stamp = 10**9 + round(index * 1e9 / 30)
+            stamp, sent = (10**9 + round(each * 1e9 / 30) for each in (index % loop, index))
             shown = [] if body is None else markers[: len(body)]
             for joint, marker in enumerate(shown):
                 at = marker.pose.position
                 marker.id, (at.x, at.y, at.z) = 100 + joint, body[joint] / 1000
                 marker.header.stamp.sec, marker.header.stamp.nanosec = divmod(stamp, 10**9)
             for connection in connections:
-                writer.write(connection, stamp + 10**8, store.serialize_cdr(store.types[ARRAY](shown), ARRAY))
+                writer.write(connection, sent + 10**8, store.serialize_cdr(store.types[ARRAY](shown), ARRAY))
     return path
 
 
