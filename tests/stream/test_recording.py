@@ -1,12 +1,14 @@
-"""A service's recording through a full disk, and under `keep_days`."""
+"""A service's recording: its events, through a full disk, and under `keep_days`."""
 
 import errno
 import itertools
+import json
 import math
 import os
 import time
 
 import pytest
+from mcap.reader import make_reader
 
 from posewords.device import Recorder, open_source, save
 from posewords.device.formats import mcap_file
@@ -28,6 +30,24 @@ def until(condition):
     while not (found := condition()):
         time.sleep(0.01)
     return found
+
+
+def test_a_recording_holds_the_events_that_subscribers_heard(tmp_path, routine):
+    recorder, topics = Recorder(tmp_path / "a.mcap"), ["episode", "end"]
+    with Service(port=0, recorder=recorder) as service, Client(service.port, topics=topics) as client:
+        service.feed(routine, math.inf)
+        heard = [event for event in client.events(until_end=True) if event.topic == "episode"]
+        client.name(heard[0].cluster, "standing")
+    with recorder.path.open("rb") as file:
+        messages = [(channel.topic, each) for _, channel, each in make_reader(file).iter_messages()]
+    episodes, changes, frames = (
+        [(each.log_time / 1e9, json.loads(each.data)) for topic, each in messages if topic == wanted]
+        for wanted in ("/events/episode", "/events/cluster", f"/posewords/{routine[0].sensor}")
+    )
+    assert [(each["id"], each["state"]) for _, each in episodes] == [(event.id, event.state) for event in heard]
+    starts = {(logged, each["time"]) for logged, each in episodes if each["state"] == "started"}  # ends are backdated
+    assert starts <= {(logged, each["time"]) for logged, each in frames}
+    assert [each["name"] for _, each in changes] == ["standing"]
 
 
 def test_recognition_goes_on_through_a_full_disk_and_recording_resumes(tmp_path, routine, monkeypatch, wait_for):
