@@ -52,7 +52,7 @@ def _messages(path: Path) -> Iterator[tuple[str, bytes, float]]:
         if isinstance(record, Message) and record.channel_id in sensors:
             yield sensors[record.channel_id], record.data, record.log_time / 1e9
         elif isinstance(record, Channel) and "sensor" in record.metadata:
-            if (version := record.metadata.get("version")) not in map(str, range(1, VERSION + 1)):
+            if (version := record.metadata.get("version")) not in [*map(str, range(1, VERSION + 1))]:
                 problem = f"expected a recording format up to {VERSION}, got {shown(version)}"
                 raise InputError(f"{path}: {problem}; upgrade posewords")
             sensors[record.id] = record.metadata["sensor"]

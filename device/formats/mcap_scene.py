@@ -53,8 +53,7 @@ class Scene:
         self._drawn, self._empty = utc, not frame.bodies
         lines, texts, axes = [], [], _axes(frame)
         for body in frame.bodies:
-            seen = np.isfinite(body.joints).all(axis=1)
-            if (bones := _BONES[seen[_BONES].all(axis=1)]).size:
+            if (bones := _BONES[np.isfinite(body.joints[_BONES]).all(axis=(1, 2))]).size:
                 points, activity = self._in_world(body.joints[bones.ravel()], axes, frame.pose), activities.get(body.id)
                 colour = _UNFAMILIAR if activity and not activity.familiar else _FAMILIAR
                 lines.append({"type": _LINE_LIST, "thickness": 0.04, "color": colour, "points": _points(points)})
