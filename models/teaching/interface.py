@@ -209,7 +209,7 @@ class Teaching(ABC):
 
         A name that is `existing` here gains the examples, or is replaced by the one given, or is left as it is.
         """
-        parts = [{"episodes": own} for own in in_parts(exported)]
+        parts: list[Reply] = [{"episodes": own} for own in in_parts(exported)]
         parts.append({"names": exported["names"], "only": _chosen(names), "existing": existing})
         upload = {"upload": uuid.uuid4().hex, "parts": len(parts)}
         return [await self._ask("import_names", part=n, **upload, **own) for n, own in enumerate(parts, 1)][-1]

@@ -181,7 +181,7 @@ class Link(Subscriber, ABC):
         while True:
             if self._states:
                 await self._drain()
-            if self._ready or self._newest:
+            if self._ready or (self._newest and not self._behind):
                 return True
             self._on_idle()
             overdue = self._heard + HEARTBEAT + self.timeout

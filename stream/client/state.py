@@ -55,7 +55,7 @@ class Subscriber(Callbacks):
         self._prefixes = [*map(str.encode, self._seen), self._welcome]  # in order: the welcome proves all have landed
         self._ready: deque[_Queued] = deque()
         self._newest: Newest[_Queued] = Newest()  # read after all that is `_ready`
-        self._behind = False  # whether newer states than those that arrive may have been lost, until a welcome
+        self._behind = False  # whether those must wait for a welcome, which shows if newer ones were lost
         self._unfetched: deque[Missed] = deque(maxlen=_REMEMBERED)  # tried again with the next status
         self._over: deque[tuple[int, float]] = deque(maxlen=_REMEMBERED)  # id and start, of ends that came out of turn
         self._clock, self._lossless = PeerClock(), False
@@ -81,8 +81,9 @@ class Subscriber(Callbacks):
         if "clock" in message:
             self._clock.note(message["clock"], monotonic())
         room = len(self._ready) < MAX_BACKLOG
-        for other, seq in message.get("published", {}).items() if room else ():
-            self._catch_up(other, seq)
+        for other, seq in message.get("published", {}).items():
+            if room or other in self._states:
+                self._catch_up(other, seq)
         if name == self._welcome:
             self._take_welcome(message)
         elif topic in self._seen:  # ZeroMQ matches by prefix, so other topics may arrive too
@@ -96,7 +97,7 @@ class Subscriber(Callbacks):
             self._seen[topic] = message["seq"]
             if topic not in self._states:
                 self._ready.append(queued)
-            elif topic in self.topics and not self._behind:
+            elif topic in self.topics:
                 self._newest.put(event, queued)
         while room and topic == Status.topic and self._unfetched:
             self._queue(self._unfetched.popleft())
@@ -118,7 +119,6 @@ class Subscriber(Callbacks):
     def _fall_behind(self) -> None:
         """The socket's queue may have been full. ZeroMQ then keeps the oldest messages, and drops the newest."""
         if self._states and not self._lossless:
-            self._newest.clear()
             self._behind, self._current, self._welcome_due = True, False, True
 
     def _lose_link(self, ends: list[Episode]) -> None:

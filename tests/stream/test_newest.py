@@ -75,6 +75,13 @@ def test_people_take_turns_and_an_ended_stream_leaves_no_state(service):
         assert {each.sensor for each in unread(client)} == {"hall"}
 
 
+def test_a_queue_that_was_full_but_lost_nothing_still_gives_the_newest_state(service, monkeypatch):
+    monkeypatch.setattr("posewords.stream.connection.MAX_BACKLOG", 10)  # the client's alone
+    with Client(service.port, topics="activity", newest=True) as client:
+        play(service, FALL[:60])
+        assert client.receive(10).time == FALL[59].time
+
+
 def test_after_an_overflow_the_fall_comes_and_no_outdated_state_does(short_backlog, monkeypatch, routine):
     monkeypatch.setattr("posewords.stream.server.service.HEARTBEAT", 0.2)
     topics = ["posture", "activity", "anomaly"]
