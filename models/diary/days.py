@@ -75,7 +75,8 @@ def _local_zone() -> ZoneInfo:
     def agrees(zone: ZoneInfo) -> bool:
         return all(datetime.fromtimestamp(utc, zone).utcoffset() == offset for utc, offset in offsets.items())
 
-    with suppress(LookupError, ValueError, OSError), warnings.catch_warnings(action="ignore"):
+    with suppress(LookupError, ValueError, OSError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         if agrees(zone := ZoneInfo(tzlocal.get_localzone_name() or "UTC")):
             return zone
     names = sorted(_zone_names().values(), key=lambda name: (name != "UTC", not name.startswith("Etc/")))

@@ -74,7 +74,8 @@ def held_out_likelihood(phi: NDArray, counts: Any) -> float | None:
 
 
 def _kmeans(features: NDArray, count: int, seed: int, tries: Any) -> NDArray:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # duplicates leave a cluster empty
+    with warnings.catch_warnings():  # duplicates leave a cluster empty
+        warnings.simplefilter("ignore", ConvergenceWarning)
         return KMeans(count, n_init=tries, max_iter=50, random_state=seed).fit_predict(features)
 
 

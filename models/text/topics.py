@@ -98,7 +98,8 @@ class Topics:
 def _fit(counts: Any, count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Theta and phi. From a random start LDA mixes the subjects of a small corpus, so it starts from NMF's parts."""
     parts = NMF(init="nndsvd", random_state=0).set_params(n_components=count)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
         parts.fit(TfidfTransformer(sublinear_tf=True).fit_transform(counts))
     size = counts.shape[0]
     lda: Any = LatentDirichletAllocation(count, learning_decay=0, batch_size=size, total_samples=size, random_state=0)

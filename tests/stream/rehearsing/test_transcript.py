@@ -13,7 +13,7 @@ from posewords.device import InputError, open_source
 from posewords.device.playback import Excerpt
 from posewords.stream import Rehearsal, Transcript
 from posewords.stream.protocol import TOPICS
-from posewords.stream.pytest_plugin import pytest_assertrepr_compare
+from posewords_pytest import pytest_assertrepr_compare
 
 FALL = Path(__file__).parents[3] / "replay_data" / "fall.csv"
 
@@ -125,6 +125,6 @@ def test_pytest_is_told_why_two_are_unequal():
 
 
 def test_the_plugin_loads_nothing_heavy():
-    code = "import sys, posewords.stream.pytest_plugin; print(*sys.modules)"
+    code = "import sys, posewords_pytest; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, check=True).stdout.split()
     assert not {"numpy", "numba", "zmq", "posewords.models", "posewords.device"}.intersection(loaded)

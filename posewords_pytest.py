@@ -1,4 +1,7 @@
-"""The `rehearse` fixture. pytest loads this in every run, so the rest of posewords is imported only when it is used."""
+"""The `rehearse` fixture. pytest loads this in every run, so the rest of posewords is imported only when it is used.
+
+It stands outside the package: without a top-level module, pytest would take users' own `app` or `models` for ours.
+"""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -8,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from .rehearsing.rehearsal import Rehearsal
+    from posewords.stream import Rehearsal
 
 
 @pytest.fixture
 def rehearse() -> Iterator[Callable[..., "Rehearsal"]]:
     """Starts a posewords Rehearsal, given the same arguments, and closes it after the test."""
-    from .rehearsing.rehearsal import Rehearsal
+    from posewords.stream import Rehearsal
 
     with ExitStack() as rehearsals:
 
@@ -26,7 +29,7 @@ def rehearse() -> Iterator[Callable[..., "Rehearsal"]]:
 
 def pytest_assertrepr_compare(op: str, left: Any, right: Any) -> list[str] | None:
     """Says in words why two transcripts are unequal."""
-    module = sys.modules.get(f"{__package__}.rehearsing.transcript")
+    module = sys.modules.get("posewords.stream.rehearsing.transcript")
     if op == "==" and module and isinstance(left, module.Transcript) and isinstance(right, module.Transcript):
         return ["the transcripts differ, taking the right one as expected", *module.why_unequal(left, right)]
     return None
