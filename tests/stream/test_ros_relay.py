@@ -2,10 +2,13 @@
 
 import json
 import math
+import runpy
 import sys
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -256,3 +259,15 @@ def test_without_rclpy_one_line_says_how_to_get_it_and_no_file_is_made(monkeypat
     with pytest.raises(InputError, match=r"^--ros needs rclpy.*setup\.bash.*$"):
         CliRunner().invoke(posewords, ["serve", "--ros", "--port", "0"], catch_exceptions=False)
     assert not data_folder.exists()
+
+
+def test_the_launch_file_gives_only_what_the_service_takes(monkeypatch):
+    """No package here has `launch`, so stand-ins show what the file asks of it."""
+    for name in ("launch", "launch.actions", "launch_ros.actions"):
+        monkeypatch.setitem(sys.modules, name, Mock(Node=SimpleNamespace))
+    launch = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "posewords.launch.py"))
+    given = {name: default for name, (default, _) in launch["ARGUMENTS"].items()} | {"options": "--model 'a b'"}
+    [node] = launch["nodes"](SimpleNamespace(launch_configurations=given))
+    settings = serve.make_context("serve", [*node.arguments[1:], "--ros-args"]).params
+    assert (settings["ros"], settings["path"].name) == (True, "a b")
+    assert Parameters(**launch["SENSOR"]) == Parameters()
