@@ -106,7 +106,7 @@ def node(service: dict[str, Any], settings: dict[str, list[str]]) -> Iterator[st
 def _run(parent: Parent, service: dict[str, Any], settings: dict[str, list[str]]) -> None:
     from ..stream.ros.link import Link
 
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to all, and we must outlast the last events
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it may be sent to our whole group, and the last events follow it
     sys.setswitchinterval(_SWITCH_INTERVAL)
     log_as_service()
     try:

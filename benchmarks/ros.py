@@ -46,21 +46,20 @@ def main(folder: Path) -> None:
             executor.spin_once()
         return heard.pop()
 
-    joints, model, rounds = rig.routine(seconds=4), rig.make_model(folder / "model.posewords", 100), []
-    for _ in range(ROUNDS):
-        with rig.service(model) as line:
-            alone = latency(line, lambda line=line: msgpack.unpackb(line.hear()), joints)
-        with rig.service(model, "--ros") as line:
-            greetings = rig.frames("greeting", joints)
-            heard.clear()
-            while not heard or heard.pop()["sensor"] != "greeting":  # until the two nodes have found each other
-                line.push.send(next(greetings))
-                executor.spin_once(timeout_sec=0.1)
-            beside = latency(line, lambda line=line: msgpack.unpackb(line.hear()), joints)
-            rounds.append((alone, beside, latency(line, hear_ros, joints)))
+    joints, model = rig.routine(seconds=4), rig.make_model(folder / "model.posewords", 100)
+    with rig.service(model) as alone, rig.service(model, "--ros") as both:
+        greetings = rig.frames("greeting", joints)
+        while not heard:  # until the two nodes have found each other
+            both.push.send(next(greetings))
+            executor.spin_once(timeout_sec=0.1)
+        routes = {
+            "ZeroMQ": (alone, lambda: msgpack.unpackb(alone.hear())),
+            "ZeroMQ, with --ros": (both, lambda: msgpack.unpackb(both.hear())),
+            "ROS 2": (both, hear_ros),
+        }
+        rounds = [[latency(*route, joints) for route in routes.values()] for _ in range(ROUNDS)]
     print(f"{'':24}{'median µs':>12}{'99th percentile µs':>22}")
-    labels = "ZeroMQ", "ZeroMQ, with --ros", "ROS 2"
-    for label, (median, slow) in zip(labels, np.median(rounds, axis=0), strict=True):
+    for label, (median, slow) in zip(routes, np.median(rounds, axis=0), strict=True):
         print(f"{label:24}{median:12.0f}{slow:22.0f}")
     rclpy.shutdown()
 

@@ -86,9 +86,11 @@ class Bridge(Closeable):
 
     def run(self, stop: threading.Event) -> None:
         """Relay until `stop` is set, and then pass on the service's last events, such as the ends of its episodes."""
-        with _spinning(self.node):
+        with _spinning(self.node) as spinner:
             looked = 0.0
             while not stop.is_set():
+                if not spinner.is_alive():
+                    raise RuntimeError("the node no longer hears ROS")
                 if monotonic() - looked >= _DEMAND_INTERVAL:
                     looked = monotonic()
                     self.relay.follow_demand()
@@ -120,13 +122,13 @@ def started(link: Link, arguments: Sequence[str], allowed: Collection[str]) -> I
 
 
 @contextmanager
-def _spinning(node: Any) -> Iterator[None]:
+def _spinning(node: Any) -> Iterator[threading.Thread]:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     thread = threading.Thread(target=executor.spin, daemon=True)
     thread.start()
     try:
-        yield
+        yield thread
     finally:
         executor.shutdown()
         thread.join()

@@ -66,7 +66,7 @@ class Relay:
         topic, sensor, ros = event["topic"], event.get("sensor"), self._ros
         stamp = event["time"] if sensor == DRIVER and "time" in event else max(ros.now() - event["age"], 0.0)
         if sensor is not None:
-            self._places.hear(sensor, ended=topic == "end")
+            self._places.hear(sensor)
         if "world_position" in event or "pointing" in event:
             event["world_frame_id"] = self._places.world_frame(event["sensor"])
         if ros.wanted(topic):
@@ -79,6 +79,8 @@ class Relay:
                 self._moved[sensor] = stamp
             case {"topic": "end", "sensor": sensor}:
                 self._in_view.pop(sensor, None)
+                self._publish_people(sensor, self._moved.pop(sensor, stamp))  # while it still has its frame
+                self._places.hear(sensor, ended=True)
             case {"topic": "skeleton"} if ros.wanted("markers"):
                 self._draw(event, stamp)
             case {"topic": "episode", "state": "started", "name": str(), "world_position": [*at]}:

@@ -121,7 +121,7 @@ def test_frames_go_on_while_the_node_is_stalled_or_dead_and_a_stop_ends_the_epis
         for frame in synthesize([("stand", 5)], seed=2):
             sender.send(frame)
     robot.until(lambda: episodes)
-    os.killpg(robot.service.pid, signal.SIGTERM)  # as systemd does
+    os.killpg(robot.service.pid, signal.SIGTERM)  # as systemd does by default
     robot.until(lambda: (episodes[-1]["state"], episodes[-1]["reason"]) == ("ended", "end"))
     robot.until(
         lambda: (health[-1].status[0].level, health[-1].status[0].message) == (DiagnosticStatus.ERROR, "stopped")

@@ -134,7 +134,7 @@ def test_people_are_placed_in_the_axes_of_ros_until_they_leave(service, ros):
     with Sender(service.port) as sender:
         sender.end("cam")
     ros.settle()
-    assert ros.heard["people"][-1]["poses"] == []
+    assert (ros.heard["people"][-1]["poses"], ros.heard["people"][-1]["header"]["frame_id"]) == ([], "camera_link")
 
 
 def test_costly_topics_are_made_only_while_ros_listens(service, ros):
