@@ -53,7 +53,7 @@ class Simulation(Closeable):
         self._clock.publish(tick)
         if abs(time - self._beaten) >= HEARTBEAT:  # or a node that watches the status would find it missing
             self._beaten = time
-            self._rehearsal.service.beat()
+            self._rehearsal._service.beat()
         self._settle()
 
     def _settle(self) -> None:
@@ -61,11 +61,16 @@ class Simulation(Closeable):
         self._spin()
         while True:
             self._bridge.relay.follow_demand()
-            self._bridge.turn()
-            for _ in self._link.catch_up():
-                self._bridge.turn()
+            self._relay()
+            self._rehearsal._service.settle()  # it has read the commands, but answers a change only once that is made
+            self._relay()
             if not self._spin():
                 return
+
+    def _relay(self) -> None:
+        self._bridge.turn()
+        for _ in self._link.catch_up():
+            self._bridge.turn()
 
     def _spin(self) -> bool:
         """Run callbacks until a fresh look finds none. Returns whether there were any."""

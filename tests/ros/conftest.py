@@ -19,7 +19,7 @@ from posewords.device import synthesize
 from posewords.models import Model, Teacher, clips_of
 
 
-@pytest.fixture(scope="package", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def ros_context(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("ROS_", "FASTDDS_", "FASTRTPS_"))]:
@@ -32,7 +32,7 @@ def ros_context(tmp_path_factory):
         rclpy.shutdown()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "gestures.posewords"
     with Model(path, write=True) as model:
