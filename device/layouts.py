@@ -164,9 +164,10 @@ class FlatLayout(Layout):
     def _rows(self, joints: ArrayLike) -> NDArray[np.float64]:
         with np.errstate(invalid="ignore"):  # a signalling NaN is unseen, like any other
             try:
-                return self._numbers("joints", joints, (len(self.names), 3)) * np.float64(1)
+                rows = self._numbers("joints", joints, (len(self.names), 3))
             except InputError:
-                return self._numbers("joints", joints, (len(self.names), 2)) * np.float64(1)
+                rows = self._numbers("joints", joints, (len(self.names), 2))
+            return np.multiply(rows, 1, dtype=np.float64)
 
 
 def find_layout(name: str) -> Layout:

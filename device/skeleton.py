@@ -21,6 +21,11 @@ JOINTS = (
     "left_hip", "left_knee", "left_ankle", "right_hip", "right_knee", "right_ankle",
 )  # fmt: skip
 OTHER_SIDE = (0, 1, 2, 6, 7, 8, 3, 4, 5, 12, 13, 14, 9, 10, 11)
+STICKS = (
+    (0, 1), (1, 2), (1, 3), (3, 4), (4, 5), (2, 9), (9, 10), (10, 11),
+    (1, 6), (6, 7), (7, 8), (2, 12), (12, 13), (13, 14),
+)  # fmt: skip
+"""The pairs of joints between which a stick figure has a line."""
 
 Floats = NDArray[np.float32]
 BodyId = int | str

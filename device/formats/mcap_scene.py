@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..skeleton import JOINTS, Body, BodyId, Frame, Pose, is_flat
+from ..skeleton import STICKS, Body, BodyId, Frame, Pose, is_flat
 from .mcap_schemas import BOOLEAN, INTEGER, NUMBER, TEXT, TIME, Schema, array_of, object_of, timestamp
 
 _STEP = 0.06  # the least seconds between two scenes, so that one frame in two is drawn at 30 a second
@@ -19,14 +19,7 @@ _FLAT_SIZE, _FLAT_DISTANCE = 1.7, 3.0  # metres
 _LABEL_ABOVE = 0.35  # metres over the head, or else over the first joint that is drawn
 _FAMILIAR, _UNFAMILIAR = {"r": 0.1, "g": 0.6, "b": 0.9, "a": 1}, {"r": 1, "g": 0.55, "b": 0.1, "a": 1}
 _WHITE = {"r": 1, "g": 1, "b": 1, "a": 1}
-_BONES = np.array([(0, 1), (1, 2)] + [
-    (JOINTS.index(one), JOINTS.index(other))
-    for side in ("left", "right")
-    for one, other in [
-        ("neck", f"{side}_shoulder"), (f"{side}_shoulder", f"{side}_elbow"), (f"{side}_elbow", f"{side}_wrist"),
-        ("torso", f"{side}_hip"), (f"{side}_hip", f"{side}_knee"), (f"{side}_knee", f"{side}_ankle"),
-    ]
-])  # fmt: skip
+_BONES = np.array(STICKS)
 
 _POINT, _COLOUR = object_of(x=NUMBER, y=NUMBER, z=NUMBER), object_of(r=NUMBER, g=NUMBER, b=NUMBER, a=NUMBER)
 _LINES = object_of(type=INTEGER, thickness=NUMBER, color=_COLOUR, points=array_of(_POINT))

@@ -3,12 +3,11 @@
 import colorsys
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 import msgspec
 
-from ...device.skeleton import JOINTS
+from ...device.skeleton import STICKS
 from ..protocol import Message
 
 Fields = dict[str, Any]
@@ -17,12 +16,6 @@ Vector = Sequence[float]
 OK, WARN, ERROR = b"\x00", b"\x01", b"\x02"  # levels of a DiagnosticStatus
 _LINE_LIST, _TEXT_VIEW_FACING = 5, 9  # types of a Marker
 _LIFETIME = {"sec": 0, "nanosec": 500_000_000}  # so that whoever leaves disappears
-_LINES = (
-    "head neck torso", "left_hip torso right_hip left_hip",
-    "neck left_shoulder left_elbow left_wrist", "neck right_shoulder right_elbow right_wrist",
-    "left_hip left_knee left_ankle", "right_hip right_knee right_ankle",
-)  # fmt: skip
-_BONES = [bone for line in _LINES for bone in pairwise(map(JOINTS.index, line.split()))]
 _GOLDEN = 0.618  # of a turn between the hues of two clusters
 
 
@@ -57,7 +50,7 @@ def ray(origin: Vector, direction: Vector) -> Fields:
 def figure(header: Fields, joints: Sequence[Vector], activity: Message) -> Fields:
     """A visualization_msgs/MarkerArray of one body's seen bones, with its activity beside its first seen joint."""
     seen = {index: _point(joint) for index, joint in enumerate(joints) if math.isfinite(sum(joint))}
-    points = [seen[end] for bone in _BONES if seen.keys() >= set(bone) for end in bone]
+    points = [seen[end] for bone in STICKS if seen.keys() >= set(bone) for end in bone]
     if not points:
         return {"markers": []}
     cluster = activity["cluster"]
