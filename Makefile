@@ -1,20 +1,28 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.10
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := -m pip install --quiet --disable-pip-version-check --editable
 
 # The tests start many processes, and each would otherwise compile every module that it imports.
 unexport PYTHONDONTWRITEBYTECODE
+export OPENBLAS_NUM_THREADS = 1
+export OMP_NUM_THREADS = 1
 
-.PHONY: demo test lint test-kernels test-install test-kinect test-camera
+.PHONY: demo compiled test lint test-kernels test-install test-kinect test-camera test-console test-ros test-oldest
 
 demo: .venv/has-product
 	$(BIN)/posewords demo
 
-# The kernels are compiled first, or each worker would compile them. The browser tests need Chromium on the PATH.
-test: export OPENBLAS_NUM_THREADS = 1
-test: export OMP_NUM_THREADS = 1
-test: .venv/has-test
+# The kernels are compiled first, or each worker would compile them.
+compiled: .venv/has-test
 	$(BIN)/python -c "from posewords.models import warm_up; warm_up()"
+
+test: compiled
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+
+# The console in real browsers. It needs chromium and firefox-esr on the PATH.
+test-console: compiled
+	$(BIN)/python -m pytest -n 2 --dist loadfile tests/console
 
 # Compiled kernels check no bounds. Numba's cache does not tell those that do from the rest, so they get their own.
 test-kernels: .venv/has-test
@@ -38,14 +46,27 @@ test-kinect: .venv-kinect/has-test
 test-camera: .venv-camera/has-test
 	.venv-camera/bin/python -m pytest -n 2 tests/camera
 
-.venv-camera/has-test: pyproject.toml
-	$(PYTHON) -m venv .venv-camera
-	.venv-camera/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[camera,test-camera]"
+# Real rclpy nodes on this machine alone, and the examples that need them. It needs Linux.
+test-ros: .venv-ros/has-test
+	.venv-ros/bin/python -m pytest tests/ros examples
+
+# The demo and a quick part of the tests on the oldest Python, with every dependency at its floor.
+QUICK_TESTS := app/test_file_commands app/test_monitoring_commands console/test_server device/test_containers \
+	device/test_process device/test_recordings device/test_text_files models/test_migration models/test_text \
+	stream/test_async_client stream/test_keys stream/test_metrics stream/test_service
+test-oldest: .venv-oldest/has-test
+	.venv-oldest/bin/posewords demo >/dev/null
+	.venv-oldest/bin/python -m pytest $(QUICK_TESTS:%=tests/%.py)
+
+.venv-oldest/has-test: pyproject.toml
+	$(OLDEST_PYTHON) -m venv .venv-oldest
+	$(OLDEST_PYTHON) tests/floors.py >.venv-oldest/floors.txt
+	.venv-oldest/bin/python $(INSTALL) ".[test]" --no-compile --constraint .venv-oldest/floors.txt
 	@touch $@
 
-.venv-kinect/has-test: pyproject.toml
-	$(PYTHON) -m venv .venv-kinect
-	.venv-kinect/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[test-kinect]"
+.venv-%/has-test: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python $(INSTALL) ".[test-$*]" --no-compile
 	@touch $@
 
 .venv/pyvenv.cfg:
@@ -53,9 +74,9 @@ test-camera: .venv-camera/has-test
 	$(PYTHON) -m venv .venv
 
 .venv/has-product: pyproject.toml | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python $(INSTALL) .
 	@touch $@
 
 .venv/has-test .venv/has-lint: .venv/has-%: pyproject.toml | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	$(BIN)/python $(INSTALL) ".[$*]"
 	@touch $@ .venv/has-product
