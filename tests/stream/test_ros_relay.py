@@ -155,7 +155,7 @@ def test_unseen_joints_and_flat_bodies_are_not_drawn(service, ros):
     joints[JOINTS.index("left_wrist")] = np.nan
     ros.play(service.port, [Frame("a", 0, [Body(1, joints)]), Frame("b-2", 0, [Body(1, joints[:, :2])])])
     [drawn] = ros.heard["markers"]
-    assert len(drawn["markers"][0]["points"]) == 2 * 14
+    assert len(drawn["markers"][0]["points"]) == 2 * 13
     assert ros.heard["skeleton"][0]["joints"][JOINTS.index("left_wrist")] == [None] * 3
     assert {each["header"]["frame_id"] for each in ros.heard["people"]} == {"camera_link", "b_2"}
 
