@@ -74,7 +74,7 @@ def lines_of(path: Path, longest: int) -> Generator[str, None, None]:
         for number, line in enumerate(iter(lambda: file.readline(longest + 1), ""), 1):
             if len(line) > longest:
                 raise InputError(f"{path}, line {number}: expected at most {longest:,} characters, got more")
-            yield line
+            yield line.replace("\0", "\ufffd")  # the csv module of Python 3.10 refuses NUL
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
