@@ -10,6 +10,7 @@ from time import monotonic
 
 from ...device.skeleton import InputError
 from ...models.model import remembered_by
+from ...models.online.people import people
 from ...models.storage.database import SaveError
 from ...models.teaching import operations
 from ...models.teaching.runner import OperationRunner, Steps
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 REMEMBERED = 1024  # replies kept for retries
 MAX_WAITING = 256  # teaching commands under way
 
-OPS = ("status", "state", "history", "receipt", "freeze", "pose", *operations.OPERATIONS)
+OPS = ("status", "state", "people", "history", "receipt", "freeze", "pose", *operations.OPERATIONS)
 # These run once for each request_id. `pose` is harmless to repeat, and so frequent that it would crowd them out.
 CHANGES = frozenset({"freeze", *operations.CHANGES})
 
@@ -42,6 +43,7 @@ class Commands:
         self._immediate: dict[str, Callable[..., Message]] = {
             "status": lambda: protocol.event_fields(status()) | {"clock": monotonic()},
             "state": self._state,
+            "people": lambda: people(runner.state, runner.recognizer.bookkeeper),
             "receipt": self._receipt,
             "pose": self._pose,
         }
