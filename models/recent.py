@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from time import monotonic
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..device.skeleton import BodyId
 from .catalog.catalog import Catalog
@@ -26,19 +26,27 @@ class Watched(NamedTuple):
     spawned: list[int]
 
 
+class Waiting(NamedTuple):
+    """A demonstration that has not been kept. `said` is its review, which is empty until that is made."""
+
+    name: str
+    watched: Watched
+    said: dict[str, Any]
+
+
 @dataclass
 class Recent:
     """`starts` holds the latest named episodes that have ended, and `takes` the demonstrations not yet kept."""
 
     starts: dict[int, Clip] = field(default_factory=dict)
-    takes: dict[str, tuple[str, Watched]] = field(default_factory=dict)
+    takes: dict[str, Waiting] = field(default_factory=dict)
     _taken: dict[str, float] = field(default_factory=dict)  # on the monotonic clock
 
     def add_start(self, episode: int, clip: Clip) -> None:
         _add(self.starts, episode, clip, MOST_STARTS)
 
-    def add_take(self, take: str, name: str, watched: Watched) -> None:
-        _add(self.takes, take, (name, watched), MOST_TAKES)
+    def add_take(self, take: str, waiting: Waiting) -> None:
+        _add(self.takes, take, waiting, MOST_TAKES)
         self._taken[take] = monotonic()
 
     def expire(self, catalog: Catalog, seconds: float = TAKE_SECONDS) -> None:

@@ -99,13 +99,13 @@ class Bookkeeper:
         people = [track for track in seen if track.verdict != FURNITURE]
         fitting = people if body is None else [track for track in seen if str(body) == str(track.body)]
         if not fitting:
-            raise InputError("nobody is in view" if body is None and sensor is None else "no such body is in view")
+            raise InputError("nobody is in view" if body is None and sensor is None else "no such person is in view")
         if len(fitting) > 1:
             whom = ", ".join(f"body {track.body} of {track.sensor}" for track in fitting[:6])
             raise InputError(f"{len(fitting)} people are in view ({whom}): say which body, or which sensor")
         [track] = fitting
         if track.capture:
-            raise InputError(f"body {track.body} is already demonstrating")
+            raise InputError(f"person {track.body} is already demonstrating")
         self._cut(track, self._pending)
         now = track.last_seen
         track.capture = shown = Capture(track.sensor, track.body, now, now + seconds, track.utc(now))
@@ -125,7 +125,7 @@ class Bookkeeper:
         track.capture = None
         if shown.outcome is None:
             shown.seen = track.clip(shown.start, shown.end)
-            lost = InputError(f"body {track.body} was lost before the demonstration was over")
+            lost = InputError(f"person {track.body} was lost before the demonstration was over")
             shown.finish(lost if track.last_seen < shown.end - 0.1 else shown.seen)
 
     # As a Follower

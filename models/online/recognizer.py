@@ -19,6 +19,7 @@ from ..postures.featurizer import checked_recording
 from ..repair.furniture import FURNITURE
 from .bookkeeping import Bookkeeper
 from .event_builder import EventBuilder
+from .meter import Meter, levels
 from .stepping import Labels, Stepper
 from .streams import Stream
 from .track import BodyPool, Track
@@ -224,6 +225,8 @@ class Recognizer:
             events += self._builder.pointings(track, time)
         if self.postures:
             events.append(self._builder.posture(track, time))
+        if track.meter:
+            self._measure(track, track.meter, time)
         if track.capture and time >= track.capture.end:
             self.bookkeeper.finish_capture(track, track.capture, events)
         cluster = None if slot < 0 else self._table.ids.item(slot)
@@ -233,6 +236,13 @@ class Recognizer:
             None if body.id == track.body else body.id, verdict == FURNITURE,
         )  # fmt: skip
         return activity
+
+    def _measure(self, track: Track, meter: Meter, time: float) -> None:
+        names, bodies = self._pool.templates.names, self._pool.bodies
+        found = levels(names, bodies.names[track.row], bodies.states[track.row], self._settings["threshold"][0])
+        meter.note(time, self._table.ids[names["slot"]].tolist(), found.tolist())
+        if time > meter.until:
+            track.meter = None
 
     def _change_verdict(self, track: Track, verdict: int, time: float, events: list[Event]) -> None:
         if FURNITURE in (verdict, track.verdict):

@@ -18,6 +18,7 @@ from ..events import Activity, Anomaly, Episode, Position, Ray
 from ..normal_memory import sensor_key
 from ..repair.furniture import PERSON
 from .arbiter import DUE, HISTORY
+from .meter import Meter
 from .pipeline import Bodies, BodyState, Buffered
 
 
@@ -64,6 +65,7 @@ class Capture:
     spawned: list[int] = field(default_factory=list)
     episodes: list[int] = field(default_factory=list)
     take: str | None = None  # the id by which it can be cancelled
+    name: str | None = None  # that is being demonstrated
     seen: Clip | None = None  # its skeletons, even if the body was lost before the end
 
     def finish(self, outcome: Clip | InputError) -> None:
@@ -134,6 +136,8 @@ class Track:
         self.pool, self.row = pool, pool.take(time)
         pool.bodies.states["sensor"][self.row], self._offset = sensor_key(sensor), 0.0
         self.capture: Capture | None = None
+        self.found_in_takes: set[int] = set()  # clusters that were new in or just before one of its captures
+        self.meter: Meter | None = None  # only while somebody looks
         self.latest: Activity | None = None
         self.episode: OpenEpisode | None = None
         self.gesture: OpenEpisode | None = None

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from ...device.skeleton import BodyId, InputError, brief
 from ..episodes import Clip
-from ..recent import TAKE_SECONDS, Watched
+from ..recent import TAKE_SECONDS, Waiting, Watched
 from ..transaction import Transaction
 from ..validation import checked, within
 from .arguments import check_seen, checked_example, checked_name
@@ -43,20 +43,26 @@ def demonstrate(
     keep: bool = True, take: str | None = None,
 ) -> Steps[Reply]:  # fmt: skip
     name, take = checked_name(name), take or uuid.uuid4().hex
-    watched = yield from watch(runner, seconds, body, sensor, take)
+    watched = yield from watch(runner, seconds, body, sensor, take, name)
     check_seen(runner.state.featurizer, name, watched.clip)
     if keep:
         return (yield from _teach_watched(runner, name, watched, take))
-    runner.state.recent.add_take(take, name, watched)
+    runner.state.recent.add_take(take, waiting := Waiting(name, watched, {}))
+    waiting.said.update((yield from _said_of(runner, name, watched)))
     unchanged = {"cluster": runner.catalog.named(name), "name": name, "episodes": [], "step": None, "take": take}
-    return unchanged | (yield from _said_of(runner, name, watched))
+    return unchanged | waiting.said
 
 
 def keep(runner: OperationRunner, take: str) -> Steps[Reply]:
+    name, watched, _ = find_take(runner, take)
+    return (yield from _teach_watched(runner, name, watched, take))
+
+
+def find_take(runner: OperationRunner, take: str) -> Waiting:
     if take not in runner.state.recent.takes:
         gone = f"it was kept, cancelled or erased, or is over {TAKE_SECONDS / 60:g} minutes old"
         raise InputError(f"take: there is none with the id {brief(take)}; {gone}")
-    return (yield from _teach_watched(runner, *runner.state.recent.takes[take], take))
+    return runner.state.recent.takes[take]
 
 
 def gathered(

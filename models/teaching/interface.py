@@ -85,6 +85,21 @@ class Teaching(ABC):
         return await self._ask("cancel", take=take)
 
     @call
+    async def takes(self) -> list[Reply]:
+        """The demonstrations that are under way, with the seconds `left`, and those that wait to be kept."""
+        return (await self._ask("takes"))["takes"]
+
+    @call
+    async def meters(self, *, body: int | str | None = None, sensor: str | None = None) -> Reply:
+        """How near those in view have lately come to starting each name. Measuring begins with the first call."""
+        return await self._ask("meters", body=body, sensor=sensor)
+
+    @call
+    async def starts(self) -> list[Reply]:
+        """The open and the latest episodes of names, the newest first, and whether each was called `wrong`."""
+        return (await self._ask("starts"))["starts"]
+
+    @call
     async def wrong(self, episode: int | None = None, *, group: Which | None = None) -> Reply:
         """Say that a start was wrong: that with this id, or else the latest of any name or of one. It may be open."""
         return await self._ask("wrong", episode=episode, group=group)

@@ -13,11 +13,12 @@ from . import edits
 from .arguments import MOST_RESULTS, find, find_group, find_stored
 from .corrections import nothing, wrong
 from .erasing import erase, preview_erase
-from .examples import demonstrate, keep, teach
+from .examples import demonstrate, find_take, keep, teach
 from .exporting import export_names
 from .importing import import_names
 from .interface import Reply, Which
 from .monitoring import acknowledge, alarms, diary, normal
+from .practice import meters, starts, takes
 from .reclustering import recluster
 from .runner import OperationRunner, Steps
 from .watching import cancel
@@ -60,8 +61,13 @@ def _episodes(
     return (yield from runner.ask("search", query, *paging))
 
 
-def _clip(runner: OperationRunner, episode: int) -> Steps[Reply]:
-    times, joints, moving = yield runner.state.store.later(lambda: runner.recognizer.model.clip(episode))
+def _clip(runner: OperationRunner, episode: int | None = None, take: str | None = None) -> Steps[Reply]:
+    if episode is not None and take is None:
+        times, joints, moving = yield runner.state.store.later(lambda: runner.recognizer.model.clip(episode))
+    elif take is not None and episode is None:
+        times, joints, moving = find_take(runner, take).watched.clip
+    else:
+        raise InputError("episode: expected either that or a take")
     return {"times": times.tolist(), "joints": np.asarray(joints, "<f4").tobytes(), "moving": moving}
 
 
@@ -75,6 +81,7 @@ CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
 OPERATIONS = CHANGES | {
     "clusters": _clusters, "steps": _steps, "suggest": _suggest, "episodes": _episodes, "clip": _clip,
     "preview_erase": preview_erase, "alarms": alarms, "diary": diary, "export_names": export_names,
+    "takes": takes, "meters": meters, "starts": starts,
 }  # fmt: skip
 
 

@@ -8,7 +8,7 @@ import pytest
 from acting import clip, stored
 
 from posewords.device import InputError, synthesize, together
-from posewords.models import Model, Teacher
+from posewords.models import Model, Recognizer, Teacher
 from posewords.models.teaching import watching
 
 
@@ -41,7 +41,7 @@ def test_whoever_moves_most_demonstrates_though_a_bystander_jitters_and_leaves()
 
 
 def test_a_bystander_is_not_taught_in_place_of_a_mover_who_leaves():
-    with pytest.raises(InputError, match="body 2 was lost"):
+    with pytest.raises(InputError, match="person 2 was lost"):
         Teacher(Model(), crowd(waving=2.5, standing=7)).demonstrate("wave", 5, body="moving")
 
 
@@ -50,3 +50,37 @@ def test_a_clock_that_stands_still_ends_a_demonstration(monkeypatch):
     teacher = Teacher(Model(), repeat(replace(synthesize([("wave", 1)])[0], time=7.0)))
     with pytest.raises(InputError, match="stands still at 7 s"):
         teacher.demonstrate("wave")
+
+
+def test_a_take_that_waits_is_listed_with_its_review_and_can_be_replayed():
+    teacher = Teacher(Model(), synthesize([("wave", 4)]))
+    take = teacher.demonstrate("wave", 3, keep=False)
+    [listed] = teacher.takes()
+    assert all(listed[key] == take[key] for key in ("take", "name", "body", "kept", "warnings", "description"))
+    assert teacher.command("clip", take=take["take"])["times"][-1] == pytest.approx(listed["seconds"], abs=0.001)
+    take.keep()
+    assert teacher.takes() == []
+
+
+def after(script, seconds):
+    """A teacher whose recognizer has watched the first seconds of a script."""
+    recognizer, frames = Recognizer(), iter(synthesize(script))
+    while (frame := next(frames)).time < seconds:
+        recognizer.update(frame)
+    return Teacher(recognizer, frames)
+
+
+@pytest.mark.parametrize("thrown_away", [0, 2])
+def test_starting_during_the_countdown_leaves_no_twin_without_a_name(thrown_away):
+    teacher = after([("stand", 4), ("wave", 20)], 7)
+    assert len(teacher.clusters()) == 2
+    for _ in range(thrown_away):
+        teacher.cancel(teacher.demonstrate("waving", 4, keep=False)["take"])
+    teacher.demonstrate("waving", 4)
+    assert [cluster["name"] for cluster in teacher.clusters()] == [None, "waving"]
+
+
+def test_what_was_done_during_the_countdown_is_not_taken_for_the_demonstration():
+    teacher = after([("stand", 4), ("wave", 4), ("stand", 2)], 3)
+    teacher.demonstrate("waving", 6)
+    assert {cluster["id"]: cluster["name"] for cluster in teacher.clusters()}[1] is None

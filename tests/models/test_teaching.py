@@ -124,7 +124,7 @@ def test_a_demonstration_needs_one_person_who_stays():
     teacher = Teacher(Model(), pair)
     with pytest.raises(InputError, match="2 people are in view"):
         teacher.demonstrate("sitting")
-    with pytest.raises(InputError, match="no such body"):
+    with pytest.raises(InputError, match="no such person"):
         teacher.demonstrate("sitting", body=3)
     teacher.demonstrate("sitting", body=2)
     assert "sitting" in next(c["description"] for c in teacher.clusters() if c["name"] == "sitting")
