@@ -283,6 +283,11 @@ class Teaching(ABC):
         span = {"since": seconds_of(since, local), "until": seconds_of(until, local, end=True)}
         return await self._ask("diary", zone=local.key, sensor=sensor, timeline=timeline, **span)
 
+    @call
+    async def stretch(self, episodes: Episodes, since: float, until: float) -> Reply:
+        """The `parts` of an entry in the diary's timeline that can be replayed, each as some seconds of a `clip`."""
+        return await self._ask("stretch", episodes=_listed(episodes), since=since, until=until)
+
     async def _ask(self, op: str, **arguments: Any) -> Reply:
         return self.command(op, **arguments)
 

@@ -11,6 +11,7 @@ from ..diary.days import span_of, zone_named
 from ..diary.writing import Records, alarm_entry, write_diary
 from ..events import AlarmKind
 from ..occurrences import occurrences
+from ..state import ModelState
 from ..storage.store import storable
 from ..validation import within
 from .arguments import MOST_RESULTS, checked_name
@@ -20,11 +21,13 @@ from .runner import OperationRunner, Steps
 
 _KINDS = get_args(AlarmKind)
 _AT_A_TIME = 200  # alarms that are read between two frames
+_MOST_PARTS = 20  # episodes of one replay
 
 
 def alarms(
     runner: OperationRunner, since: float | None = None, until: float | None = None, sensor: str | None = None,
     unacknowledged: bool = False, ids: list[int] | None = None, offset: int = 0, count: int = 50,
+    falls_first: bool = False,
 ) -> Steps[Reply]:  # fmt: skip
     within("offset", offset, 0, 10**9)
     within("count", count, 0, MOST_RESULTS)
@@ -39,7 +42,10 @@ def alarms(
             unwanted = unacknowledged and each.alarm and each.alarm.acknowledged is not None
             if sensor in (None, each.sensor) and (listed is None or each.id in listed) and not unwanted:
                 found[each.id] = each
-    page, names = [*reversed(found.values())][offset : offset + count], runner.catalog.names()
+    ordered = [*reversed(found.values())]
+    if falls_first:
+        ordered.sort(key=lambda each: bool(each.alarm and each.alarm.kind == "unfamiliar"))
+    page, names = ordered[offset : offset + count], runner.catalog.names()
     return {"total": len(found), "alarms": [alarm_entry(each, names) for each in page]}
 
 
@@ -80,4 +86,32 @@ def diary(
 
     records = Records(partial(occurrences, state), state.catalog.names(), describe)
     span = span_of(since, until, local, now)
-    return (yield from write_diary(records, *span, local, now, sensor and storable(sensor), timeline))
+    found = yield from write_diary(records, *span, local, now, sensor and storable(sensor), timeline)
+    return found | {"seen_before": _seen_before(state, span[0])}
+
+
+def _seen_before(state: ModelState, utc: float) -> float | None:
+    """When the last visit or episode before a moment began."""
+    ledger, where = state.catalog.ledger, "kind = ? AND utc < ? AND sensor != '' AND NOT withdrawn ORDER BY utc DESC"
+    rows = [row for kind in ("presence", "episode") for row in ledger.select(f"{where} LIMIT 1", kind, utc)]
+    return max((row.utc for row in rows if row.id not in state.past), default=None)
+
+
+def stretch(runner: OperationRunner, episodes: list[int], since: float, until: float) -> Steps[Reply]:
+    """What can be replayed of a stretch. An episode's clip has its last seconds, and an alarm's has its first."""
+    if not since <= until:
+        raise InputError("since: expected a time before until")
+    state, wanted = runner.state, set(episodes)
+    state.settle(patient=True)
+    going_on = {row.id for follower in list(state.followers) for row in follower.unfinished()}
+    rows = [row for id in wanted if (row := state.catalog.stored.get(id) or state.catalog.alarms.get(id))]
+    rows = sorted(rows, key=lambda row: row.utc)[-_MOST_PARTS:]
+    clips = yield state.store.later(partial(state.clips.read, [row.id for row in rows], whole=True))
+    parts = []
+    for row in (row for row in rows if row.id in clips):
+        length = float(clips[row.id].times[-1])
+        zero = row.utc - row.alarm.lead if row.alarm else row.utc + row.seconds - length
+        first, last = max(since - zero, 0.0), min(until - zero, length)
+        if first < last:
+            parts.append({"episode": row.id, "utc": zero + first, "first": round(first, 3), "last": round(last, 3)})
+    return {"parts": parts, "open": bool(wanted & going_on)}

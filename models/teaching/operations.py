@@ -17,7 +17,7 @@ from .examples import demonstrate, find_take, keep, teach
 from .exporting import export_names
 from .importing import import_names
 from .interface import Reply, Which
-from .monitoring import acknowledge, alarms, diary, normal
+from .monitoring import acknowledge, alarms, diary, normal, stretch
 from .practice import meters, starts, takes
 from .reclustering import recluster
 from .runner import OperationRunner, Steps
@@ -81,7 +81,7 @@ CHANGES: dict[str, Callable[..., Steps[Reply]]] = {
 OPERATIONS = CHANGES | {
     "clusters": _clusters, "steps": _steps, "suggest": _suggest, "episodes": _episodes, "clip": _clip,
     "preview_erase": preview_erase, "alarms": alarms, "diary": diary, "export_names": export_names,
-    "takes": takes, "meters": meters, "starts": starts,
+    "takes": takes, "meters": meters, "starts": starts, "stretch": stretch,
 }  # fmt: skip
 
 

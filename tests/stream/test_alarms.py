@@ -11,7 +11,7 @@ import pytest
 
 from posewords.device import Pose, open_source, save, synthesize
 from posewords.models import Anomaly, Model, Recognizer, Teacher
-from posewords.models.catalog.records import EpisodeRecord
+from posewords.models.catalog.records import EpisodeRecord, Findings
 from posewords.models.model import state_of
 from posewords.stream import Client, End, Gap, Rehearsal, Sender, Service, ServiceError, Status, protocol
 
@@ -126,6 +126,15 @@ def test_a_busy_client_gets_the_alarm_and_its_callback_late(short_backlog, routi
             events.append(busy.receive(0.1))
         assert any(isinstance(event, Gap) and event.of == "anomaly" for event in events)
         assert calls == [event for event in events if isinstance(event, Anomaly)] == published != []
+
+
+def test_falls_can_be_listed_before_newer_alarms():
+    model = Model()
+    for id, kind in enumerate(["fall", "unfamiliar", "down", "unfamiliar"], 1):
+        row = EpisodeRecord(id, id, NAME, 1, 1e9 + id, 0.0, 1.0, False, False, None, kind=kind, alarm=Findings(2.0, ""))
+        state_of(model).record_alarm(row, None)
+    listed = Teacher(model).command("alarms", falls_first=True, count=3)["alarms"]
+    assert [alarm["id"] for alarm in listed] == [3, 1, 4]
 
 
 def test_a_rehearsal_tells_its_alarms():
