@@ -18,10 +18,10 @@ for name in ("app", "device", "models", "stream"):
     assert origin.is_relative_to(pathlib.Path(sys.prefix).resolve()), origin
     assert origin.with_name("py.typed").exists(), origin
 page = pathlib.Path(importlib.import_module("posewords.app.console").__file__).with_name("static")
-missing = set(sys.argv[1:]) - {file.name for file in page.iterdir()}
+missing = set(sys.argv[1:]) - {file.relative_to(page).as_posix() for file in page.rglob("*")}
 assert not missing, f"the console's page lacks {missing}"
 """
-PAGE = ["git", "-C", CHECKOUT, "ls-tree", "--name-only", "HEAD:app/console/static"]
+PAGE = ["git", "-C", CHECKOUT, "ls-tree", "-r", "--name-only", "HEAD:app/console/static"]
 
 
 def main(scratch):

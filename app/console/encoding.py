@@ -8,7 +8,7 @@ import numpy as np
 
 from ...models.episodes import Clip
 
-CLIP_RATE, CLIP_SECONDS = 12, 8.0
+CLIP_RATE = 12
 _EXACT = 2**53  # JavaScript rounds integers from here up, such as a Kinect v2's body ids
 
 
@@ -18,9 +18,9 @@ def to_json(value: Any) -> str:
 
 
 def preview(clip: Clip) -> dict[str, Any]:
-    """The start of a clip, thinned for a looping figure: seconds from 0, and joints to the millimetre or None."""
+    """A clip, thinned for a looping figure: seconds from 0, and joints to the millimetre or None."""
     times = clip.times - clip.times[:1]
-    _, kept = np.unique(np.floor(times[times < CLIP_SECONDS] * CLIP_RATE), return_index=True)
+    _, kept = np.unique(np.floor(times * CLIP_RATE), return_index=True)
     frames = clip.joints[kept].astype(float).round(3).tolist()
     return {
         "times": times[kept].round(3).tolist(),

@@ -1,8 +1,11 @@
 """Who may use the console, and what its page may load."""
 
+import base64
+import hashlib
 import hmac
 import ipaddress
 import os
+import re
 import secrets
 import socket
 
@@ -10,10 +13,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 TOKEN_VARIABLE = "POSEWORDS_CONSOLE_TOKEN"
-HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
-    ),
+_POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
+_HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -68,6 +69,8 @@ class Guard:
         return hmac.compare_digest(ascii(given), ascii(self.token))
 
 
-async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
-    """Give every response the page's policy."""
-    response.headers.update(HEADERS)
+def headers_for(page: str) -> dict[str, str]:
+    """The headers of every response. The only inline script that they allow is this page's import map."""
+    (imports,) = re.findall(r'<script type="importmap">(.*?)</script>', page, re.DOTALL)
+    digest = base64.b64encode(hashlib.sha256(imports.encode()).digest()).decode()
+    return _HEADERS | {"Content-Security-Policy": f"{_POLICY}; script-src 'self' 'sha256-{digest}'"}

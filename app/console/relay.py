@@ -1,105 +1,101 @@
-"""Handing the service's events to browsers in batches, so that no browser is ever waited for."""
+"""The console's one connection to the service, and the service's state as it was last seen."""
 
 import asyncio
 import logging
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any
 
 from ...device import InputError
-from ...models.events import Activity, Event, Posture
-from ...stream import Client, ServiceError, ServiceTimeout, Skeleton
-from ...stream.protocol import TOPICS, Message, event_fields
-from .commands import PATIENCE
+from ...stream import AsyncClient, ServiceError, ServiceTimeout
+from ...stream.protocol import LINK_TIMEOUT, PORT, Message
 from .encoding import to_json
 
 log = logging.getLogger(__name__)
 
-INTERVAL = 0.05  # seconds between batches
-MAX_BACKLOG = 100  # batches that wait for one browser
+PATIENCE = LINK_TIMEOUT  # seconds of silence after which the service counts as gone
+_THINKING = 30.0  # seconds that a service which is there may take over a command
+_LOOK_INTERVAL, _STATUS_INTERVAL = 1 / 15, 0.5  # seconds
 
 
 class Relay:
-    """Subscribes to the service while any browser listens. Use it from the event loop's thread."""
+    """While any page watches, it asks the service for its state, and keeps each key of that as JSON in `state`.
 
-    def __init__(self, service: dict[str, Any], live: bool) -> None:
-        self._service, self._live = service, live
-        self.listeners: set[asyncio.Queue[str]] = set()
-        self._connected: bool | None = None
-        self._stop = threading.Event()
+    It takes no event that comes with every frame, so it costs a fast or lossless service next to nothing.
+    `client` is None while the service is gone. Use it from the event loop's thread.
+    """
+
+    def __init__(self, service: dict[str, Any], frames: bool) -> None:
+        self._service, self._frames = service, frames
+        self.watchers: set[asyncio.Event] = set()
+        self.client: AsyncClient | None = None
+        self.state: dict[str, str] = {}
+        self._following: asyncio.Task[None] | None = None
+        self._looking = asyncio.Lock()
+        self._status: Message = {}
+        self._status_due = 0.0
 
     @contextmanager
-    def listen(self) -> Iterator[asyncio.Queue[str]]:
-        """A queue of batches, each a JSON array. The first says whether the service is there."""
-        queue: asyncio.Queue[str] = asyncio.Queue(MAX_BACKLOG)
-        if not self.listeners:
-            self._start()
-        elif self._connected is not None:
-            queue.put_nowait(to_json([self._link()]))
-        self.listeners.add(queue)
+    def watch(self) -> Iterator[asyncio.Event]:
+        """An event that is set whenever `state` changes."""
+        if not self.watchers:
+            self._publish("connecting")
+            self._following = asyncio.create_task(self._follow())
+        self.watchers.add(changed := asyncio.Event())
         try:
-            yield queue
+            yield changed
         finally:
-            self.listeners.remove(queue)
-            if not self.listeners:
-                self._stop.set()
+            self.watchers.remove(changed)
+            if self._following and not self.watchers:
+                self._following.cancel()
+                self.client = None
 
-    def _start(self) -> None:
-        loop, stop = asyncio.get_running_loop(), threading.Event()
-        self._connected, self._stop = None, stop
+    async def refresh(self) -> None:
+        """Bring all of `state` up to date now, if the service answers."""
+        if client := self.client:
+            with suppress(ServiceError, asyncio.TimeoutError):
+                await self._look(client, whole=True)
 
-        def deliver(connected: bool, events: list[Message]) -> None:
-            with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(lambda: stop.is_set() or self._publish(connected, events))
+    async def _follow(self) -> None:
+        """Each loss of the link closes the client, so that no command waits in it for a later service."""
+        while True:
+            try:
+                async with AsyncClient(**self._service, topics=(), timeout=PATIENCE) as client:
+                    client.timeout, self.client, self._status = _THINKING, client, {}
+                    while True:
+                        await self._look(client)
+                        await _pass_events(client, _LOOK_INTERVAL)
+            except (ServiceError, InputError, asyncio.TimeoutError) as error:
+                self.client = None
+                self._publish("down")
+                if not isinstance(error, ServiceTimeout | asyncio.TimeoutError):  # our keys were refused, or are gone
+                    log.warning("%s", error)
+                    await asyncio.sleep(PATIENCE)
 
-        threading.Thread(target=_subscribe, args=(self._service, stop, deliver), daemon=True).start()
+    async def _look(self, client: AsyncClient, whole: bool = False) -> None:
+        async with self._looking:  # so that an older answer never replaces a newer one
+            state = await _asked(client, "state", skeletons=True)
+            edited = any(to_json(state.get(key)) != self.state.get(key) for key in ("instance", "edits"))
+            if whole or edited or monotonic() >= self._status_due:
+                self._status, self._status_due = await _asked(client, "status"), monotonic() + _STATUS_INTERVAL
+            if client is self.client:
+                self._publish("up", state | {"status": self._status})
 
-    def _publish(self, connected: bool, events: list[Message]) -> None:
-        if connected != self._connected:
-            self._connected = connected
-            events = [self._link(), *events]
-        if not events:
-            return
-        batch = to_json(events)
-        for queue in self.listeners:
-            if queue.full():
-                while not queue.empty():
-                    queue.get_nowait()
-                queue.put_nowait(to_json([self._link(), {"topic": "gap"}]))
-            queue.put_nowait(batch)
-
-    def _link(self) -> Message:
-        return {"topic": "link", "connected": self._connected, "live": self._live}
-
-
-def _subscribe(service: dict[str, Any], stop: threading.Event, deliver: Callable[[bool, list[Message]], None]) -> None:
-    while not stop.is_set():
-        try:
-            client = Client(**service, topics=set(TOPICS) - {Posture.topic}, timeout=PATIENCE)
-        except (ServiceError, InputError) as error:
-            deliver(False, [])
-            if not isinstance(error, ServiceTimeout):  # our keys were refused, or are gone
-                log.warning("%s", error)
-                stop.wait(PATIENCE)
-            continue
-        with client:
-            deliver(True, [])
-            while not stop.is_set():
-                try:
-                    if events := _batch(client):
-                        deliver(True, events)
-                except ServiceTimeout:
-                    deliver(False, [])
+    def _publish(self, link: str, state: Message | None = None) -> None:
+        whole = (state or {}) | {"link": link, "frames": self._frames, "port": self._service.get("port", PORT)}
+        if (encoded := {key: to_json(value) for key, value in whole.items()}) != self.state:
+            self.state = encoded
+            for changed in self.watchers:
+                changed.set()
 
 
-def _batch(client: Client) -> list[Message]:
-    """The events of one interval in order, with only the latest skeleton and activity of each body."""
-    events: dict[object, Event] = {}
-    deadline = monotonic() + INTERVAL
-    while (left := deadline - monotonic()) > 0 and (event := client.receive(left)):
-        key = (event.topic, event.sensor, event.body) if isinstance(event, Activity | Skeleton) else id(event)
-        events.pop(key, None)
-        events[key] = event
-    return [{"topic": event.topic, **event_fields(event)} for event in events.values()]
+async def _asked(client: AsyncClient, op: str, **arguments: Any) -> Message:
+    reply = await asyncio.wait_for(client.command(op, **arguments), PATIENCE)
+    return {key: value for key, value in reply.items() if key not in ("v", "ok", "request_id")}
+
+
+async def _pass_events(client: AsyncClient, seconds: float) -> None:
+    """Every client is sent a few topics, and a lossless service would wait for one that left them unread."""
+    with suppress(asyncio.TimeoutError):
+        await asyncio.wait_for(client.run(), seconds)

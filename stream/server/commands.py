@@ -93,13 +93,19 @@ class Commands:
     def _page(self, arguments: Message) -> Steps[Message]:
         return (yield checked(self._history.page, arguments))
 
-    def _state(self) -> Message:
-        recognizer, clusters = self._runner.recognizer, self._runner.catalog.clusters
+    def _state(self, skeletons: bool = False) -> Message:
+        recognizer, catalog = self._runner.recognizer, self._runner.catalog
+        bodies = [protocol.event_fields(each) for each in recognizer.bodies()]
+        if skeletons:
+            joints = {name: sensor.joints() for name, sensor in self._intake.sensors.items()}
+            bodies = [body | {"joints": joints.get(body["sensor"], {}).get(body["body"])} for body in bodies]
         return {
-            "bodies": [protocol.event_fields(each) for each in recognizer.bodies()],
+            "bodies": bodies,
             "episodes": [protocol.event_fields(each) for each in recognizer.open_episodes()],
             "alarms": [protocol.event_fields(each) for each in recognizer.open_alarms()],
-            "names": [cluster.name for cluster in clusters.values() if cluster.name],
+            "names": [cluster.name for cluster in catalog.clusters.values() if cluster.name],
+            "edits": catalog.edits,
+            "revision": catalog.revision,
         }
 
     def _receipt(self, sender: Text, sent: Reading | None = None, echo: Reading | None = None) -> Message:

@@ -107,7 +107,7 @@ class Intake:
         """Close a sensor's stream, and its episodes."""
         sensor, frames = self.sensors.get(name), 0
         if sensor is not None and sensor.state != "ended":
-            sensor.state, frames = "ended", sensor.frames
+            sensor.state, sensor.latest, frames = "ended", None, sensor.frames
             self._publisher.publish(*self._recognizer.end(name))
             log.info("sensor %s ended after %d frames", name, frames)
         self._publisher.publish(End(name, frames, error))
@@ -129,7 +129,7 @@ class Intake:
         """Announce as lost the bodies of sensors that have sent nothing since then. A slow one gets longer."""
         for name, sensor in self.sensors.items():
             if sensor.state == "live" and sensor.heard < min(since, monotonic() - sensor.pace.gap * sensor.pace.slow):
-                sensor.state = "silent"
+                sensor.state, sensor.latest = "silent", None
                 self._publisher.publish(*self._recognizer.lose(name))
                 log.warning("sensor %s has fallen silent", name)
 
@@ -175,7 +175,7 @@ class Intake:
         self._publisher.held += events
         if sensor.freshness.replay != (frame.sensor in self._publisher.replays):
             self._publisher.replays ^= {frame.sensor}
-        sensor.bodies = len(frame.bodies)
+        sensor.bodies, sensor.latest = len(frame.bodies), (frame, events)
         sensor.frames += 1
         self.frames += 1
         if self._recording:

@@ -5,6 +5,9 @@ from statistics import fmean
 from typing import Any, Literal
 
 from ...device.dating import Pace
+from ...device.relinking import relabelled
+from ...device.skeleton import BodyId, Frame
+from ...models.events import Activity, Event
 from ..clocks import PeerClock
 from .ages import FrameAge
 from .peers import Connection
@@ -75,9 +78,18 @@ class Sensor:
     freshness: FrameAge = field(default_factory=FrameAge)
     pace: Pace = field(default_factory=Pace)
     origin: Origin | None = None  # of its latest frame
+    latest: tuple[Frame, list[Event]] | None = None  # while it is live, its latest frame and that frame's events
     turn: int = 0  # how many frames the service had taken at this sensor's last
     measured: dict[str, float] = field(default_factory=lambda: {"rate": 0.0, "latency": 0.0, "worst_latency": 0.0})
     latencies: list[float] = field(default_factory=list)  # of each frame since `measure`, from taking to publishing
+
+    def joints(self) -> dict[BodyId, list[list[float]]]:
+        """Those of each body in its latest frame, by the id that events give it."""
+        if self.latest is None:
+            return {}
+        frame, events = self.latest
+        bodies = relabelled(frame, [event.body for event in events if isinstance(event, Activity)]).bodies
+        return {body.id: body.joints.tolist() for body in bodies}
 
     def measure(self, seconds: float) -> None:
         """Set the rate and the latencies from the frames since the last call, which was this many seconds ago."""

@@ -1,5 +1,6 @@
 """Keys, status, metrics, logs and export, through the command line. Nothing here listens beyond loopback."""
 
+import asyncio
 import csv
 import io
 import json
@@ -7,9 +8,9 @@ import re
 import sys
 from dataclasses import replace
 from http.cookiejar import CookieJar
-from urllib.error import HTTPError
 from urllib.request import HTTPCookieProcessor, build_opener
 
+import aiohttp
 import click
 import pytest
 from click.testing import CliRunner
@@ -96,12 +97,18 @@ def test_a_service_with_keys_from_its_settings_to_sigterm(serve, recording, tmp_
         shown = page.read().decode()
     assert re.search(r'posewords_sensor_frames_total{sensor="[0-9a-f]{12}"} 450', shown)
     assert "kitchen" not in shown
-    command = console.partition("?")[0] + "api/command", b'{"op": "status"}'
-    with pytest.raises(HTTPError, match="403") as refusal:
-        browser.open(*command)
-    refusal.value.close()
-    with browser.open(console), browser.open(*command) as reply:
-        assert json.load(reply)["frames"] == 450
+
+    async def frames_in_the_console():
+        address = console.partition("?")[0] + "api/socket"
+        async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as session:
+            with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
+                await session.ws_connect(address)
+            async with session.get(console), session.ws_connect(address) as page:
+                while not (status := (await page.receive_json())["changed"].get("status")):
+                    pass
+                return status["frames"]
+
+    assert asyncio.run(frames_in_the_console()) == 450
 
     posewords("keys", "revoke", "tablet", "--config", settings)
     for _ in range(25):

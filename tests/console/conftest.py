@@ -3,6 +3,8 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -15,7 +17,7 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 @pytest.fixture
 def service():
-    with Service(port=0) as running:
+    with Service(port=0, silence=600) as running:
         yield running
 
 
@@ -23,6 +25,25 @@ def service():
 def console(service):
     with Console({"port": service.port}) as running:
         yield running
+
+
+@pytest.fixture
+def client(service):
+    with Client(service.port, topics=(), timeout=20) as connected:
+        yield connected
+
+
+@pytest.fixture
+def camera(service):
+    """`show` sends frames and waits until they are recognized. The stream stays open, so its people stay in view."""
+    with Sender(service.port) as sender:
+
+        def show(frames):
+            for frame in frames:
+                sender.send(frame)
+            sender.flush()
+
+        yield SimpleNamespace(show=show, end=sender.end)
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +79,7 @@ def start():
             process.kill()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if path is None:
@@ -71,18 +92,21 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens a page. Afterwards it must have asked no other server, broken no policy, and thrown nothing."""
-    faults = []
+    faults, contexts = [], {}
 
-    def visit(address):
+    def visit(address, width=1280, touch=False):
         origin = re.match(r"http://[^/]+/", address)[0]
-        page = context.new_page()
+        if touch not in contexts:
+            contexts[touch] = stack.enter_context(browser.new_context(has_touch=touch))
+        page = contexts[touch].new_page()
+        page.set_viewport_size({"width": width, "height": 900 if width > 600 else 700})
         page.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))
-        page.on("response", lambda got: got.status == 404 and "/api/" not in got.url and faults.append(got.url))
+        page.on("response", lambda got: got.status == 404 and faults.append(got.url))
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.goto(address)
         return page
 
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+    with ExitStack() as stack:
         yield visit
     assert faults == []

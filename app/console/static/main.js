@@ -1,39 +1,59 @@
-// The shell: which view is shown, and whether the service is there.
+// The page: the header and the alarms, above the view that the address names.
 
-import { h } from "./dom.js";
-import "./scene.js"; // keeps watch whichever view is shown
-import { on } from "./service.js";
+import Activities from "./activities/view.js";
+import AlarmBar from "./alarms/bar.js";
+import { useAddress } from "./core/address.js";
+import { keepFocus } from "./core/focus.js";
+import { html, render, useErrorBoundary, useLayoutEffect, useRef } from "./core/preact.js";
+import { sentence } from "./core/words.js";
+import Diary from "./diary/view.js";
+import Live from "./live/view.js";
+import { Confirm } from "./parts/confirm.js";
+import { TopToasts } from "./parts/dialog.js";
+import { Header, Troubles } from "./parts/header.js";
+import Sort from "./sort/view.js";
+import Teach from "./teach/view.js";
 
-const VIEWS = { live: "Live", activities: "Activities", sort: "Sort" };
-let unmount = null;
-let turn = 0;
+const VIEWS = { live: Live, teach: Teach, activities: Activities, sort: Sort, diary: Diary };
 
-async function route() {
-  const asked = location.hash.match(/\w+/)?.[0];
-  const name = Object.hasOwn(VIEWS, asked) ? asked : "live";
-  const mine = ++turn;
-  const view = await import(`./${name}.js`).catch(() => null);
-  if (mine !== turn) return;
-  for (const tab of document.querySelectorAll("#bar nav a")) tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
-  document.title = `${VIEWS[name]} · posewords`;
-  unmount?.();
-  const element = h("div");
-  document.getElementById("view").replaceChildren(element);
-  unmount = view?.mount(element);
-  // A browser remembers that a module failed to load, so only a reload fetches it again.
-  const reload = h("button", { onclick: () => location.reload() }, "Reload");
-  if (!view) element.append(h("div", { class: "empty" }, h("p", {}, "This view could not be loaded."), reload));
+/** A fault in one part must not take the others with it, least of all the alarms. */
+function Contained({ part: Part, name }) {
+  const [error, retry] = useErrorBoundary((thrown) => reportError(thrown));
+  if (!error) return html`<${Part} />`;
+  return html`
+    <div class="notice bad spread" role="alert">
+      <p>${name} could not be shown: ${error.message}</p>
+      <button type="button" onClick=${retry}>Try again</button>
+    </div>
+  `;
 }
 
-on("link", ({ connected, live, unreachable }) => {
-  const link = document.getElementById("link");
-  const banner = document.getElementById("banner");
-  const gone = unreachable || (live && !connected);
-  link.textContent = gone ? "Reconnecting" : live ? "Connected" : "Model file";
-  link.dataset.state = gone ? "bad" : live ? "good" : "idle";
-  banner.hidden = !gone;
-  banner.textContent = gone ? "The service is gone. This page will carry on by itself when it is back." : "";
-});
+/** Tells the style sheets how much of the window the sticky top covers. */
+function watchHeight(element) {
+  const tell = () => document.documentElement.style.setProperty("--top", `${element.offsetHeight}px`);
+  new ResizeObserver(tell).observe(element);
+}
 
-addEventListener("hashchange", route);
-route();
+function Page() {
+  const [address] = useAddress();
+  const view = Object.hasOwn(VIEWS, address.view) ? address.view : "live";
+  const top = useRef(null);
+  useLayoutEffect(() => watchHeight(top.current), []);
+  useLayoutEffect(() => void scrollTo(0, 0), [view]);
+  return html`
+    <div id="top" ref=${top}>
+      <${Header} views=${Object.keys(VIEWS)} current=${view} />
+      <section id="troubles" aria-label="State of the service"><${Troubles} /></section>
+      <${Contained} part=${AlarmBar} name="The alarms" />
+    </div>
+    <main id="view" tabindex="-1">
+      <h1 class="visually-hidden">${sentence(view)}</h1>
+      <${Contained} key=${view} part=${VIEWS[view]} name="This view" />
+    </main>
+    <${Confirm} />
+    <${TopToasts} />
+  `;
+}
+
+render(html`<${Page} />`, document.getElementById("console"));
+keepFocus();

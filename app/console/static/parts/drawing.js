@@ -1,7 +1,4 @@
-// Stick figures on canvases, drawn in the canvas's CSS `color`. One loop animates those that are on screen.
-
-import { h } from "./dom.js";
-import { clip } from "./service.js";
+// Skeletons as stick figures on a canvas, in its CSS `color`.
 
 const [HEAD, NECK, TORSO] = [0, 1, 2];
 const ACROSS = [[3, 6], [9, 12]];
@@ -11,42 +8,11 @@ const STANDARD = [[3, 6, 0.34], [3, 4, 0.28], [6, 7, 0.28], [3, 9, 0.48], [6, 12
 const THREE_QUARTERS = 0.6; // radians from face on
 const TILT = 0.12; // looking down a little tells near from far
 const LEAST_SPAN = 1.7; // metres, so that someone crouching looks smaller than someone standing
-const REST_SECONDS = 0.4;
-const FRAME_MS = 30;
 
-const calm = matchMedia("(prefers-reduced-motion: reduce)");
-const painters = new WeakMap();
-const visible = new Set();
-let running = false;
-let painted = 0;
-
-export const seen = (joint) => joint != null && joint.every(Number.isFinite);
-
-const watcher = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) isIntersecting ? visible.add(target) : visible.delete(target);
-  if (!running) tick(performance.now());
-});
-
-function tick(now) {
-  running = visible.size > 0;
-  if (running) requestAnimationFrame(tick);
-  if (now - painted < FRAME_MS) return;
-  painted = now;
-  for (const canvas of visible) painters.get(canvas)(canvas, now / 1000);
-}
-
-/** A square canvas for which `paint(canvas, seconds)` is called while it is on screen. */
-export function stage(size, label, paint) {
-  const pixels = Math.round(size * Math.min(devicePixelRatio, 2));
-  const style = { width: `${size}px` };
-  const canvas = h("canvas", { class: "figure", role: "img", "aria-label": label, width: pixels, height: pixels, style });
-  painters.set(canvas, paint);
-  watcher.observe(canvas);
-  return canvas;
-}
+const seen = (joint) => joint != null && joint.every(Number.isFinite);
 
 /** The middle of a skeleton, or undefined if none of it is seen. */
-export const middle = (joints) => (seen(joints[TORSO]) ? joints[TORSO] : joints.find(seen));
+const middle = (joints) => (seen(joints[TORSO]) ? joints[TORSO] : joints.find(seen));
 
 /** Draws 15 points, each [x, y] in metres or null. `view` has the `x` at the centre, the `floor` and the `span`. */
 export function draw(canvas, points, view) {
@@ -84,7 +50,7 @@ export function draw(canvas, points, view) {
 const isFlat = (frames) => frames.every((joints) => joints.every((joint) => !seen(joint) || joint[2] === 0));
 
 /** Skeletons in metres. Those from a camera without depth come in any unit, so their longest bones give the scale. */
-export function inMetres(frames) {
+function inMetres(frames) {
   if (!isFlat(frames)) return frames;
   const scales = frames.map((joints) => {
     const bones = STANDARD.filter(([from, to]) => seen(joints[from]) && seen(joints[to]));
@@ -96,7 +62,7 @@ export function inMetres(frames) {
 }
 
 /** A skeleton as flat points, about its own middle. At `angle` 0 we look along z, as the sensor does. */
-export function flatten(joints, angle) {
+function flatten(joints, angle) {
   const [x0, , z0] = middle(joints) ?? [0, 0, 0];
   const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
   return joints.map((joint) => {
@@ -107,7 +73,7 @@ export function flatten(joints, angle) {
 }
 
 /** The view that holds all of these points. */
-export function framing(points) {
+function framing(points) {
   let [left, right, floor, top] = [Infinity, -Infinity, Infinity, -Infinity];
   for (const [x, y] of points.filter(Boolean)) {
     [left, right, floor, top] = [Math.min(left, x), Math.max(right, x), Math.min(floor, y), Math.max(top, y)];
@@ -115,7 +81,14 @@ export function framing(points) {
   return { x: (left + right) / 2, floor, span: Math.max(LEAST_SPAN, top - floor, (right - left) * 0.9) };
 }
 
-function prepare({ times, joints }) {
+/** One skeleton as the sensor sees it: its `points`, and the `view` that holds them. */
+export function still(joints) {
+  const points = flatten(inMetres([joints])[0], 0);
+  return { points, view: framing(points) };
+}
+
+/** A clip in a three-quarter view: its `times`, the points of its `frames`, and the `view` that holds them all. */
+export function filmOf({ times, joints }) {
   let [x, z] = [0, 0];
   for (const frame of joints) {
     for (const [left, right] of ACROSS.map((pair) => pair.map((joint) => frame[joint]))) {
@@ -124,11 +97,11 @@ function prepare({ times, joints }) {
   }
   const angle = isFlat(joints) ? 0 : Math.atan2(z, x) + THREE_QUARTERS;
   const frames = inMetres(joints).map((frame) => flatten(frame, angle));
-  return { times: times.map((time) => time - times[0]), frames, view: framing(frames.flat()) };
+  return { times: times.map((time) => time - times[0]), seconds: times.at(-1) - times[0], frames, view: framing(frames.flat()) };
 }
 
-function pose({ times, frames }, seconds) {
-  const time = seconds % (times.at(-1) + REST_SECONDS);
+/** A film's points at any time. */
+export function pointsAt({ times, frames }, time) {
   const next = times.findIndex((other) => other > time);
   if (next < 1) return frames.at(-1);
   const share = (time - times[next - 1]) / (times[next] - times[next - 1]);
@@ -136,27 +109,4 @@ function pose({ times, frames }, seconds) {
     const to = frames[next][joint];
     return from && to ? from.map((value, axis) => value + (to[axis] - value) * share) : from;
   });
-}
-
-/** A canvas that loops what `load()` promises: `times` and `joints`. With reduced motion, it moves only under the pointer. */
-export function replay(load, { size = 96 } = {}) {
-  let film = null;
-  let due = 0;
-  let patience = 1;
-  return stage(size, "A stick figure that replays the movement", (canvas, seconds) => {
-    if (film) {
-      const still = calm.matches && !canvas.matches(":hover");
-      draw(canvas, still ? film.frames[film.frames.length >> 1] : pose(film, seconds), film.view);
-    } else if (seconds >= due) {
-      due = Infinity;
-      load()
-        .then((loaded) => (film = loaded.times.length ? prepare(loaded) : null))
-        .catch(() => (due = seconds + (patience = Math.min(2 * patience, 30))));
-    }
-  });
-}
-
-/** A canvas that loops a stored episode, in a three-quarter view. */
-export function loop(episode, options) {
-  return replay(() => clip(episode), options);
 }
