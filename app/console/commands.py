@@ -11,6 +11,7 @@ from .relay import Relay
 # Only what a view uses. Erasing, exporting, importing and uploading are left to the command line.
 QUESTIONS = (
     "people", "status", "state", "history", "clusters", "steps", "suggest", "episodes", "clip", "alarms", "diary",
+    "takes", "meters", "starts",
 )  # fmt: skip
 CHANGES = (
     "freeze", "name", "configure", "demonstrate", "keep", "cancel", "wrong", "nothing", "place", "unplace", "reject",
@@ -47,7 +48,7 @@ class Commands:
             return gone
         try:
             if request["op"] == "clip":
-                return {"ok": True, **preview(await client.clip(request.get("episode", 0)))}
+                return {"ok": True, **preview(await client.clip(request.get("episode"), take=request.get("take")))}
             return await client.command(**request)
         except ServiceError as error:
             return gone if error.code in ("timeout", "closed") else refusal(error.code, str(error))

@@ -242,9 +242,9 @@ class Teaching(ABC):
         return await self._ask("episodes", words=words, like=like, ids=listed, offset=offset, count=count, **filters)
 
     @call
-    async def clip(self, episode: int) -> Clip:
-        """The skeletons that were kept of an episode, or of an alarm, which may still be open."""
-        reply = await self._ask("clip", episode=episode)
+    async def clip(self, episode: int | None = None, *, take: str | None = None) -> Clip:
+        """The skeletons that were kept of an episode, or of an alarm, which may still be open, or of a take."""
+        reply = await self._ask("clip", episode=episode, take=take)
         return Clip(np.array(reply["times"]), np.frombuffer(reply["joints"], "<f4").reshape(-1, 15, 3), reply["moving"])
 
     @call

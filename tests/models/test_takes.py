@@ -57,7 +57,7 @@ def test_a_take_that_waits_is_listed_with_its_review_and_can_be_replayed():
     take = teacher.demonstrate("wave", 3, keep=False)
     [listed] = teacher.takes()
     assert all(listed[key] == take[key] for key in ("take", "name", "body", "kept", "warnings", "description"))
-    assert teacher.command("clip", take=take["take"])["times"][-1] == pytest.approx(listed["seconds"], abs=0.001)
+    assert teacher.clip(take=take["take"]).times[-1] == pytest.approx(listed["seconds"], abs=0.001)
     take.keep()
     assert teacher.takes() == []
 
