@@ -30,6 +30,7 @@ class ClassifierCache:
         self.learned, self.due = _NOTHING, False
         self.delegated = False  # to a worker, so that it is never due
         self.silent: set[int] = set()  # groups whose descriptors must start nothing while training is under way
+        self.installs = 0  # of a new classifier
         self.erasures = 0  # of examples. What was being learned before one is thrown away.
 
     def restore(self, stored: Mapping[tuple[int, str], bytes]) -> None:
@@ -86,6 +87,7 @@ class ClassifierCache:
     def install(self, learned: TrainingSet, trained: tuple[Trained, list[Rows]] | None) -> None:
         """Swap in a classifier, with the descriptors of those of its groups whose examples are still the same."""
         self._trained, descriptors = trained or (None, [])
+        self.installs += 1
         self.learned, examples = learned, self.training_set(learned.effort).examples
         for id, rows in zip(learned.groups, descriptors, strict=True):
             if examples.get(id) == learned.examples[id]:

@@ -214,7 +214,6 @@ class Transaction:
                 state.clips.delete(id)
         state.unsaved_examples = state.unsaved_examples + len(self._clips) if state.store.error else 0
         self._record_step()
-        catalog.edits += 1
         state.make_room()
         state.classifier.refresh()
         state.normal.due = True

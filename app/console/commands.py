@@ -10,8 +10,8 @@ from .relay import Relay
 
 # Only what a view uses. Erasing, exporting, importing and uploading are left to the command line.
 QUESTIONS = (
-    "people", "status", "state", "history", "clusters", "steps", "suggest", "episodes", "clip", "alarms", "diary",
-    "takes", "meters", "starts",
+    "status", "state", "people", "history", "clusters", "steps", "suggest", "episodes", "clip", "alarms", "diary",
+    "stretch", "takes", "meters", "starts",
 )  # fmt: skip
 CHANGES = (
     "freeze", "name", "configure", "demonstrate", "keep", "cancel", "wrong", "nothing", "place", "unplace", "reject",
@@ -47,10 +47,9 @@ class Commands:
         if (client := self._relay.client) is None:
             return gone
         try:
-            if request["op"] == "clip":
-                return {"ok": True, **preview(await client.clip(request.get("episode"), take=request.get("take")))}
-            return await client.command(**request)
+            reply = await client.command(**request)
         except ServiceError as error:
             return gone if error.code in ("timeout", "closed") else refusal(error.code, str(error))
         except (TypeError, ValueError, OverflowError) as error:  # JSON that msgpack cannot hold
             return refusal("bad_request", f"the command cannot be sent: {error}")
+        return {"ok": True, **preview(reply)} if request["op"] == "clip" else reply

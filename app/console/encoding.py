@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ...models.episodes import Clip
-
 CLIP_RATE = 12
 _EXACT = 2**53  # JavaScript rounds integers from here up, such as a Kinect v2's body ids
 
@@ -17,11 +15,11 @@ def to_json(value: Any) -> str:
     return json.dumps(_plain(value), separators=(",", ":"))
 
 
-def preview(clip: Clip) -> dict[str, Any]:
-    """A clip, thinned for a looping figure: seconds from 0, and joints to the millimetre or None."""
-    times = clip.times - clip.times[:1]
+def preview(clip: dict[str, Any]) -> dict[str, Any]:
+    """The reply to `clip`, thinned for a looping figure: seconds from 0, and joints to the millimetre or None."""
+    times = np.subtract(clip["times"], clip["times"][:1])
     _, kept = np.unique(np.floor(times * CLIP_RATE), return_index=True)
-    frames = clip.joints[kept].astype(float).round(3).tolist()
+    frames = np.frombuffer(clip["joints"], "<f4").reshape(-1, 15, 3)[kept].astype(float).round(3).tolist()
     return {
         "times": times[kept].round(3).tolist(),
         "joints": [[joint if math.isfinite(sum(joint)) else None for joint in frame] for frame in frames],

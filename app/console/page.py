@@ -6,7 +6,6 @@ differ from what it was last sent, so all of them at first. That comes at least 
 
 import asyncio
 import json
-from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -62,10 +61,7 @@ class Page:
         if len(self._tasks) >= MAX_WAITING:
             reply = refusal("busy", f"{MAX_WAITING} commands are still under way; try again when they are answered")
             return await self._send(to_json({"id": command.id, "reply": reply}))
-        self._start(self._answer(command))
-
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        self._tasks.add(task := asyncio.create_task(work))
+        self._tasks.add(task := asyncio.create_task(self._answer(command)))
         task.add_done_callback(self._tasks.discard)
 
     async def _answer(self, command: _Command) -> None:

@@ -49,7 +49,7 @@ class Relay:
             self.watchers.remove(changed)
             if self._following and not self.watchers:
                 self._following.cancel()
-                self.client = None
+                self._following = self.client = None
 
     async def refresh(self) -> None:
         """Bring all of `state` up to date now, if the service answers."""
@@ -59,11 +59,12 @@ class Relay:
 
     async def _follow(self) -> None:
         """Each loss of the link closes the client, so that no command waits in it for a later service."""
-        while True:
+        task = asyncio.current_task()
+        while self._following is task:  # before Python 3.12, `wait_for` can swallow a cancellation
             try:
                 async with AsyncClient(**self._service, topics=(), timeout=PATIENCE) as client:
-                    client.timeout, self.client, self._status = _THINKING, client, {}
-                    while True:
+                    client.timeout, self.client = _THINKING, client
+                    while self._following is task:
                         await self._look(client)
                         await _pass_events(client, _LOOK_INTERVAL)
             except (ServiceError, InputError, asyncio.TimeoutError) as error:

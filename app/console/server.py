@@ -20,6 +20,7 @@ from .page import Page
 from .relay import Relay
 
 STATIC = Path(__file__).with_name("static")
+_CLOSING = 5.0  # seconds
 
 
 class Console:
@@ -66,6 +67,8 @@ class Console:
         await web.SockSite(runner, self._socket).start()
         await asyncio.wrap_future(self._stop)
         await runner.cleanup()
+        if closing := asyncio.all_tasks() - {asyncio.current_task()}:  # cancelling them would leave a client open
+            await asyncio.wait(closing, timeout=_CLOSING)
 
     async def _add_headers(self, _: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(self._headers)

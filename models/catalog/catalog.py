@@ -52,7 +52,7 @@ class Catalog:
         self.spare: OrderedDict[int, None] = OrderedDict()  # episodes whose skeletons may make room, the oldest first
         self.held = Counter(id for step in self.steps.values() for id in _examples_of(step))  # for undo and redo
         self.edition = 0  # rises whenever a name, its settings, a taught episode or what is called normal changes
-        self.revision = self.edits = 0  # they rise with each change of a record, and with each transaction
+        self.revision = 0  # rises whenever any record changes
         self.journal: Journal | None = None
         # Each watcher gets the kind and the id of every record that changes.
         self.watchers: WeakKeyDictionary[object, set[tuple[str, int]]] = WeakKeyDictionary()

@@ -48,6 +48,7 @@ class Commands:
             "pose": self._pose,
         }
         self._done: dict[bytes, Future[Message]] = {}
+        self._edits = 0  # commands that were meant to change something, and have ended
 
     def answer(self, data: bytes, send: Callable[[bytes], object]) -> None:
         """Run one encoded request, and `send` its encoded reply: at once, or when the runner has finished it."""
@@ -61,10 +62,15 @@ class Commands:
             arguments = {key: value for key, value in request.items() if key not in ("v", "op", "request_id")}
             once = op in CHANGES and request_id is not None
             outcome = self._start_once(op, arguments, data) if once else self._start(op, arguments)
+            if op in CHANGES:
+                outcome.add_done_callback(self._count_edit)
         except Exception as error:
             outcome = Future()
             outcome.set_exception(error)
         outcome.add_done_callback(lambda _: send(_encoded(reply, outcome)))
+
+    def _count_edit(self, _: Future[Message]) -> None:
+        self._edits += 1
 
     def _start_once(self, op: str, arguments: Message, data: bytes) -> Future[Message]:
         key = hashlib.sha256(data).digest()  # the whole request, so that two clients' equal ids do not collide
@@ -104,8 +110,8 @@ class Commands:
             "episodes": [protocol.event_fields(each) for each in recognizer.open_episodes()],
             "alarms": [protocol.event_fields(each) for each in recognizer.open_alarms()],
             "names": [cluster.name for cluster in catalog.clusters.values() if cluster.name],
-            "edits": catalog.edits,
-            "revision": catalog.revision,
+            "edits": self._edits,
+            "revision": catalog.revision + self._runner.state.classifier.installs,
         }
 
     def _receipt(self, sender: Text, sent: Reading | None = None, echo: Reading | None = None) -> Message:

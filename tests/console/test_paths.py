@@ -78,10 +78,12 @@ def test_a_path_is_only_ever_text(tmp_path, monkeypatch, play, touched):
                 ask(op, **everywhere)
                 own = inspect.signature(OPERATIONS[op]).parameters if op in OPERATIONS else usable
                 ask(op, **{key: value for key, value in usable.items() if key in own})  # a change refuses others
+            ask("clip", episode=1)  # it takes only one of the two
+            ask("clip", take=path)
         assert {"name", "place", "reject", "suggest", "clip", "undo", "status"} <= done
         assert touched == []
         whole = str(tmp_path / "chosen.toml")
-        for route in ("/", "/static/", "/api/clip/"):
+        for route in ("/", "/static/", "/static/vendor/", "/api/socket/"):
             for path in (whole, quote(whole, safe=""), "../" * 20 + whole, "%2e%2e/" * 20 + whole):
                 assert get(route + path) in (403, 404)
     assert SECRET not in json.dumps(answers, default=repr)

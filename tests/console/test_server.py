@@ -1,75 +1,135 @@
-"""The console's server, over real HTTP."""
+"""The console's server, over real HTTP and WebSockets."""
 
 import asyncio
+import itertools
 import json
+import re
 import socket
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import aiohttp
 import numpy as np
 import pytest
 
-from posewords.app.console import relay, server
+from posewords.app.console import commands, page, relay, server
 from posewords.app.console.guard import Guard
 from posewords.app.console.server import Console
 from posewords.device import InputError, synthesize
 from posewords.models import Model, Recognizer
-from posewords.stream import Client, Sender, Service
+from posewords.stream import Client, Service, protocol
+from posewords.stream.server import commands as service_commands
+
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
+}
+ROUTES = {"/": 200, "/static/main.js": 200, "/static/core/socket.js": 200, "/api/socket": 101}
 
 
 @contextmanager
-def opened(port, path, body=None, **headers):
+def opened(port, path, **headers):
     with closing(HTTPConnection("127.0.0.1", port, timeout=20)) as connection:
-        connection.request("GET" if body is None else "POST", path, body, headers)
+        connection.request("GET", path, headers=headers | (UPGRADE if path.startswith("/api/socket") else {}))
         with connection.getresponse() as response:
             yield response
 
 
-def status_of(port, path="/", body=None, **headers):
-    with opened(port, path, body, **headers) as response:
+def status_of(port, path="/", **headers):
+    with opened(port, path, **headers) as response:
         return response.status
 
 
-def strictly(text):
-    return json.loads(text, parse_constant=pytest.fail)
+class Tab:
+    """Does with the WebSocket what the page does."""
+
+    def __init__(self, port):
+        self.state, self.changes, self.replies, self._ids = {}, [], {}, itertools.count()
+        self._loop = asyncio.new_event_loop()
+        self._loop.run_until_complete(self._open(port))
+
+    async def _open(self, port):
+        self._session = aiohttp.ClientSession()
+        self._socket = await self._session.ws_connect(f"http://127.0.0.1:{port}/api/socket")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._loop.run_until_complete(self._socket.close())
+        self._loop.run_until_complete(self._session.close())
+        self._loop.close()
+
+    def write(self, text):
+        self._loop.run_until_complete(self._socket.send_str(text))
+
+    def read(self):
+        """Takes one message. Once the console has hung up, it gives the code."""
+        message = self._loop.run_until_complete(self._socket.receive(timeout=20))
+        if message.type is not aiohttp.WSMsgType.TEXT:
+            return self._socket.close_code
+        told = json.loads(message.data, parse_constant=pytest.fail)
+        if "reply" in told:
+            self.replies[told["id"]] = told["reply"]
+        else:
+            self.changes.append(told["changed"])
+            self.state = {key: value for key, value in self.state.items() if key not in told["removed"]}
+            self.state |= told["changed"]
+        return None
+
+    def until(self, holds):
+        for _ in range(1000):
+            if holds():
+                return self
+            assert self.read() is None
+        pytest.fail(f"still {self.state}")
+
+    def linked(self, link="up"):
+        return self.until(lambda: self.state.get("link") == link)
+
+    def hung_up(self):
+        return next(filter(None, (self.read() for _ in range(20))))
+
+    def send(self, op, **arguments):
+        self.write(json.dumps({"id": (id := next(self._ids)), "request": {"op": op, **arguments}}))
+        return id
+
+    def reply(self, id):
+        return self.until(lambda: id in self.replies).replies[id]
+
+    def ask(self, op, /, **arguments):
+        return self.reply(self.send(op, **arguments))
 
 
-def ask(port, op, **arguments):
-    with opened(port, "/api/command", json.dumps({"op": op, **arguments})) as response:
-        return strictly(response.read())
-
-
-@contextmanager
-def batches(port):
-    with opened(port, "/api/events") as response:
-        yield (strictly(line[5:]) for line in response if line.startswith(b"data:"))
-
-
-def until(stream, topic):
-    """The batches up to the first with an event of this topic."""
-    taken = []
-    while not taken or all(event["topic"] != topic for event in taken[-1]):
-        taken.append(next(stream))
-    return taken
-
-
-def link(connected=True, live=True):
-    return {"topic": "link", "connected": connected, "live": live}
+@pytest.fixture
+def tab(console):
+    with Tab(console.port) as opened:
+        yield opened.linked()
 
 
 def test_the_page_comes_with_a_strict_policy_and_only_its_own_files_are_served(console):
-    with opened(console.port, "/") as page:
-        assert b"<title>posewords" in page.read()
-        assert "default-src 'self';" in page.headers["Content-Security-Policy"]
-        assert "unsafe" not in page.headers["Content-Security-Policy"]
-    with opened(console.port, "/static/main.js") as script:
-        assert script.headers.get_content_type() in ("text/javascript", "application/javascript")
-    for path in ("/static/../server.py", "/static/%2e%2e/server.py", "/static/"):
+    with opened(console.port, "/") as index:
+        text, policy = index.read().decode(), index.headers["Content-Security-Policy"]
+    assert "default-src 'self';" in policy
+    assert re.fullmatch(r"script-src 'self' 'sha256-\S{44}'", policy.split("; ")[-1])
+    assert "unsafe" not in policy
+    for path in re.findall(r'"(?:\./)?(static/[^"]+)"', text):
+        with opened(console.port, "/" + path) as file:
+            assert file.status == 200
+            assert path.endswith(".js") == file.headers.get_content_type().endswith("/javascript")
+    for path in ("/static/../server.py", "/static/%2e%2e/server.py", "/static/", "/static/vendor/"):
         assert status_of(console.port, path) in (403, 404)
+
+
+def test_no_script_of_the_page_turns_text_into_markup():
+    own = [path for path in server.STATIC.rglob("*.js") if "vendor" not in path.parts]
+    assert own
+    assert [path.name for path in own if re.search(r"(?i)(inner|outer|adjacent)html", path.read_text("utf-8"))] == []
 
 
 @pytest.mark.parametrize(
@@ -87,14 +147,13 @@ def test_the_page_comes_with_a_strict_policy_and_only_its_own_files_are_served(c
     ids=str,
 )
 def test_other_sites_and_hosts_are_refused(console, headers):
-    assert status_of(console.port, "/api/events", **headers) == 403
-    assert status_of(console.port, "/api/command", '{"op": "freeze"}', **headers) == 403
-    assert ask(console.port, "status")["frozen"] is False
+    for path in ROUTES.keys() - ({"/"} if "Sec-Fetch-Site" in headers else set()):
+        assert status_of(console.port, path, **headers) == 403
 
 
 def test_its_own_page_is_admitted_also_through_a_tunnel_or_from_a_link(console):
     tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
-    assert status_of(console.port, "/api/command", '{"op": "status"}', **tunnel) == 200
+    assert {path: status_of(console.port, path, **tunnel) for path in ROUTES} == ROUTES
     assert status_of(console.port, "/", **{"Sec-Fetch-Site": "cross-site"}) == 200
 
 
@@ -102,135 +161,126 @@ def test_beyond_loopback_a_token_is_needed_once(service, monkeypatch):
     """The guard is told that it is, but the socket is on loopback."""
     monkeypatch.setattr(server, "Guard", lambda bind, _, port, keyed: Guard(bind, "0.0.0.0", port, keyed))
     with Console({"port": service.port}) as console:
-        for path in ("/", "/static/main.js", "/api/events", "/api/clip/1", "/?token=", "/?token=%C3%A9"):
+        for path in (*ROUTES, "/api/socket?token=x", "/?token=", "/?token=%C3%A9"):
             assert status_of(console.port, path) == 403
         with opened(console.port, "/?" + urlsplit(console.address).query) as response:
             cookie, *attributes = response.headers["Set-Cookie"].split("; ")
         assert {"HttpOnly", "SameSite=Strict"} <= set(attributes)
-        assert status_of(console.port, Cookie=cookie) == 200
+        assert {path: status_of(console.port, path, Cookie=cookie) for path in ROUTES} == ROUTES
+        assert status_of(console.port, "/api/socket", Cookie=cookie, Origin="http://127.0.0.1:1") == 403
         assert status_of(console.port, Cookie=cookie, Host="192.0.2.1:5580") == 200
         assert status_of(console.port, Cookie=cookie, Host="elsewhere.example") == 403
-        assert status_of(console.port, Cookie=cookie[:-1]) == 403
+        assert status_of(console.port, "/api/socket", Cookie=cookie[:-1]) == 403
 
 
-def test_bad_commands_are_refused_with_a_reason(console):
-    for body, code in {
-        b"\xff{": "bad_request",
-        b"[" * 100_000: "bad_request",
-        b" " * 300_000 + b'{"op": "status"}': "bad_request",
-        b"[]": "bad_request",
-        b'{"op": ["status"]}': "unknown_op",
-        b'{"op": "pose", "pose": null}': "unknown_op",
-        b'{"op": "status", "self": 1}': "bad_request",
-        b'{"op": "forget", "cluster": 99}': "bad_request",
-        b'{"op": "forget", "cluster": 99999999999999999999999}': "bad_request",
-        b'{"op": "forget", "cluster": "\\ud800"}': "bad_request",
-    }.items():
-        with opened(console.port, "/api/command", body) as response:
-            reply = strictly(response.read())
-        assert (reply["ok"], reply["code"], bool(reply["error"])) == (False, code, True), body[:60]
+def test_pages_get_only_the_chosen_ops_and_bad_commands_are_refused_with_a_reason(tab):
+    withheld = set(service_commands.OPS) - set(commands.OPS)
+    assert {"erase", "preview_erase", "export_names", "import_names", "teach", "pose", "receipt"} <= withheld
+    assert set(commands.QUESTIONS) <= set(service_commands.OPS) - service_commands.CHANGES
+    assert set(commands.CHANGES) <= service_commands.CHANGES
+    for op in (*withheld, None, ["status"]):
+        assert tab.ask(op)["code"] == "unknown_op"
+    for op, arguments in (("forget", {"cluster": 99}), ("forget", {"cluster": 10**23}), ("clip", {"episode": []})):
+        reply = tab.ask(op, **arguments)
+        assert (reply["ok"], reply["code"], bool(reply["error"])) == (False, "bad_request", True)
+    tab.write('{"id": -1, "request": {"op": "status", "self": 1}}')
+    assert tab.reply(-1)["code"] == "bad_request"
 
 
-def test_a_clip_is_thinned_and_rounded_and_its_unseen_joints_are_null(service, console, play):
+def test_what_no_page_would_send_ends_only_that_connection(console, tab):
+    freeze = '{"id": 1, "request": {"op": "freeze"}}'
+    deep = '{"id": 1, "request": {"op": ' + "[" * 100_000
+    for text in ("{", "[]", '{"request": {}}', '{"id": 1, "request": []}', deep, " " * protocol.MAX_MESSAGE + freeze):
+        with Tab(console.port) as other:
+            other.linked().write(text)
+            assert other.hung_up() in (1003, 1006, 1009)
+    assert tab.ask("status")["frozen"] is False
+
+
+def test_pages_and_their_commands_are_limited(console, tab, camera, monkeypatch):
+    monkeypatch.setattr(page, "MAX_WAITING", 1)
+    camera.show(synthesize([("stand", 1)]))
+    tab.send("demonstrate", name="standing")  # it waits for frames
+    assert tab.ask("status")["code"] == "busy"
+    with ExitStack() as stack:
+        others = [stack.enter_context(Tab(console.port)).linked() for _ in range(page.MAX_PAGES - 1)]
+        assert stack.enter_context(Tab(console.port)).hung_up() == 1013
+        assert others[-1].ask("status")["ok"]
+
+
+def test_a_page_gets_the_whole_state_and_then_only_what_changes(console, tab, camera):
+    frames = synthesize([("wave", 3)])
+    frames[-1].bodies[0].joints[14] = np.nan
+    camera.show(frames)
+    tab.until(lambda: [body["time"] for body in tab.state["bodies"]] == [frames[-1].time])
+    assert tab.state["bodies"][0]["joints"] == [*frames[-1].bodies[0].joints[:14].tolist(), [None] * 3]
+    assert "link" not in tab.changes[-1]
+    with Tab(console.port) as late:
+        late.read()
+        assert late.state.keys() == tab.state.keys()
+        assert all(late.state[key] == tab.state[key] for key in ("bodies", "episodes", "instance"))
+
+
+def test_any_change_is_told_to_every_page_and_to_its_author_before_the_reply(service, tab, client, play):
+    seen = tab.state["revision"]
+    play(service.port, synthesize([("wave", 4), ("sit", 4)]))
+    tab.until(lambda: tab.state["revision"] > seen)
+    assert tab.state["edits"] == 0
+    assert tab.ask("freeze")["ok"]
+    assert (tab.state["edits"], tab.state["status"]["frozen"]) == (1, True)
+    client.reject(1)  # neither has an event
+    tab.until(lambda: tab.state["edits"] == 2)
+    client.erase(episodes=[2])
+    tab.until(lambda: tab.state["edits"] == 3)
+
+
+def test_a_clip_is_whole_but_thinned_and_rounded_and_its_unseen_joints_are_null(service, tab, client, play):
     frames = synthesize([("wave", 12)], seed=1)
     for frame in frames:
         frame.bodies[0].joints[14] = np.nan
     play(service.port, frames)
-    longest = max(ask(console.port, "episodes")["episodes"], key=lambda card: card["seconds"])
-    with opened(console.port, f"/api/clip/{longest['id']}") as response:
-        clip = strictly(response.read())
-    assert 2 < clip["times"][-1] <= 8
-    assert len(clip["joints"]) == len(clip["times"]) <= 12 * clip["times"][-1] + 1
+    longest = max(tab.ask("episodes")["episodes"], key=lambda card: card["seconds"])["id"]
+    clip = tab.ask("clip", episode=longest)
+    assert clip["times"][-1] == pytest.approx(np.ptp(client.clip(longest).times), abs=1 / 12)
+    assert len(clip["joints"]) == len(clip["times"]) <= 12 * clip["times"][-1] + 2
     assert all(len(frame) == 15 and frame[14] is None for frame in clip["joints"])
     assert all(value == round(value, 3) for frame in clip["joints"] for value in frame[0])
-    assert status_of(console.port, "/api/clip/999") == 404
+    assert tab.ask("clip", episode=999)["code"] == "bad_request"
 
 
-def test_a_demonstration_holds_up_no_other_command_and_a_long_body_id_survives(service, console):
+def test_a_demonstration_holds_up_no_other_command_and_a_long_body_id_survives(service, tab, camera):
     body = 72057594037928001  # as a Kinect v2 gives, and JavaScript would round
-    frames = iter(synthesize([("wave", 60)], body=body))
-    with Sender(service.port) as sender, ThreadPoolExecutor() as pool:
-        while not (bodies := ask(console.port, "state")["bodies"]):
-            sender.send(next(frames))
-        assert bodies[0]["body"] == str(body)
-        shown = pool.submit(ask, console.port, "demonstrate", name="waving", seconds=1, body=str(body))
-        while not service.runner.waiting:
-            assert ask(console.port, "status")["ok"]
-            assert not shown.done(), shown.result()
-        assert ask(console.port, "status")["ok"]
-        assert not shown.done()
-        sender.stream(frames)
-        assert shown.result()["name"] == "waving"
+    frames = synthesize([("wave", 4)], body=body)
+    camera.show(frames[:30])
+    assert tab.until(lambda: tab.state["bodies"]).state["bodies"][0]["body"] == str(body)
+    shown = tab.send("demonstrate", name="waving", seconds=1, body=str(body))
+    tab.until(lambda: service.runner.waiting)
+    assert tab.ask("status")["ok"]
+    assert shown not in tab.replies
+    camera.show(frames[30:])
+    assert tab.reply(shown)["name"] == "waving"
 
 
-def test_events_keep_their_order_and_each_batch_has_one_skeleton_and_activity_of_a_body(service, console):
-    frames = synthesize([("stand", 4), ("wave", 4), ("sit", 4)], seed=3)
-    frames[-1].bodies[0].joints[14] = np.nan
-    rare = ["body", "episode", "novel", "end"]
-    with batches(console.port) as stream, Client(service.port, topics=rare) as client, Sender(service.port) as sender:
-        assert next(stream) == [link()]
-        sender.stream(frames)
-        taken, direct = until(stream, "end"), list(client.events(until_end=True))
-    events = [event for batch in taken for event in batch]
-    assert [event["topic"] for event in events if event["topic"] in rare] == [event.topic for event in direct]
-    for topic in ("skeleton", "activity"):
-        assert max(sum(event["topic"] == topic for event in batch) for batch in taken) == 1
-        assert [event for event in events if event["topic"] == topic][-1]["time"] == frames[-1].time
-    assert all(event["topic"] != "posture" for event in events)
+def test_a_page_that_reads_nothing_holds_up_no_lossless_service_and_costs_it_no_event_for_each_frame(play):
+    with Service(port=0, lossless=True) as service, Console({"port": service.port}) as console:
+        with Tab(console.port) as idle, Tab(console.port) as reading:
+            idle.linked(), reading.linked()
+            play(service.port, frames := synthesize([("stand", 4), ("wave", 4), ("sit", 4)] * 3))
+            status = reading.ask("status")
+            assert not service._publisher.wanted & {"activity", "skeleton", "posture"}
+        assert (status["frames"], status["held"], status["published"]["skeleton"]) == (len(frames), 0, 0)
 
 
-def test_skeletons_are_published_only_while_a_browser_listens(service, console):
-    frames = iter(synthesize([("stand", 60)]))
-    with Client(service.port, topics=["activity"]) as client, Sender(service.port) as sender:
-
-        def a_frame_gives_a_skeleton():
-            before = client.status().published.get("skeleton", 0)
-            sender.send(next(frames))
-            client.receive(wait=5)
-            return client.status().published.get("skeleton", 0) > before
-
-        assert not a_frame_gives_a_skeleton()
-        with batches(console.port) as stream:
-            next(stream)
-            assert a_frame_gives_a_skeleton()
-        while a_frame_gives_a_skeleton():  # running out of frames fails the test
-            pass
-
-
-def test_a_browser_that_reads_nothing_gets_a_gap_and_costs_others_nothing(service, monkeypatch):
-    monkeypatch.setattr(relay, "MAX_BACKLOG", 3)
-
-    async def listen():
-        events = relay.Relay({"port": service.port}, live=True)
-        with events.listen() as stalled, events.listen() as reading, Sender(service.port) as sender:
-            assert strictly(await reading.get()) == [link()]
-            for frame in synthesize([("stand", 0.3)]):
-                sender.send(frame)
-                while '"skeleton"' not in (batch := await reading.get()):
-                    assert '"gap"' not in batch
-            assert stalled.qsize() <= 3
-            assert strictly(stalled.get_nowait()) == [link(), {"topic": "gap"}]
-
-    asyncio.run(listen())
-
-
-def test_listeners_are_limited(console):
-    with ExitStack() as stack:
-        for _ in range(server.MAX_LISTENERS):
-            assert next(stack.enter_context(batches(console.port)))[0] == link()
-        assert status_of(console.port, "/api/events") == 503
-        assert ask(console.port, "status")["ok"]
-
-
-def test_a_console_may_start_before_its_service():
+def test_a_console_may_start_before_its_service_and_keeps_no_command_for_it(monkeypatch):
+    monkeypatch.setattr(relay, "PATIENCE", 0.5)
     with Service(port=0) as earlier:
         port = earlier.port
-    with Console({"port": port}) as console, batches(console.port) as stream:
-        assert ask(console.port, "status")["code"] == "gone"
-        assert next(stream) == [link(connected=False)]
+    with Console({"port": port}) as console, Tab(console.port) as tab:
+        assert tab.linked("down").ask("freeze")["code"] == "gone"
         with Service(port=port):
-            assert until(stream, "link")[-1][0] == link()
-            assert ask(console.port, "status")["ok"]
+            assert tab.linked().state["status"]["frozen"] is False
+        assert tab.ask("freeze")["code"] == "gone"
+        assert "bodies" not in tab.linked("down").state
 
 
 def test_a_port_in_use_is_named(service, console):
@@ -241,8 +291,8 @@ def test_a_port_in_use_is_named(service, console):
 def test_the_console_of_serve_is_on_its_port_plus_3_and_dies_with_it(start):
     process, address = start("serve", "--port", 0, "--console")
     port = urlsplit(address).port
-    with Client(port - 3) as client:
-        assert ask(port, "status")["instance"] == client.instance
+    with Client(port - 3) as client, Tab(port) as tab:
+        assert tab.linked().state["instance"] == client.instance
     process.kill()
     assert "Traceback" not in process.stderr.read()  # which ends when the console has let go of the pipe too
     with socket.create_server(("127.0.0.1", port)):
@@ -256,10 +306,9 @@ def test_a_model_file_is_opened_and_changes_to_it_are_kept(start, play, tmp_path
     with Model(path, write=True) as model, Service(Recognizer(model), port=0) as service:
         play(service.port, synthesize([("wave", 4)]))
     process, address = start("console", "--model", path, "--console-port", 0)
-    port = urlsplit(address).port
-    with batches(port) as stream:
-        assert next(stream) == [link(live=False)]
-        assert ask(port, "name", cluster=1, name="waving")["ok"]
+    with Tab(urlsplit(address).port) as tab:
+        assert tab.linked().state["frames"] is False
+        assert tab.ask("name", cluster=1, name="waving")["ok"]
         process.terminate()
         assert process.wait() == 0
     with Model(path) as model:
