@@ -71,7 +71,7 @@ class Page:
         await self._send(to_json({"id": command.id, "reply": reply}))
 
     async def _keep_telling(self, changed: asyncio.Event) -> None:
-        while not self._socket.closed:
+        while changed in self._relay.watchers:  # before Python 3.12, `wait_for` can swallow a cancellation
             changed.clear()
             await self._tell()
             with suppress(asyncio.TimeoutError):
