@@ -1,6 +1,5 @@
 """Watching the next seconds of someone who is in view, and the operation `cancel`."""
 
-import math
 import threading
 from concurrent.futures import Future, InvalidStateError
 from contextlib import ExitStack, suppress
@@ -8,14 +7,11 @@ from contextlib import ExitStack, suppress
 import numpy as np
 
 from ...device.skeleton import JOINTS, BodyId, InputError
-from ..detectors.clusters import MEAN
-from ..detectors.spotting.features import RATE
-from ..detectors.spotting.learning import demonstration_of
-from ..episodes import Clip
 from ..online.track import Capture, Track
 from ..recent import Watched
 from ..repair.furniture import FURNITURE
 from ..validation import within
+from . import twins
 from .interface import Reply
 from .runner import OperationRunner, Steps
 
@@ -23,8 +19,6 @@ LONGEST = 15.0  # seconds; a body's buffer of skeletons holds a little more
 CHECK_SECONDS, STILL_CHECKS = 1.0, 6  # on the host's clock; longer than a silent sensor takes to be lost
 _SLOWEST = 0.01  # of real time; a clock that is slower stands still
 _BLOCK = 0.2  # seconds over which a tracker's jitter is taken out
-# The most seconds that a cluster has seen if it was found during a countdown, and if it is only of some takes.
-_JUST_FOUND, _ONLY_SHOWN = 5.0, 60.0
 _SHOULDERS = [JOINTS.index("left_shoulder"), JOINTS.index("right_shoulder")]
 
 
@@ -47,19 +41,16 @@ def watch(
     with ExitStack() as stack:
         captures = [stack.enter_context(bookkeeper.capture(seconds, *each)) for each in whom]
         watched = [(track, shown) for track in seen if (shown := track.capture) and shown in captures]
-        for track, shown in watched:
+        for shown in captures:
             shown.take, shown.name = take, name
-            current = int(runner.state.table.ids[slot := track.state["current"]])
-            if slot >= 0 and track.state["own"][slot] and _seconds_seen(runner, current) <= _JUST_FOUND:
-                track.found_in_takes.add(current)
+        before = {shown: twins.just_found(runner.state, track) for track, shown in watched}
         runner.warm_up()
         for track, shown in watched:
             yield from _until_over(track, shown)
         stopped = [shown for shown in captures if shown.seen is None]  # cancelled or erased, so `clip` raises
         shown = stopped[0] if stopped else max(captures, key=_movement)
         clip, [track] = shown.clip(), [track for track, own in watched if own is shown]
-        spawned = shown.spawned + _found_earlier(runner, track, shown, clip)
-        track.found_in_takes.update(shown.spawned)
+        spawned = shown.spawned + twins.found_earlier(runner.state, track, shown, before[shown])
         return Watched(clip, shown.sensor, shown.body, shown.utc, shown.episodes, spawned)
 
 
@@ -71,27 +62,6 @@ def cancel(runner: OperationRunner, take: str | None = None) -> Steps[Reply]:
     dropped = [takes.pop(id) for id in list(takes) if take in (None, id)]
     yield None
     return {"cancelled": bool(stopped or dropped)}
-
-
-def _seconds_seen(runner: OperationRunner, cluster: int) -> float:
-    table = runner.state.table
-    return float(table.masses[table.slots[cluster], MEAN]) if cluster in table.slots else math.inf
-
-
-def _found_earlier(runner: OperationRunner, track: Track, shown: Capture, clip: Clip) -> list[int]:
-    """The cluster that this same activity spawned during a countdown or an earlier take, if there is one.
-
-    It is the one that the body was in for most of what is kept of this take.
-    """
-    young = {runner.catalog.resolve(id) for id in track.found_in_takes} - {None, *shown.spawned}
-    covered = {id: 0.0 for id in young if id is not None and _seconds_seen(runner, id) <= _ONLY_SHOWN}
-    if not covered or len(clip.times) < 2:
-        return []
-    kept = shown.start + np.array(demonstration_of(runner.state.featurizer, clip).kept).reshape(-1, 2) / RATE
-    for row in filter(None, map(runner.catalog.episode, shown.episodes)):
-        if (cluster := runner.catalog.resolve(row.cluster)) in covered:
-            covered[cluster] += np.diff(kept.clip(row.start, row.start + row.seconds)).sum()
-    return [id for id, seconds in covered.items() if seconds > np.diff(kept).sum() / 2]
 
 
 def _until_over(track: Track, shown: Capture) -> Steps[None]:

@@ -1,6 +1,7 @@
 """The Teach view, in a browser and against a real service."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -86,19 +87,28 @@ def test_a_demonstration_teaches_only_the_one_who_moves_and_only_when_it_is_kept
     assert page.locator("main img").count() == 0
 
 
-def test_a_take_that_is_warned_of_can_be_recorded_again_or_thrown_away(console, client, visit, scene):
-    page, other = visit(console.address + "#teach"), visit(console.address + "#teach?name=squatting")
+def test_a_take_that_is_warned_of_can_be_thrown_away_or_recorded_again(console, client, visit, scene):
+    page = visit(console.address + "#teach")
     scene({1: [("sit", 3)]})
-    button(other, "Record").dblclick()
-    recording(page)
-    scene({1: [("sit", 5.5)]})
-    expect(page.get_by_text("It holds no movement")).to_be_visible()
-    expect(button(page, "Keep anyway")).to_be_visible()
-    button(page, "Record it again").click()
-    recording(other)
-    scene({1: [("squat", 5.5)]})
+
+    def demonstrate(activity):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(client.demonstrate, "squatting", 3, keep=False)
+            recording(page)
+            scene({1: [(activity, 3.5)]})
+
+    demonstrate("squat")
     expect(button(page, "Keep")).to_be_visible()
     button(page, "Throw away").click()
+    expect(button(page, "Record")).to_be_focused()
+
+    scene({1: [("sit", 3)]})
+    demonstrate("sit")
+    expect(page.get_by_text("It holds no movement")).to_be_visible()
+    expect(button(page, "Keep anyway")).to_be_visible()
+    button(page, "Record it again").dblclick()
+    expect(page.get_by_text("Get ready for “squatting”")).to_be_visible()
+    button(page, "Cancel").click()
     expect(button(page, "Record")).to_be_focused()
     assert (client.takes(), client.steps()) == ([], [])
 
@@ -122,9 +132,11 @@ def test_a_name_is_tried_tuned_and_corrected(console, client, visit, scene):
     page.get_by_role("slider", name="Sensitivity").focus()
     page.keyboard.press("End")
     expect(page.get_by_text("The sensitivity of “pointing” is now 4.")).to_be_visible()
+    page.get_by_role("combobox", name="Starts").select_option("lasting")
+    expect(page.get_by_text("“pointing” now starts once")).to_be_visible()
     page.get_by_role("button", name="Remove example").first.press("Enter")
     expect(page.get_by_role("button", name="pointing 1 example")).to_be_visible()
     [name] = [each for each in client.clusters() if each["name"]]
-    assert (name["settings"]["sensitivity"], name["examples"]) == (4, 1)
+    assert (name["settings"]["sensitivity"], name["settings"]["kind"], name["examples"]) == (4, "lasting", 1)
     page.get_by_role("button", name="Remove example").press("Enter")
     expect(page.get_by_role("dialog", name="Remove the last example?")).to_be_visible()

@@ -14,6 +14,7 @@ const PAGE = 12;
 const MOST = 500; // that the service lists at a time
 const ENOUGH = 3;
 const KINDS = { gesture: "A gesture", lasting: "A lasting activity" };
+const STARTS = { auto: "as its examples suggest", gesture: "each time that it is done", lasting: "once, and goes on" };
 
 export function Details({ cluster, canRecord, record }) {
   const { name, kind, parts, settings, examples } = cluster;
@@ -24,9 +25,10 @@ export function Details({ cluster, canRecord, record }) {
   return html`
     <div class="teach-details stack" tabindex="-1">
       <p class="muted small">
-        ${[`${sentence(cluster.description)}.`, kind && `${KINDS[kind]}, recognised by: ${parts.join(", ")}.`, ...waits].filter(Boolean).join(" ")}
+        ${[`${sentence(cluster.description)}.`, kind && `${KINDS[kind]}, recognised by ${new Intl.ListFormat("en").format(parts)}.`, ...waits].filter(Boolean).join(" ")}
       </p>
       <${Sensitivity} cluster=${cluster} />
+      <${Kind} cluster=${cluster} />
       <div class="spread">
         <h3>Examples</h3>
         <button type="button" disabled=${!canRecord} onClick=${record}>Record another</button>
@@ -62,6 +64,25 @@ function Sensitivity({ cluster: { id, name, settings } }) {
         aria-valuetext=${value} onInput=${(event) => setMoved(valueOf(event))} onChange=${onChange} />
       <span class="spread muted small" aria-hidden="true"><span>Fewer wrong starts</span><span>Fewer misses</span></span>
     </div>
+  `;
+}
+
+function Kind({ cluster: { id, name, settings } }) {
+  const [picked, setPicked] = useState(null); // until the service has it
+
+  async function onChange({ target: { value: kind } }) {
+    setPicked(kind);
+    await act("configure", { group: id, kind }, { done: `“${name}” now starts ${STARTS[kind]}.` });
+    setPicked((now) => (now === kind ? null : now));
+  }
+
+  return html`
+    <label class="teach-choice">
+      Starts
+      <select value=${picked ?? settings.kind ?? "auto"} onChange=${onChange}>
+        ${Object.entries(STARTS).map(([kind, words]) => html`<option value=${kind}>${words}</option>`)}
+      </select>
+    </label>
   `;
 }
 

@@ -40,7 +40,7 @@ export function Recorder({ choice, recording }) {
               <div class="teach-form" inert=${Boolean(current)}>
                 <${NamePicker} label="What will you show?" placeholder="such as waving" submit="Record" draft="teach-name"
                   initial=${address.name ?? ""} onPick=${onPick} />
-                <label class="teach-length">
+                <label class="teach-choice">
                   For
                   <select value=${recording.seconds} onChange=${(event) => recording.setLength(event.target.value)}>
                     ${LENGTHS.map((seconds) => html`<option value=${seconds}>${seconds} seconds</option>`)}
@@ -72,7 +72,7 @@ function People({ choice, locked }) {
       <div class="teach-people">
         ${shown.map((one) => html`
           <label key=${one.key} class="teach-person" inert=${!people.some(({ key }) => key === one.key)}>
-            <${Figure} person=${one.key} size=${shown.length > 3 ? 84 : 120} />
+            <${Figure} person=${one.key} size=${shown.length > 3 ? 84 : 108} />
             <span><input type="radio" name="teach-person" checked=${one.key === person?.key} onChange=${() => choose(one)} /> <bdi>${titleFor(one)}</bdi></span>
           </label>
         `)}

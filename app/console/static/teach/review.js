@@ -8,7 +8,10 @@ import { ActionButton } from "../parts/action-button.js";
 import { Replay } from "../parts/figure.js";
 import { toForm } from "./recorder.js";
 
-const KINDS = { gesture: "A gesture: it starts each time that it is done.", lasting: "A lasting activity: it starts once, and goes on." };
+const KINDS = {
+  gesture: "A gesture: it starts each time that it is done.",
+  lasting: "A lasting activity: it starts once, and goes on. For a gesture, rest between the repetitions.",
+};
 
 export function Review({ take, choice, recording }) {
   const { name, seconds, kept, warnings } = take;
@@ -27,7 +30,7 @@ export function Review({ take, choice, recording }) {
     <section class="card stack teach-review" ref=${card} tabindex="-1" aria-labelledby=${title}>
       <h2 id=${title}>Keep this as “<bdi>${name}</bdi>”?</h2>
       <div class="teach-seen">
-        <${Replay} clip=${clip} span=${kept[span]} size=${200} label="Replay of the demonstration" controls />
+        <div>${clip && html`<${Replay} clip=${clip} span=${kept[span]} size=${200} label="Replay of the demonstration" controls />`}</div>
         <div class="stack">
           <p><b><bdi>${choice.titleFor(take)}</bdi>:</b> ${sentence(take.description)}.</p>
           <p class="muted small">${KINDS[take.kind]}</p>
