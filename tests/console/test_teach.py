@@ -51,8 +51,13 @@ def test_it_says_whom_it_records_and_follows_who_is_in_view(console, visit, scen
     scene({1: [("sit", 12)]})
     page.reload()
     expect(whom).to_contain_text("Person 2 has left the view")  # and the bystander does not take their place
-    scene({1: [("sit", 2)], 3: [("stand", 2)]})
+    page.get_by_role("combobox", name="What will you show?").fill("standing")
+    button(page, "Record").click()
+    scene({1: [("sit", 2)], 3: [("stand", 2)]})  # they come back with a new id during the countdown
     expect(whom).to_have_text("Records Person 3.")
+    recording(visit(console.address + "#teach"))
+    scene({1: [("clap", 5.5)], 3: [("stand", 5.5)]})
+    expect(page.get_by_role("region", name="Keep this")).to_contain_text("Person 3:")
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
 

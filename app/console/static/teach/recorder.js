@@ -85,9 +85,9 @@ function People({ choice, locked }) {
 // The focus goes to the panel and not to its button, so that a second Enter does nothing.
 function Progress({ current: { name, countdown, left, seconds }, own, cancel }) {
   const panel = useRef();
-  useLayoutEffect(() => void (own && panel.current.focus()), []);
+  useLayoutEffect(() => void ((own || document.activeElement.closest(".teach-form")) && panel.current.focus()), []);
   useEffect(() => {
-    const onKey = (event) => event.key === "Escape" && !document.querySelector("dialog[open]") && cancel();
+    const onKey = (event) => event.key === "Escape" && own && !document.querySelector("dialog[open]") && cancel();
     addEventListener("keydown", onKey);
     return () => removeEventListener("keydown", onKey);
   });
