@@ -5,7 +5,6 @@ import re
 from playwright.sync_api import expect
 
 from posewords.device import synthesize, together
-from posewords.models import Model
 
 COUNT_ANNOUNCEMENTS = """() => {
   window.told = [];
@@ -82,13 +81,3 @@ def test_no_alarm_is_dropped_or_acknowledged_unseen(console, client, camera, vis
     page.get_by_role("dialog", name="Acknowledge 23 alarms?").get_by_role("button", name="Acknowledge").click()
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert unacknowledged(client) == []
-
-
-def test_a_failing_save_is_shown_for_as_long_as_it_fails(console, visit, monkeypatch):
-    page = visit(console.address + "#sort")
-    with monkeypatch.context() as failing:
-        failing.setattr(Model, "save_error", "the disk is full")
-        expect(page.get_by_role("alert").filter(has_text="not being saved: the disk is full")).to_be_in_viewport()
-        page.reload()
-        expect(page).to_have_title("Trouble · Sort · posewords")
-    expect(page.get_by_text("not being saved")).to_be_hidden()

@@ -16,10 +16,8 @@ export const WAITING = { unacknowledged: true, falls_first: true, count: PAGE, o
 const MOST_IN_A_REPLY = 500;
 
 function when({ utc, open, seconds, sensor }, stale) {
-  const date = new Date(utc * 1000);
-  const day = date.toDateString() === new Date().toDateString() ? "" : `${date.toLocaleDateString([], { dateStyle: "medium" })}, `;
   const length = open ? !stale && "going on" : seconds >= 1 && `lasted ${duration(seconds)}`;
-  return html`${day}${clock(utc)}${length && ` · ${length}`} · <bdi>${sensor}</bdi>`;
+  return html`${clock(utc)}${length && ` · ${length}`} · <bdi>${sensor}</bdi>`;
 }
 
 /** With `onReplay` it is the bar's short form, whose figure is a button. */

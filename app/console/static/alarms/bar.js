@@ -1,11 +1,10 @@
-// Above every view: the alarms that nobody has acknowledged, what is failing, and whether learning is paused.
+// Above every view: the alarms that nobody has acknowledged. It also keeps the tab's title.
 
 import { useAddress } from "../core/address.js";
 import { html, useEffect, useRef, useState } from "../core/preact.js";
 import { useLive, useQuery } from "../core/service.js";
 import { useSteady } from "../core/steady.js";
 import { count, personOf, sentence } from "../core/words.js";
-import { ActionButton } from "../parts/action-button.js";
 import { Alarm, AlarmList, WAITING } from "./alarm.js";
 import { headline, label } from "./words.js";
 
@@ -30,30 +29,20 @@ function useAnnouncements(data) {
   }, [data]);
 }
 
-function troublesOf({ status }) {
-  return [
-    status?.save_error && `The model is not being saved: ${status.save_error}`,
-    status?.learn_error && `The names could not be learned: ${status.learn_error}`,
-    status?.recording?.error && `Frames are not being recorded: ${status.recording.error}`,
-  ].filter(Boolean);
-}
-
-function useTitle(data, troubled) {
-  const [{ view }] = useAddress();
+function useTitle(data) {
+  const [address] = useAddress();
   const down = useLive((live) => live.link === "down");
   const alarms = data?.total > 0 && data.alarms[0] && `(${data.total}) ${label(data.alarms[0].kind)}`;
-  const title = [alarms, down && "No connection", troubled && "Trouble", sentence(view), "posewords"].filter(Boolean).join(" · ");
+  const title = [alarms, down && "No connection", sentence(address.view), "posewords"].filter(Boolean).join(" · ");
   useEffect(() => void (document.title = title), [title]);
 }
 
 export default function Bar() {
   const { data, stale } = useQuery("alarms", WAITING);
-  const troubles = useLive(troublesOf);
-  const paused = useLive((live) => Boolean(live.frames && live.status?.frozen));
   const [listing, setListing] = useState(false);
   const steady = useSteady(data?.alarms);
   useAnnouncements(data);
-  useTitle(data, troubles.length > 0);
+  useTitle(data);
 
   // The alarm under the hand keeps its place. A more urgent one is named beside it.
   const urgent = data?.alarms[0];
@@ -67,12 +56,6 @@ export default function Bar() {
           <button class="alarm-all" onClick=${list}>
             ${urgent.id !== shown.id ? `New: ${label(urgent.kind)}` : data.total > 1 ? `All ${data.total}` : "Details"}
           </button>
-        </div>`}
-      ${troubles.map((text) => html`<p key=${text} class="alarm-note bad" role="alert">${text}</p>`)}
-      ${paused && html`
-        <div class="alarm-note">
-          <span><strong>Learning is paused.</strong> It finds no new activities.</span>
-          <${ActionButton} op="freeze" args=${{ frozen: false }} class="quiet">Resume<//>
         </div>`}
       ${listing && html`<${AlarmList} onClose=${() => setListing(false)} />`}
     </section>`;

@@ -15,7 +15,7 @@ const way = (title, text, command) => html`
 const panel = (title, ...parts) => html`<div class="card live-guide stack"><h3>${title}</h3>${parts}</div>`;
 
 function Sources() {
-  const port = useLive((live) => live.port ?? DEFAULT_PORT);
+  const port = useLive((live) => live.port);
   const send = (source) => `posewords send ${source}${port === DEFAULT_PORT ? "" : ` --port ${port}`}`;
   return html`
     <ul class="live-ways">
