@@ -63,7 +63,7 @@ def test_no_alarm_is_dropped_or_acknowledged_unseen(console, client, camera, vis
     bar.get_by_role("button", name="Acknowledge").hover()
     camera.show(frames[105:])
     expect(page).to_have_title(re.compile(r"^\(24\) Fall"))
-    expect(bar.get_by_role("button", name="New: Fall")).to_be_visible()
+    expect(bar.locator(".alarm strong")).to_have_text(["Person 0 may have fallen", "Person 23 may have fallen"])
     page.mouse.down()
     page.mouse.up()
     expect(page).to_have_title(re.compile(r"^\(23\) Fall"))

@@ -21,9 +21,10 @@ function when({ utc, open, seconds, sensor }, stale) {
 }
 
 /** With `onReplay` it is the bar's short form, whose figure is a button. */
-export function Alarm({ alarm, stale, onReplay }) {
+export function Alarm({ alarm, stale, onReplay, onAnswer }) {
   const { id, kind, description, difference, name } = alarm;
   const who = personOf(alarm);
+  const seen = `Acknowledged: ${who} ${headline(kind, false)}.`;
   const learned = kind === "unfamiliar" ? "Learned as normal." : "Marked as normal. Falls are still reported.";
   const replay = html`
     <${Replay} episode=${id} version=${alarm.open ? Math.floor(Math.log2(alarm.seconds + 1)) : "whole"} label="What ${who} did"
@@ -42,9 +43,9 @@ export function Alarm({ alarm, stale, onReplay }) {
       </div>
       <div class="alarm-answers">
         ${alarm.acknowledged == null
-          ? html`<${ActionButton} op="acknowledge" args=${{ ids: [id] }} class="primary" done="Acknowledged: ${who} ${headline(kind, false)}.">Acknowledge<//>`
+          ? html`<${ActionButton} op="acknowledge" args=${{ ids: [id] }} class="primary" done=${seen} onDone=${onAnswer}>Acknowledge<//>`
           : html`<span class="chip">${alarm.named ? html`Named “<bdi>${alarm.named}</bdi>”` : alarm.normal ? "Called normal" : "Acknowledged"}</span>`}
-        ${alarm.has_clip && !alarm.normal && html`<${ActionButton} op="normal" args=${{ id }} done=${learned}>This is normal<//>`}
+        ${alarm.has_clip && !alarm.normal && html`<${ActionButton} op="normal" args=${{ id }} done=${learned} onDone=${onAnswer}>This is normal<//>`}
       </div>
     </div>`;
 }

@@ -40,23 +40,24 @@ function useTitle(data) {
 export default function Bar() {
   const { data, stale } = useQuery("alarms", WAITING);
   const [listing, setListing] = useState(false);
-  const steady = useSteady(data?.alarms);
   useAnnouncements(data);
   useTitle(data);
 
-  // The alarm under the hand keeps its place. A more urgent one is named beside it.
-  const urgent = data?.alarms[0];
-  const shown = steady.items[0] ?? urgent;
+  // The alarm under the hand keeps its place, even if it is answered elsewhere. A more urgent one appears below it.
+  const steady = useSteady(data?.alarms, { hold: true });
+  const [urgent, held] = [data?.alarms[0], steady.items[0]];
+  const displaced = useQuery(urgent && held && steady.gone(held) ? "alarms" : null, { ids: [held?.id] }, { keep: false });
+  const shown = held && held.id !== urgent?.id ? [displaced.data?.alarms[0] ?? held, urgent] : [urgent];
+
   const list = () => setListing(true);
+  const row = (alarm) => html`
+    <div key=${alarm.id} class="alarm-bar ${alarm.kind}">
+      <${Alarm} ...${{ alarm, stale }} onReplay=${list} onAnswer=${steady.show} />
+      <button class="alarm-all" onClick=${list}>${data.total > 1 ? `All ${data.total}` : "Details"}</button>
+    </div>`;
   return html`
     <section class="alarms" aria-label="Alarms" tabindex="-1">
-      ${shown && urgent && html`
-        <div class="alarm-bar ${urgent.kind}" ...${steady.props}>
-          <${Alarm} key=${shown.id} alarm=${shown} stale=${stale} onReplay=${list} />
-          <button class="alarm-all" onClick=${list}>
-            ${urgent.id !== shown.id ? `New: ${label(urgent.kind)}` : data.total > 1 ? `All ${data.total}` : "Details"}
-          </button>
-        </div>`}
+      ${urgent && html`<div ...${steady.props}>${shown.map(row)}</div>`}
       ${listing && html`<${AlarmList} onClose=${() => setListing(false)} />`}
     </section>`;
 }
