@@ -29,7 +29,7 @@ def test_a_fall_is_on_every_view_until_someone_acknowledges_it(console, client, 
     camera.show(frames[:-15])
     bar = page.get_by_role("region", name="Alarms")
     expect(bar).to_contain_text("Person 1 may have fallen")
-    expect(page.get_by_role("article", name="Person 1")).to_contain_text("may have fallen")
+    expect(page.get_by_role("article", name="Person 1")).to_contain_text("May have fallen")
     camera.show(frames[-15:])
     for view in ("Teach", "Activities", "Sort", "Diary"):
         page.get_by_role("navigation").get_by_role("link", name=view).click()

@@ -28,7 +28,7 @@ export function Alarm({ alarm, stale, onReplay, onAnswer }) {
   const learned = kind === "unfamiliar" ? "Learned as normal." : "Marked as normal. Falls are still reported.";
   const replay = html`
     <${Replay} episode=${id} version=${alarm.open ? Math.floor(Math.log2(alarm.seconds + 1)) : "whole"} label="What ${who} did"
-      size=${onReplay ? 44 : 150} controls=${!onReplay} />`;
+      size=${onReplay ? 44 : 180} controls=${!onReplay} />`;
   return html`
     <div class="alarm ${kind}" data-alarm=${id}>
       ${onReplay

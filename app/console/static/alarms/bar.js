@@ -1,7 +1,7 @@
 // Above every view: the alarms that nobody has acknowledged. It also keeps the tab's title.
 
 import { useAddress } from "../core/address.js";
-import { html, useEffect, useRef, useState } from "../core/preact.js";
+import { html, useEffect, useLayoutEffect, useRef, useState } from "../core/preact.js";
 import { useLive, useQuery } from "../core/service.js";
 import { useSteady } from "../core/steady.js";
 import { count, personOf, sentence } from "../core/words.js";
@@ -34,11 +34,11 @@ function useTitle(data) {
   const down = useLive((live) => live.link === "down");
   const alarms = data?.total > 0 && data.alarms[0] && `(${data.total}) ${label(data.alarms[0].kind)}`;
   const title = [alarms, down && "No connection", sentence(address.view), "posewords"].filter(Boolean).join(" · ");
-  useEffect(() => void (document.title = title), [title]);
+  useLayoutEffect(() => void (document.title = title), [title]); // a hidden tab puts off other effects
 }
 
 export default function Bar() {
-  const { data, stale } = useQuery("alarms", WAITING);
+  const { data, error, stale } = useQuery("alarms", WAITING);
   const [listing, setListing] = useState(false);
   useAnnouncements(data);
   useTitle(data);
@@ -57,6 +57,7 @@ export default function Bar() {
     </div>`;
   return html`
     <section class="alarms" aria-label="Alarms" tabindex="-1">
+      ${error && html`<p class="notice bad" role="alert">The alarms could not be read: ${error.message}</p>`}
       ${urgent && html`<div ...${steady.props}>${shown.map(row)}</div>`}
       ${listing && html`<${AlarmList} onClose=${() => setListing(false)} />`}
     </section>`;

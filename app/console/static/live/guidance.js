@@ -41,7 +41,7 @@ export function Nobody({ known }) {
   }
   const [title, text] = states.length
     ? ["The stream has ended", html`Look through the ${link("activities", "activities")} or the ${link("diary", "diary")}, or send more from a terminal.`]
-    : ["Show it someone", "The service is running, and waits for a sensor. Run one of these in another terminal."];
+    : ["Show it someone", "The service is running, and waits for a sensor. Run one of these in another terminal on its machine."];
   return panel(title, say(text), html`<${Sources} />`);
 }
 

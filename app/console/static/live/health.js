@@ -20,6 +20,13 @@ function condition({ state, rate, bodies, age, dropped }) {
   return dropped ? `${lead} · ${count(dropped, "frame")} dropped` : lead;
 }
 
+/** The count of people leaves out whoever is before a sensor that has stopped, so that is said beside it. */
+export function Unheard() {
+  const stopped = ([, { state }]) => state === "silent" || state === "reconnecting";
+  const names = useLive(({ status }) => Object.entries(status?.sensors ?? {}).filter(stopped).map(([name]) => name));
+  return names.length > 0 && html`<p class="notice warn">No frames are arriving from <bdi>${names.join(", ")}</bdi>, so nobody there is watched.</p>`;
+}
+
 export function Health() {
   const status = useLive((live) => live.status);
   const sensors = Object.entries(status?.sensors ?? {});

@@ -25,7 +25,7 @@ function Example({ activity, doer, ...rest }) {
 
 function seen({ episodes, seconds, last_seen }, doer) {
   if (doer) return `${personOf(doer)} is doing it now`;
-  return [episodes > 0 && `${count(episodes, "time")}, ${duration(seconds)}`, last_seen && ago(last_seen)].filter(Boolean).join(" · ");
+  return [episodes > 0 && `${episodes === 1 ? "Once" : count(episodes, "time")}, for ${duration(seconds)}`, last_seen && ago(last_seen)].filter(Boolean).join(" · ");
 }
 
 function Naming({ activity, doer, close }) {

@@ -12,8 +12,9 @@ export const keyOf = ({ sensor, body }) => JSON.stringify([sensor, body]);
 const unseen = ({ novelty, cluster, guess }) => novelty === 0 && cluster == null && guess == null;
 const percent = (share) => `${100 * Math.min(share, 1)}%`;
 
-/** A heading and its remark. Only an open episode is stated as a fact. */
+/** A heading and its remark. An alarm comes first, and only an open episode is stated as a fact. */
 function doing(person) {
+  if (person.alarm) return [sentence(headline(person.alarm, true)), person.name && html`<bdi>${person.name}</bdi>`];
   if (person.cluster != null) return [titleOf(person), `for ${duration(person.seconds)}`];
   if (unseen(person)) return ["Hard to see", "too few joints to judge"];
   const guess = person.guess != null && titleOf({ cluster: person.guess, name: person.guess_name });
@@ -59,14 +60,12 @@ export function PersonCard({ person, several, lately }) {
       style=${hued ? { "--hue": hueOf(person.cluster) } : {}}>
       <div class="live-stage"><${Figure} person=${keyOf(person)} size=${180} label="${who} as a stick figure" /></div>
       <div class="live-about">
-        <p class="live-who small">
-          <bdi>${who}</bdi>${person.alarm && html` <strong>${headline(person.alarm, true)}</strong>`}
-        </p>
-        <h3><bdi>${what}</bdi></h3>
+        <p class="live-who small"><bdi>${who}</bdi></p>
+        <h3 title=${what}><bdi>${what}</bdi></h3>
         <p class="live-remark muted">${remark}</p>
-        <p class="live-words">${!unseen(person) && sentence(person.description)}</p>
-        ${!unseen(person) && html`<${Novelty} value=${person.novelty} />`}
+        ${!unseen(person) && !person.alarm && html`<${Novelty} value=${person.novelty} />`}
       </div>
+      <p class="live-words">${!unseen(person) && sentence(person.description)}</p>
       <${Timeline} ...${{ person, lately }} />
     </article>`;
 }

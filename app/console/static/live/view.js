@@ -5,7 +5,7 @@ import { useLive, useQuery } from "../core/service.js";
 import { count } from "../core/words.js";
 import { ActionButton } from "../parts/action-button.js";
 import { FirstSteps, ModelFile, Nobody } from "./guidance.js";
-import { Health, OddMovements } from "./health.js";
+import { Health, OddMovements, Unheard } from "./health.js";
 import { NewActivities } from "./new-activities.js";
 import { PersonCard, keyOf } from "./person.js";
 
@@ -29,6 +29,7 @@ function People({ scene, people }) {
       </div>
       ${total === 0 && html`<${Nobody} known=${Boolean(scene)} />`}
       ${total > 0 && html`
+        <${Unheard} />
         <div class="live-cards ${total > CROWD ? "crowd" : ""}">
           ${people.map((person) => html`<${PersonCard} key=${keyOf(person)} ...${{ person, several }} lately=${scene.lately} />`)}
         </div>`}
@@ -47,9 +48,8 @@ function Watching({ known }) {
       <div class="live-side stack">
         <${FirstSteps} known=${known.data} />
         <${NewActivities} ...${{ known, people }} />
-        <${Health} />
-        <${OddMovements} />
       </div>
+      <div class="stack"><${Health} /><${OddMovements} /></div>
     </div>`;
 }
 
