@@ -21,7 +21,7 @@ function Sources() {
     <ul class="live-ways">
       ${way("With a camera", "For an Azure Kinect, write kinect instead of webcam.", send("webcam"))}
       ${way("With a recording", "A video, or a file of skeletons.", send("FILE"))}
-      ${way("With neither", "The demo opens a page of its own, with two synthetic people.", "posewords demo")}
+      ${way("With neither", "The demo prints the address of a page of its own, with two synthetic people.", "posewords demo")}
     </ul>`;
 }
 
