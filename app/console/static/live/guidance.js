@@ -47,7 +47,7 @@ export function Nobody({ known }) {
 
 /** Shown from the first activity until the first name. */
 export function FirstSteps({ known }) {
-  if (!known?.total || known.named) return null;
+  if (!known?.clusters.length || known.clusters.some(({ name }) => name)) return null;
   return html`
     <p class="notice live-first">
       It finds activities by itself. Name one below, and it uses your word from then on. Or ${link("teach", "teach it a gesture")} by showing it.
@@ -56,14 +56,15 @@ export function FirstSteps({ known }) {
 
 export function ModelFile({ known }) {
   if (!known) return null;
-  const holds = html`It knows ${count(known.total, "activity", "activities")}. Look through the ${link("activities", "activities")}, ${link("sort", "sort")} their episodes, or read the ${link("diary", "diary")}.`;
+  const total = known.clusters.length;
+  const holds = html`It knows ${count(total, "activity", "activities")}. Look through the ${link("activities", "activities")}, ${link("sort", "sort")} their episodes, or read the ${link("diary", "diary")}.`;
   return html`
     <section class="live-file stack">
       <h2>A model file is open, so nothing is live</h2>
       ${panel(
-        known.total ? "What it holds" : "This model is empty",
-        html`<p class="muted">${known.total ? holds : "It learns from recordings or from a camera."}</p>`,
-        html`<p class="muted">To show it ${known.total ? "more" : "something"}, stop this console with Ctrl-C and run one of these, with this file as MODEL.</p>`,
+        total ? "What it holds" : "This model is empty",
+        html`<p class="muted">${total ? holds : "It learns from recordings or from a camera."}</p>`,
+        html`<p class="muted">To show it ${total ? "more" : "something"}, stop this console with Ctrl-C and run one of these, with this file as MODEL.</p>`,
         html`<ul class="live-ways">
           ${way("With a camera", "It learns as it watches, and this page shows it.", "posewords serve --source webcam --model MODEL --console")}
           ${way("With a recording", "Open the console again afterwards.", "posewords fit FILE --model MODEL")}

@@ -14,12 +14,12 @@ const percent = (share) => `${100 * Math.min(share, 1)}%`;
 
 /** A heading and its remark. An alarm comes first, and only an open episode is stated as a fact. */
 function doing(person) {
-  if (person.alarm) return [sentence(headline(person.alarm, true)), person.name && html`<bdi>${person.name}</bdi>`];
+  const guess = person.guess != null && titleOf({ cluster: person.guess, name: person.guess_name });
+  const unfamiliar = ["Something unfamiliar", guess && html`the nearest is <bdi>${guess}</bdi>`];
+  if (person.alarm) return person.alarm === "unfamiliar" ? unfamiliar : [sentence(headline(person.alarm, true))];
   if (person.cluster != null) return [titleOf(person), `for ${duration(person.seconds)}`];
   if (unseen(person)) return ["Hard to see", "too few joints to judge"];
-  const guess = person.guess != null && titleOf({ cluster: person.guess, name: person.guess_name });
-  if (person.novelty > 1) return ["Something unfamiliar", guess && html`the nearest is <bdi>${guess}</bdi>`];
-  return ["Not sure yet", guess && html`perhaps <bdi>${guess}</bdi>`];
+  return person.novelty > 1 ? unfamiliar : ["Not sure yet", guess && html`perhaps <bdi>${guess}</bdi>`];
 }
 
 function Novelty({ value }) {
@@ -61,9 +61,9 @@ export function PersonCard({ person, several, lately }) {
       <div class="live-stage"><${Figure} person=${keyOf(person)} size=${180} label="${who} as a stick figure" /></div>
       <div class="live-about">
         <p class="live-who small"><bdi>${who}</bdi></p>
-        <h3 title=${what}><bdi>${what}</bdi></h3>
+        <h3 title=${what} class=${what === person.name ? "" : "own"}><bdi>${what}</bdi></h3>
         <p class="live-remark muted">${remark}</p>
-        ${!unseen(person) && !person.alarm && html`<${Novelty} value=${person.novelty} />`}
+        ${person.alarm ? html`<span class="chip bad">Alarm</span>` : !unseen(person) && html`<${Novelty} value=${person.novelty} />`}
       </div>
       <p class="live-words">${!unseen(person) && sentence(person.description)}</p>
       <${Timeline} ...${{ person, lately }} />
