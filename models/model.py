@@ -1,5 +1,6 @@
 """The public face of what has been learned. `state.py` holds it, and `transaction.py` changes it."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
@@ -138,17 +139,24 @@ def examples_to_learn(model: Model) -> int:
     return len(state_of(model).catalog.taught) * state_of(model).classifier.due
 
 
-def each_cluster(state: ModelState) -> Iterator[Cluster]:
-    """The model may change between two."""
+def each_cluster(state: ModelState, unfinished: bool = False) -> Iterator[Cluster]:
+    """The model may change between two. With `unfinished`, totals include the episodes that are going on."""
     catalog, table, vocabulary = state.catalog, state.table, state.featurizer.vocabulary
     examples, totals = Counter(e.cluster for e in catalog.taught.values() if e.placed), catalog.totals()
+    parts_of, going_on = catalog.parts(), {}
+    for row in (row for follower in state.followers for row in follower.unfinished() if row.kind == "episode"):
+        cluster = catalog.resolve(row.cluster)
+        if unfinished:
+            totals[cluster] = totals[cluster].plus(*row.share)
+        going_on[cluster] = max(going_on.get(cluster, 0), row.utc + row.seconds)
     for id in sorted(catalog.clusters):
         if id in catalog.clusters:
             mean, nearest, label = table.mean(id), table.nearest(id), catalog.clusters[id]
             kind, parts = table.spotting(id)
+            last_seen = max(catalog.last_seen(parts_of[id]) or 0, going_on.get(id, 0))
             yield Cluster(
                 id, label.name, table.describe(id), round(totals[id].seconds, 3), totals[id].episodes,
-                catalog.records[id].last_seen, features=telling(vocabulary, mean, table.background()),
+                min(last_seen, time.time()) or None, features=telling(vocabulary, mean, table.background()),
                 nearest=nearest, difference=contrast(vocabulary, mean, table.mean(nearest)) if nearest else None,
                 examples=examples[id], settings=label.settings._asdict() if label.name else None,
                 kind=kind, parts=parts,

@@ -25,6 +25,9 @@ def _report(reply: Reply, as_json: bool, sentence: str) -> None:
     if as_json:
         say_json(contents(reply))
         return
+    if reply["step"] is None:
+        say(reply["message"])
+        return
     ids = reply["episodes"]
     episodes = f"episode {ids[0]}" if len(ids) == 1 else count(len(ids), "episode")
     say(sentence.format(cluster=label(reply["cluster"], reply["name"]), episodes=episodes))
@@ -87,7 +90,7 @@ def accept(group: Which | None, confidence: float, as_json: bool, target: Target
     """Place every confident suggestion, for one group or for all."""
     with target.open("write") as teacher:
         reply = teacher.accept(group, confidence)
-    _report(reply, as_json, "Placed {episodes}." if reply["episodes"] else "No suggestion is that confident.")
+    _report(reply, as_json, "Placed {episodes}.")
 
 
 @click.command()

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -11,6 +11,7 @@ from ... import models
 from ...device import InputError
 from ...device.names import folded
 from ...models.teaching.arguments import checked_name
+from ...models.teaching.interface import Order
 from ..options import common as options
 from ..options.target import Target, chosen, which
 from ..output.formatting import cluster_table, count, label
@@ -20,14 +21,24 @@ _BAR = 20  # characters for a relevance of 1
 
 
 @click.command()
+@click.argument("words", nargs=-1)
+@click.option(
+    "--order", type=options.choice(*get_args(Order)), default="id",
+    help="By id, most time, most episodes, last seen, newest or name.",
+)  # fmt: skip
 @options.as_json("activity")
 @chosen
-def clusters(as_json: bool, target: Target) -> None:
-    """List the activities that a service or a model knows."""
+def clusters(words: tuple[str, ...], order: Order, as_json: bool, target: Target) -> None:
+    """List the activities that a service or a model knows.
+
+    With WORDS, only those whose name or description says them.
+    """
     with target.open() as teacher:
-        known = teacher.clusters()
+        known = teacher.clusters(" ".join(words) or None, order=order)
     if as_json:
         say_json(*known)
+    elif words and not known:
+        say("No activity matches.")
     else:
         say(*cluster_table(known))
 

@@ -8,6 +8,7 @@
 - A cluster's totals are the sum of its rows in the ledger, and of those that have left it by age.
 """
 
+import heapq
 import secrets
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable, Mapping
@@ -20,6 +21,8 @@ from ...device.names import folded
 from ...device.skeleton import InputError, brief
 from .ledger import Ledger
 from .records import ClusterRecord, EpisodeRecord, Label, Marks, NameSettings, Step, Totals
+
+_CANDIDATES = 10  # episodes from which the one that shows a cluster is chosen
 
 
 class Journal(NamedTuple):
@@ -111,6 +114,25 @@ class Catalog:
             totals[heir] = totals[heir].plus(*record.carried).plus(*self.ledger.totals.get(id, Totals()))
         return totals
 
+    def parts(self) -> dict[int | None, list[int]]:
+        """For each cluster, its own id and those of the clusters that went into it."""
+        parts: dict[int | None, list[int]] = defaultdict(list)
+        for id in self.records:
+            parts[self.resolve(id)].append(id)
+        return parts
+
+    def last_seen(self, parts: Iterable[int]) -> float | None:
+        """When the last episode of a cluster's `parts` ended. Of one that has left the ledger, less is known."""
+        records = [self.records[id] for id in parts]
+        ends = [self.ledger.last_end(record.id) for record in records]
+        ends += [record.carried_until or record.last_seen for record in records if record.carried.episodes]
+        return max(filter(None, ends), default=None)
+
+    def example(self, cluster: int) -> int | None:
+        """A stored episode that shows a cluster: the longest of its first few, with those that were placed first."""
+        first = [self.stored[id] for id in heapq.nsmallest(_CANDIDATES, self._members.get(cluster, ()))]
+        return max(first, key=lambda episode: (episode.placed, episode.seconds)).id if first else None
+
     # Changing
 
     def spawn(self, utc: float) -> int:
@@ -134,7 +156,7 @@ class Catalog:
     def name(self, cluster: int, name: str | None) -> None:
         """Set a cluster's name, and pin it. Its settings stay for as long as it has a name."""
         if name not in (None, self.name_of(cluster)) and self.named(name or "") not in (None, cluster):
-            raise InputError(f"name: expected a new one, but {brief(name)} is in use; place the episodes in it instead")
+            raise InputError(f"the name {brief(name)} is in use; choose a new one, or place the episodes in it instead")
         settings = self.records[cluster].label.settings if name else NameSettings()
         self.relabel({cluster: Label(name, pinned=True, settings=settings)})
 

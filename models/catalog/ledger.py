@@ -9,6 +9,7 @@ from .records import EpisodeRecord, Totals
 
 COLUMNS = ", ".join(EpisodeRecord.__struct_fields__)
 UNTAUGHT = "NOT placed AND rejected = '[]' AND NOT normal"
+_COUNTED = "NOT withdrawn AND (kind = 'episode' OR placed)"  # as EpisodeRecord.share has it
 _PUT = f"INSERT OR REPLACE INTO ledger VALUES ({', '.join('?' * len(EpisodeRecord.__struct_fields__))})"
 
 
@@ -25,11 +26,11 @@ class Ledger:
         db.execute(f"CREATE INDEX untaught ON ledger (utc) WHERE {UNTAUGHT}")
         db.execute("CREATE INDEX times ON ledger (kind, utc, seconds)")
         [(self._longest,)] = db.execute("SELECT coalesce(max(seconds), 0) FROM ledger")
-        counted = "NOT withdrawn AND (kind = 'episode' OR placed)"  # as EpisodeRecord.share has it
         sums = db.execute(
-            f"SELECT cluster, sum(seconds * (alarm IS NULL)), count(*) FROM ledger WHERE {counted} GROUP BY cluster"
+            f"SELECT cluster, sum(seconds * (alarm IS NULL)), count(*) FROM ledger WHERE {_COUNTED} GROUP BY cluster"
         )
         self.totals: dict[int | None, Totals] = defaultdict(Totals, {id: Totals(*total) for id, *total in sums})
+        db.execute(f"CREATE INDEX ends ON ledger (cluster, utc + seconds) WHERE {_COUNTED}")
         self.sizes = Counter[str](dict(db.execute("SELECT kind, count(*) FROM ledger GROUP BY kind")))
         [(self.unacknowledged,)] = db.execute("SELECT count(alarm) FROM ledger WHERE acknowledged IS NULL")
 
@@ -52,6 +53,16 @@ class Ledger:
     def ends(self) -> list[tuple[int | None, float]]:
         """Each cluster that rows name, with the UTC at which the last of them ends."""
         return self._db.execute("SELECT cluster, max(utc + seconds) FROM ledger GROUP BY cluster").fetchall()
+
+    def last_end(self, cluster: int) -> float | None:
+        """The UTC at which the last row ends that counts for a cluster."""
+        query = f"SELECT max(utc + seconds) FROM ledger WHERE cluster = ? AND {_COUNTED}"
+        return self._db.execute(query, (cluster,)).fetchone()[0]
+
+    def without_clips(self, clusters: Collection[int], most: int) -> list[EpisodeRecord]:
+        """The latest rows that count for some clusters and have no skeletons."""
+        where = f"cluster IN ({', '.join(map(str, clusters))}) AND {_COUNTED} AND NOT has_clip"
+        return list(self.select(f"{where} ORDER BY id DESC LIMIT ?", most))
 
     def move_back(self, seconds: float, where: str, *values: object) -> list[int]:
         """Give some rows an earlier date. Returns their ids."""

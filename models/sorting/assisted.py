@@ -43,14 +43,10 @@ class Items:
         self._moments = [_moments(block) if isinstance(block, np.ndarray) else None for block in blocks]
         self.features, self.squares = self._prepared(blocks)
 
-    def revised(self, sources: NDArray, fields: Mapping[str, Matrix]) -> Self:
-        """Dense items after a few changes, quickly, since means and principal axes are kept.
-
-        Row n is this one's row `sources[n]` or, where that is -1, the next row of `fields`.
-        """
-        other, new = copy(self), sources < 0
-        other.features, other.squares = self.features[sources], self.squares[sources]
-        other.features[new], other.squares[new] = self._prepared(_blocks(fields))
+    def alike(self, fields: Mapping[str, Matrix]) -> Self:
+        """Other items with the same fields, measured from these items' means, so that what was learned applies."""
+        other = copy(self)
+        other.features, other.squares = self._prepared(_blocks(fields))
         return other
 
     def _prepared(self, blocks: list[Matrix]) -> tuple[Matrix, Floats]:
@@ -77,6 +73,8 @@ class Items:
         elif len(self) <= 2 * AXES:
             rows = sample if isinstance(sample, np.ndarray) else sample.toarray()
             axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)[2][:AXES].T
+        elif isinstance(sample, np.ndarray):  # dense fields have been centred
+            axes = np.linalg.eigh(sample.T @ sample)[1][:, : -AXES - 1 : -1]
         else:
             from sklearn.decomposition import TruncatedSVD
 
@@ -158,9 +156,13 @@ class MetricLearner(Learner):
         shares = alphas * (gaps if learned else 1)
         self.weights = dict(zip(items.names, (shares / shares.sum()).tolist(), strict=True))
         weighted = centroids * alphas[items.field_of, None]
-        distances = items.features @ (-2 * weighted)
-        distances += (items.squares @ alphas)[:, None]
-        distances += (centroids * weighted).sum(axis=0)
+        self._slopes, self._offsets = -2 * weighted, (centroids * weighted).sum(axis=0)
+        return self._metric_of(items)
+
+    def _metric_of(self, items: Items) -> Floats:
+        distances = items.features @ self._slopes
+        distances += (items.squares @ self.alphas)[:, None]
+        distances += self._offsets
         return np.maximum(distances, 0, out=distances)
 
 
@@ -180,7 +182,11 @@ class ClassifierLearner(Learner):
         inputs = items.features[np.concatenate([rows, unsorted])] @ items.axes
         centre = inputs.mean(axis=0)
         slopes, bias = _regress(inputs - centre, _halved(positive), _halved(negative), self.penalty)
-        return _logistic(items.features @ (items.axes @ -slopes) + (centre @ slopes - bias))
+        self._slopes, self._offsets = items.axes @ -slopes, centre @ slopes - bias
+        return self._doubt_of(items)
+
+    def _doubt_of(self, items: Items) -> Floats:
+        return _logistic(items.features @ self._slopes + self._offsets)
 
 
 class HybridLearner(MetricLearner):
@@ -199,7 +205,14 @@ class HybridLearner(MetricLearner):
         scale = self.metric[sample].std(axis=0).mean() / (doubt[sample].std(axis=0).mean() + 1e-6)
         # The same closed form: the better a classifier tells must from cannot, the more it counts.
         gaps = 2 * (doubt[rows] * (_halved(cannot) - _halved(must))).sum(axis=0)
-        return self.metric + (TRUST * scale * np.where(cannot.any(axis=0), np.maximum(gaps, 0), 0.5)) * (doubt - 1)
+        self._trust = TRUST * scale * np.where(cannot.any(axis=0), np.maximum(gaps, 0), 0.5)
+        return self.metric + self._trust * (doubt - 1)
+
+
+def measured(learner: HybridLearner, items: Items) -> tuple[Floats, Floats]:
+    """The `distances` and the `metric` of items that are `alike` to those from which it learned."""
+    metric = learner._metric_of(items)
+    return metric + learner._trust * (learner._classifier._doubt_of(items) - 1), metric
 
 
 def _regress(inputs: Floats, positive: Floats, negative: Floats, penalty: str) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """The hybrid learner applied to episodes, which may be mirrored, with a confidence for each suggestion."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from ...device.skeleton import Floats
 from ..postures.summaries import BLOCKS, components
 from ..postures.vocabulary import Vocabulary
-from .assisted import HybridLearner, Items
+from .assisted import HybridLearner, Items, measured
 from .sides import Mirror, sorted_apart, to_turn
 
 MOST_EXAMPLES = 600  # the latest are learned from, but at least FEWEST_EXAMPLES of each group
 FEWEST_EXAMPLES = 10
+SAMPLE = 1000  # episodes that stand for all in means and principal axes
+AT_A_TIME = 500  # episodes that are unpacked together
 # Confidence is one half at a group's reach: REACH if the pile's mean distance from it is USUAL, and more if that is.
 REACH, USUAL, USUAL_LIMITS = 5.8, 20.0, (13.0, 25.0)
 STEEPNESS = 4.5
@@ -20,32 +22,24 @@ PREFERENCE = 4.3  # for the best group over the next
 
 
 class Pile:
-    """Episodes' summaries as items: a row for each of `ids` as it was done, then a row for each mirrored.
+    """Some episodes' summaries as items: a row for each as it was done, then a row for each mirrored.
 
-    Rows are taken over from an `earlier` pile, until a fifth of them have changed.
+    With a `base`, they are measured as its items are.
     """
 
-    def __init__(self, vocabulary: Vocabulary, summaries: Mapping[int, bytes], earlier: "Pile | None" = None) -> None:
-        self.ids, self.size, self._summaries = sorted(summaries), len(summaries), dict(summaries)
-        self.rows = {id: row for row, id in enumerate(self.ids)}
-        sources = np.full(self.size, -1)
-        if earlier:
-            sources[:] = [earlier.rows[id] if earlier._summaries.get(id) == summaries[id] else -1 for id in self.ids]
-        kept = int((sources >= 0).sum())
-        self._changes = earlier._changes + max(self.size, earlier.size) - kept if earlier else 0
-        if self._changes >= self.size / 5:
-            earlier, sources[:], self._changes = None, -1, 0
-        packed = np.frombuffer(b"".join(summaries[self.ids[row]] for row in np.flatnonzero(sources < 0)), "<f2")
-        new = packed.reshape(-1, BLOCKS * vocabulary.size).astype(np.float32)
-        both = np.vstack([new, Mirror(vocabulary)(new)])
-        fields = {name: both.take(np.flatnonzero(own), axis=1) for name, own in components(vocabulary).items()}
-        if earlier:
-            mirrors = np.where(sources < 0, -1, sources + earlier.size)
-            self.items: Items = earlier.items.revised(np.concatenate([sources, mirrors]), fields)
-            self.shares: Floats = earlier.shares[sources]
-            self.shares[sources < 0] = new[:, : vocabulary.size]
-        else:
-            self.items, self.shares = Items(fields), new[:, : vocabulary.size].copy()
+    def __init__(self, vocabulary: Vocabulary, summaries: Sequence[bytes], base: "Pile | None" = None) -> None:
+        self._vocabulary, self.size = vocabulary, len(summaries)
+        self._mirror = base._mirror if base else Mirror(vocabulary)
+        self._columns = base._columns if base else components(vocabulary)
+        own = np.frombuffer(b"".join(summaries), "<f2").reshape(-1, BLOCKS * vocabulary.size).astype(np.float32)
+        both = np.vstack([own, self._mirror(own)])
+        fields = {name: both.take(np.flatnonzero(columns), axis=1) for name, columns in self._columns.items()}
+        self.items: Items = base.items.alike(fields) if base else Items(fields)
+
+    def others(self, summaries: Sequence[bytes]) -> Iterator["Pile"]:
+        """A few at a time, so that memory does not grow with their number."""
+        for first in range(0, len(summaries), AT_A_TIME):
+            yield Pile(self._vocabulary, summaries[first : first + AT_A_TIME], self)
 
     def sides(self, rows: NDArray) -> tuple[Floats, Floats]:
         return self.items.features[rows], self.items.features[rows + self.size]
@@ -54,30 +48,41 @@ class Pile:
         """These rows or their mirror images, all on the same side."""
         return rows + self.size * to_turn(*self.sides(rows))
 
-    def distances_to(self, row: int) -> Floats:
-        """Squared, from each episode or its mirror image."""
+    def distances_to(self, one: "Pile") -> Floats:
+        """Squared, from each episode or its mirror image to the first of another pile."""
         squares, features = self.items.squares.sum(axis=1), self.items.features
-        apart = (squares + squares[row] - 2 * (features @ features[row])).reshape(2, -1).min(axis=0)
-        apart[row] = -1
-        return apart
+        apart = squares + one.items.squares[0].sum() - 2 * (features @ one.items.features[0])
+        return apart.reshape(2, -1).min(axis=0)
+
+
+def sample_of(ids: Iterable[int]) -> list[int]:
+    """All of a few, or else SAMPLE of them, evenly through time."""
+    ordered = sorted(ids)
+    return [ordered[n] for n in np.linspace(0, len(ordered) - 1, min(SAMPLE, len(ordered))).round().astype(int)]
 
 
 class Ranking:
-    """How well each episode fits each of `groups`, all of which have examples.
+    """How well episodes fit each of `groups`, all of which have examples.
 
-    `distances` is (episodes, groups), infinite for a rejected pair.
+    It learns from the examples and a sample of the other episodes, and measures an episode when it is first asked to.
+    `summaries` may gain episodes meanwhile.
     """
 
     def __init__(
-        self, pile: Pile, groups: Mapping[int, list[int]], rejected: Mapping[int, list[int]], aside: list[int]
-    ) -> None:
-        self.groups, size = list(groups), pile.size
+        self, vocabulary: Vocabulary, summaries: Mapping[int, bytes], groups: Mapping[int, list[int]],
+        rejected: Mapping[int, list[int]], aside: list[int],
+    ) -> None:  # fmt: skip
+        self.groups, self._summaries = list(groups), summaries
+        self._rejected = [np.array(rejected.get(group, []), int) for group in groups]
         most = max(MOST_EXAMPLES // len(groups), FEWEST_EXAMPLES)
-        members = [np.array(rows[-most:]) for rows in groups.values()]
-        refused = [np.array(rejected.get(group, [])[-most:], int) for group in groups]
-        odd = np.array(aside[-MOST_EXAMPLES // 3 :], int)
+        lists = [own[-most:] for own in (*groups.values(), *self._rejected)] + [aside[-MOST_EXAMPLES // 3 :]]
+        sample = sample_of(summaries)
+        ids = np.array(sorted({id for own in (sample, *lists) for id in own}), int)
+        *chosen, odd = (ids.searchsorted(own) for own in lists)
+        members, refused = chosen[: len(groups)], chosen[len(groups) :]
+        self._pile = pile = Pile(vocabulary, [summaries[id] for id in ids.tolist()])
         centres, mirrors = np.array([np.mean(pile.sides(rows), axis=1) for rows in members]).swapaxes(0, 1)
-        features = pile.items.features
+        features, size = pile.items.features, pile.size
         self._sided = np.array([
             sorted_apart(centres[n], mirrors[n], np.vstack([np.delete(centres, n, axis=0), features[refused[n]]]))
             for n in range(len(members))
@@ -90,27 +95,47 @@ class Ranking:
         for column, sided in enumerate(self._sided):
             rows = np.concatenate([known[owner != column], refused[column]])
             cannot[column] = rows if sided else np.concatenate([rows, rows + size])
-        learner = HybridLearner().fit(pile.items, dict(enumerate(examples)), cannot)
+        self._learner = learner = HybridLearner().fit(pile.items, dict(enumerate(examples)), cannot)
         self.weights = learner.weights
-        self.distances, self._metric = self._either_side(learner.distances), self._either_side(learner.metric)
-        usual = self._metric.mean(axis=0).clip(*USUAL_LIMITS)
+        self._measured: dict[int, Floats] = {}
+        metric = self._keep(ids.tolist(), learner.distances, learner.metric)[:, 1]
+        usual = metric[ids.searchsorted(sample)].mean(axis=0).clip(*USUAL_LIMITS)
         self._reach = REACH * (usual / USUAL) ** 1.7 / np.array(list(map(len, members))) ** 0.1
         for column, rows in enumerate(refused):  # what is as far as something turned down is in doubt too
             if len(turned_down := np.concatenate([rows, odd])):
-                nearest = np.percentile(self._metric[turned_down, column], 25) + 0.05
+                nearest = np.percentile(metric[turned_down, column], 25) + 0.05
                 self._reach[column] = min(self._reach[column], nearest)
-        for column, group in enumerate(groups):
-            self.distances[rejected.get(group, []), column] = np.inf
 
-    def confidence(self, rows: NDArray) -> Floats:
-        """(rows, groups): the chance that an episode is near enough to a group, and that no other suits it better."""
-        distances, metric = self.distances[rows], self._metric[rows] + 0.05
+    def distances(self, ids: Sequence[int]) -> Floats:
+        """(episodes, groups), infinite for a rejected pair."""
+        return self._measure(ids)[:, 0]
+
+    def confidence(self, ids: Sequence[int]) -> Floats:
+        """(episodes, groups): the chance that an episode is near enough to a group, and that none suits it better."""
+        distances, metric = self._measure(ids).swapaxes(0, 1)
+        metric += 0.05
         allowed = np.isfinite(distances)
-        best = np.arange(len(rows)), distances.argmin(axis=1)
+        best = np.arange(len(ids)), distances.argmin(axis=1)
         behind = np.subtract(distances, distances[best][:, None], out=np.full_like(metric, np.inf), where=allowed)
         preference = np.exp(-PREFERENCE * behind / metric[best][:, None])
         preference /= np.maximum(preference.sum(axis=1, keepdims=True), 1)
         return preference / (1 + (metric / self._reach) ** STEEPNESS)
+
+    def _measure(self, ids: Sequence[int]) -> Floats:
+        """(episodes, 2, groups): the distances, and the metric alone."""
+        new = [id for id in ids if id not in self._measured]
+        for pile in self._pile.others([self._summaries[id] for id in new]):
+            self._keep(new[: pile.size], *measured(self._learner, pile.items))
+            del new[: pile.size]
+        return np.array([self._measured[id] for id in ids], np.float32).reshape(len(ids), 2, len(self.groups))
+
+    def _keep(self, ids: list[int], distances: Floats, metric: Floats) -> Floats:
+        both = np.stack([self._either_side(distances), self._either_side(metric)], axis=1, dtype=np.float32)
+        for column, rejected in enumerate(self._rejected):
+            if len(rejected):
+                both[np.isin(ids, rejected), 0, column] = np.inf
+        self._measured.update(zip(ids, both, strict=True))
+        return both
 
     def _either_side(self, distances: Floats) -> Floats:
         own, mirrored = np.split(distances, 2)

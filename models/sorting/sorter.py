@@ -1,22 +1,23 @@
 """Suggestions and searches over a model's episodes, from their summaries."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...device.skeleton import InputError
+from ...device.skeleton import Floats, InputError
 from ..catalog.records import EpisodeRecord
+from ..catalog.titles import title_of
 from ..postures.describe import describe
 from ..postures.vocabulary import Vocabulary
-from .ranking import Pile, Ranking
-from .searching import MATCH, match
+from .ranking import Pile, Ranking, sample_of
+from .searching import MATCH, EpisodeSearch
 
 Card = dict[str, Any]
 
 LIKELY_GROUPS = 3
+_READ_AT_A_TIME = 1000  # episodes, in a search by words
 
 
 class Sorter:
@@ -24,47 +25,44 @@ class Sorter:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
+        self.clear()
+
+    def clear(self) -> None:
         self._episodes: dict[int, EpisodeRecord] = {}  # the most lately changed come last
         self._summaries: dict[int, bytes] = {}
-        self._descriptions: dict[int, str] = {}
         self._names: dict[int, str] = {}
-        self._pile: Pile | None = None
         self._ranking: Ranking | None = None
-        self._pile_due = self._ranking_due = True
         self._examples: dict[int, list[int]] = {}
-        self._unsorted = np.zeros(0, int)
+        self._changes, self._taught = 0, False  # since the ranking was learned: how many episodes, and if any teaches
 
     def update(
         self, episodes: list[EpisodeRecord], summaries: dict[int, bytes], removed: list[int], names: dict[int, str]
     ) -> None:
         """Take in new or changed episodes, the ids of those that are gone, and the names of all groups."""
-        for id in removed:
-            self._pile_due |= self._episodes.pop(id, None) is not None
-            self._summaries.pop(id, None)
-            self._descriptions.pop(id, None)
-        for episode in episodes:
-            self._episodes.pop(episode.id, None)
-            self._episodes[episode.id] = episode
-            if self._summaries.get(episode.id) != summaries[episode.id]:
-                self._summaries[episode.id], self._pile_due = summaries[episode.id], True
-                self._descriptions.pop(episode.id, None)
-        self._ranking_due |= self._pile_due or bool(episodes) or names.keys() != self._names.keys()
+        for id in [*removed, *(episode.id for episode in episodes)]:
+            if old := self._episodes.pop(id, None):
+                summary = self._summaries.pop(id)
+                self._taught |= old.taught or summaries.get(id, summary) != summary
+        self._episodes |= {episode.id: episode for episode in episodes}
+        self._summaries |= {episode.id: summaries[episode.id] for episode in episodes}
+        self._changes += len(removed) + len(episodes)
+        self._taught |= any(episode.taught for episode in episodes) or names.keys() != self._names.keys()
         self._names = dict(names)
 
     def suggest(self, group: int | None, count: int) -> dict[str, Any]:
         """The unsorted episodes that best fit one group, or each."""
-        ranking, groups = self._ranked(), []
+        ranking, groups, unsorted = self._ranked(), [], self._unsorted()
+        apart = dict(zip(ranking.groups, ranking.distances(unsorted).T, strict=True)) if ranking else {}
         for cluster in sorted(self._names.keys() if group is None else self._names.keys() & {group}):
             cards = []
-            if ranking and cluster in ranking.groups:
-                column = ranking.groups.index(cluster)
-                distances = ranking.distances[self._unsorted, column]
+            if ranking and cluster in apart:
+                distances = apart[cluster]
                 every = np.arange(len(distances))
                 best = np.argpartition(distances, count)[:count] if count < len(every) else every
                 best = best[np.isfinite(distances[best])]
-                rows = self._unsorted[best[np.argsort(distances[best], kind="stable")]]
-                sure = ranking.confidence(rows)[:, column].tolist()
-                cards = [self._card(row) | {"confidence": round(c, 3)} for row, c in zip(rows, sure, strict=True)]
+                ids = [unsorted[n] for n in best[np.argsort(distances[best], kind="stable")]]
+                sure = ranking.confidence(ids)[:, ranking.groups.index(cluster)].tolist()
+                cards = [self._card(id) | {"confidence": round(c, 3)} for id, c in zip(ids, sure, strict=True)]
                 cards.sort(key=lambda card: -card["confidence"])
             examples = len(self._examples.get(cluster, ()))
             groups.append({"cluster": cluster, "name": self._names[cluster], "examples": examples, "episodes": cards})
@@ -79,33 +77,29 @@ class Sorter:
         """The likeliest group of each unsorted episode, where it is at least this sure."""
         if not (ranking := self._ranked()):
             return {}
-        rows = self._unsorted[np.isfinite(ranking.distances[self._unsorted]).any(axis=1)]
-        sure = np.where(np.isfinite(ranking.distances[rows]), ranking.confidence(rows), -1)
+        ids = self._unsorted()
+        sure = np.where(np.isfinite(ranking.distances(ids)), ranking.confidence(ids), -1)
         return {
-            self._piled().ids[row]: ranking.groups[column]
-            for row, column, best in zip(rows, sure.argmax(axis=1), sure.max(axis=1), strict=True)
+            id: ranking.groups[column]
+            for id, column, best in zip(ids, sure.argmax(axis=1), sure.max(axis=1), strict=True)
             if best >= confidence and group in (None, ranking.groups[column])
         }
 
-    def search(self, query: Mapping[str, Any], offset: int, count: int) -> dict[str, Any]:
+    def search(self, query: Mapping[str, Any], offset: int, count: int, likely: bool = True) -> dict[str, Any]:
         """The episodes that pass every filter: the best match first with `words` or `like`, or else the newest."""
-        ranking, pile = self._ranked(), self._piled()
-        episodes = [self._episodes[id] for id in pile.ids]
-        wanted, order = _passing(episodes, query), [-np.arange(pile.size), [-episode.utc for episode in episodes]]
+        episodes = _passing(self._episodes.values(), query)
+        ids = np.array([episode.id for episode in episodes], int)
+        wanted, order = np.ones(len(ids), bool), [-ids, [-episode.utc for episode in episodes]]
         if words := (query.get("words") or "").strip():
-            clusters = np.array([episode.cluster or 0 for episode in episodes])
-            named = {name: clusters == id for id, name in self._names.items()}
-            fit = match(self._vocabulary, words, pile.shares, named)
-            wanted &= fit >= MATCH
+            fit = self._fit(words, episodes)
+            wanted = fit >= MATCH
             order.append(-fit)
         if (like := query.get("like")) is not None:
-            if like not in pile.rows:
-                raise InputError(f"episode {like}: no such episode is stored")
-            order.append(pile.distances_to(pile.rows[like]))
+            order.append(np.where(ids == like, -1, self._distances_to(like, ids.tolist())))
         rows = np.lexsort(order)
-        page = rows[wanted[rows]][offset : offset + count]
-        cards = [self._card(row) | {"likely": []} for row in page]
-        if ranking:
+        page = ids[rows[wanted[rows]][offset : offset + count]].tolist()
+        cards = [self._card(id) | {"likely": []} for id in page]
+        if likely and page and (ranking := self._ranked()):
             for card, sure in zip(cards, ranking.confidence(page), strict=True):
                 best = [(ranking.groups[n], float(sure[n])) for n in np.argsort(-sure, kind="stable") if sure[n] > 0]
                 card["likely"] = [
@@ -116,48 +110,72 @@ class Sorter:
 
     def smaller_half(self, cluster: int) -> list[int]:
         """The smaller part of the best two-way split of a cluster's episodes, by 2-means."""
-        pile = self._piled()
-        rows = np.array([row for row, id in enumerate(pile.ids) if self._episodes[id].cluster == cluster], int)
-        if len(rows) < 2:
-            raise InputError(f"cluster {cluster}: a split takes two stored episodes, and it has {len(rows)}")
-        points = pile.sides(rows)[0]
+        ids = sorted(id for id, episode in self._episodes.items() if episode.cluster == cluster)
+        if len(ids) < 2:
+            raise InputError(f"it takes two stored episodes to split an activity, and this one has {len(ids)}")
+        piles = self._base().others([self._summaries[id] for id in ids])
+        points = np.vstack([pile.items.features[: pile.size] for pile in piles])
         if (points == points[0]).all():
-            raise InputError(f"cluster {cluster}: its episodes are all alike; say which to split off")
+            raise InputError("this activity's episodes are all alike; say which to split off")
         from sklearn.cluster import KMeans
 
         second = KMeans(2, n_init=5, random_state=0).fit_predict(points) == 1  # pyright: ignore[reportArgumentType]
-        return [pile.ids[row] for row in min(rows[second], rows[~second], key=lambda half: (len(half), -half[0]))]
+        halves = np.array(ids)[second].tolist(), np.array(ids)[~second].tolist()
+        return min(halves, key=lambda half: (len(half), -half[0]))
 
-    def _piled(self) -> Pile:
-        if self._pile is None or self._pile_due:
-            self._pile, self._pile_due = Pile(self._vocabulary, self._summaries, self._pile), False
-        return self._pile
+    def _fit(self, words: str, episodes: list[EpisodeRecord]) -> Floats:
+        seen = {episode.cluster for episode in self._episodes.values() if episode.cluster is not None}
+        titles = {id: title_of(id, self._names.get(id)) for id in seen | self._names.keys()}
+        search, fit = EpisodeSearch(self._vocabulary, words, titles), np.zeros(len(episodes), np.float32)
+        for first in range(0, len(episodes), _READ_AT_A_TIME):
+            own = episodes[first : first + _READ_AT_A_TIME]
+            clusters = np.array([episode.cluster or 0 for episode in own])
+            fit[first : first + len(own)] = search.fit(self._shares([episode.id for episode in own]), clusters)
+        return fit
+
+    def _distances_to(self, like: int, ids: list[int]) -> Floats:
+        if like not in self._episodes:
+            raise InputError(f"episode {like}: no such episode is stored")
+        base = self._base()
+        [one], piles = base.others([self._summaries[like]]), base.others([self._summaries[id] for id in ids])
+        return np.concatenate([np.zeros(0, np.float32), *(pile.distances_to(one) for pile in piles)])
+
+    def _base(self) -> Pile:
+        return Pile(self._vocabulary, [self._summaries[id] for id in sample_of(self._summaries)])
+
+    def _shares(self, ids: Sequence[int]) -> Floats:
+        """The first block of each summary: the mean of each cut."""
+        size = self._vocabulary.size
+        packed = b"".join(self._summaries[id][: 2 * size] for id in ids)
+        return np.frombuffer(packed, "<f2").reshape(-1, size).astype(np.float32)
+
+    def _unsorted(self) -> list[int]:
+        return sorted(id for id, episode in self._episodes.items() if not episode.placed)
 
     def _ranked(self) -> Ranking | None:
-        if self._ranking_due:
-            pile, placed, rejected = self._piled(), defaultdict(list), defaultdict(list)
-            unsorted = np.ones(pile.size, bool)
+        """It is learned again after a person's word, or once a fifth of the episodes have changed."""
+        if self._taught or self._changes > len(self._episodes) / 5:
+            placed, rejected, self._ranking = defaultdict(list), defaultdict(list), None
             for id, episode in self._episodes.items():
                 if episode.placed:
-                    placed[episode.cluster].append(pile.rows[id])
-                    unsorted[pile.rows[id]] = False
+                    placed[episode.cluster].append(id)
                 for group in episode.rejected:
-                    rejected[group].append(pile.rows[id])
-            self._unsorted = np.flatnonzero(unsorted)
+                    rejected[group].append(id)
             self._examples = {group: placed[group] for group in sorted(self._names) if group in placed}
-            self._ranking = Ranking(pile, self._examples, rejected, placed[None]) if self._examples else None
-            self._ranking_due = False
+            if self._examples:
+                self._ranking = Ranking(self._vocabulary, self._summaries, self._examples, rejected, placed[None])
+            self._changes, self._taught = 0, False
         return self._ranking
 
-    def _card(self, row: int) -> Card:
-        episode = self._episodes[self._piled().ids[row]]
-        if episode.id not in self._descriptions:
-            self._descriptions[episode.id] = describe(self._vocabulary, self._piled().shares[row])
+    def _card(self, id: int) -> Card:
+        episode = self._episodes[id]
+        name = self._names.get(episode.cluster or 0)
         return {
-            "id": episode.id, "cluster": episode.cluster, "name": self._names.get(episode.cluster or 0),
+            "id": episode.id, "cluster": episode.cluster, "name": name,
+            "title": None if episode.cluster is None else title_of(episode.cluster, name),
             "state": _state(episode), "rejected": list(episode.rejected), "sensor": episode.sensor,
             "body": episode.body, "utc": episode.utc, "start": episode.start, "seconds": episode.seconds,
-            "description": self._descriptions[episode.id],
+            "description": describe(self._vocabulary, self._shares([id])[0]),
         }  # fmt: skip
 
 
@@ -165,15 +183,15 @@ def _state(episode: EpisodeRecord) -> str:
     return "unsorted" if not episode.placed else "aside" if episode.cluster is None else "placed"
 
 
-def _passing(episodes: list[EpisodeRecord], query: Mapping[str, Any]) -> NDArray[np.bool_]:
+def _passing(episodes: Iterable[EpisodeRecord], query: Mapping[str, Any]) -> list[EpisodeRecord]:
     since, until, cluster, state, ids = map(query.get, ("since", "until", "cluster", "state", "ids"))
     chosen = None if ids is None else set(ids)
-    return np.array([
-        (since is None or episode.utc + episode.seconds >= since) and (until is None or episode.utc <= until)
+    return [
+        episode for episode in episodes
+        if (since is None or episode.utc + episode.seconds >= since) and (until is None or episode.utc <= until)
         and cluster in (None, episode.cluster) and state in (None, _state(episode))
         and (chosen is None or episode.id in chosen)
-        for episode in episodes
-    ], bool)  # fmt: skip
+    ]  # fmt: skip
 
 
 def _in_words(weights: Mapping[str, float]) -> str | None:

@@ -24,7 +24,9 @@ class ClipStore:
 
     def summaries(self, ids: Iterable[int]) -> dict[int, bytes]:
         """A summary is little-endian float16."""
-        return {id: row[0] for id in ids if id in self._stored and (row := self._store.get("summaries", id)) and row[0]}
+        stored = [id for id in ids if id in self._stored]
+        rows = self._store.get_all("summaries", stored)
+        return {id: row[0] for id in stored if (row := rows.get(id)) and row[0]}
 
     def put(self, episode: EpisodeRecord, clip: Clip) -> None:
         """The clip must not change after."""

@@ -1,7 +1,7 @@
 """A model's rows: those in its file, and the changes that wait for the thread that writes them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from time import monotonic
@@ -13,6 +13,7 @@ from .database import Database, Key, Row, SaveError
 from .migration import falls_of_format_1, from_format_1
 
 STALLED = 15.0  # seconds after which a save that is still under way counts as failing
+_READ_AT_A_TIME = 250  # rows
 _ABSENT: Row = (object(),)
 
 
@@ -67,14 +68,22 @@ class Store:
 
     def get(self, table: str, key: Key) -> Row | None:
         """Any thread may ask. It may wait for a save that is under way."""
-        with self._handing_over:
-            for changes in (self._waiting, self._flushing, self._writing):
-                if (row := changes.get((table, key), _ABSENT)) is not _ABSENT:
-                    break
-        if row is not _ABSENT:
-            return row and _resolved(row)
-        rows = self._file and self._file.rows(table, "WHERE id = ?", key)
-        return rows[0][1:] if rows else None
+        return self.get_all(table, [key]).get(key)
+
+    def get_all(self, table: str, keys: Sequence[Key]) -> dict[Key, Row]:
+        """As `get`, for those of the keys that have a row, and quicker than one by one."""
+        found: dict[Key, Row] = {}
+        for some in (keys[first : first + _READ_AT_A_TIME] for first in range(0, len(keys), _READ_AT_A_TIME)):
+            with self._handing_over:
+                layers = self._writing, self._flushing, self._waiting  # the latest comes last
+                changed = {
+                    key: row for own in layers for key in some if (row := own.get((table, key), _ABSENT)) is not _ABSENT
+                }
+            found |= {key: _resolved(row) for key, row in changed.items() if row is not None}
+            if self._file and (saved := [key for key in some if key not in changed]):
+                rows = self._file.rows(table, f"WHERE id IN ({', '.join('?' * len(saved))})", *saved)
+                found |= {row[0]: row[1:] for row in rows}
+        return found
 
     def later(self, read: Callable[[], Any]) -> Future:
         """Read in another thread, so as not to wait for a save that is under way."""

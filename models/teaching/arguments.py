@@ -8,6 +8,7 @@ from ...device.names import tidy
 from ...device.skeleton import InputError, brief
 from ..catalog.catalog import Catalog
 from ..catalog.records import NameSettings
+from ..catalog.titles import title_of
 from ..episodes import MOST_FRAMES, Clip
 from ..postures.featurizer import Featurizer
 from ..postures.flat import in_metres
@@ -24,7 +25,7 @@ def checked_name(name: object) -> str:
     """An activity's name, with its spaces and accents in one form."""
     own = tidy(name) if isinstance(name, str) else ""
     if not 0 < len(own) <= LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in own):
-        raise InputError(f"name: expected 1 to {LONGEST_NAME} printable characters, got {brief(name)}")
+        raise InputError(f"a name takes 1 to {LONGEST_NAME} printable characters, which {brief(name)} is not")
     return own
 
 
@@ -60,20 +61,21 @@ def check_seen(featurizer: Featurizer, name: str, clip: Clip) -> None:
 def find(catalog: Catalog, which: Which) -> int:
     id = catalog.named(checked_name(which)) if isinstance(which, str) else which
     if id is None or id not in catalog.clusters:
-        raise InputError(f"cluster: there is none with the id or name {brief(which)}")
+        called = f"activity called {brief(which)}" if isinstance(which, str) else title_of(which, None)
+        raise InputError(f"there is no {called}; it may have been renamed, merged or forgotten")
     return id
 
 
 def find_group(catalog: Catalog, which: Which) -> int:
     id = find(catalog, which)
     if catalog.name_of(id) is None:
-        raise InputError(f"group: cluster {id} has no name yet; name it first")
+        raise InputError(f"{title_of(id, None)} has no name yet; name it first")
     return id
 
 
 def find_stored(catalog: Catalog, ids: list[int]) -> list[int]:
     if not ids:
-        raise InputError("episodes: expected at least one")
+        raise InputError("choose at least one episode")
     if missing := [id for id in ids if id not in catalog.stored]:
         raise InputError(f"episode {missing[0]}: no such episode is stored")
     return list(dict.fromkeys(ids))

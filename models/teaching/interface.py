@@ -18,6 +18,7 @@ from .exported import in_parts
 
 Reply = dict[str, Any]
 Which = int | str  # a cluster's id, or its name in any letter case
+Order = Literal["id", "time", "often", "recent", "newest", "name"]
 Episodes = int | Iterable[int]
 
 
@@ -35,9 +36,9 @@ class Teaching(ABC):
         """Carry out one operation by its name."""
 
     @call
-    async def clusters(self) -> list[Reply]:
-        """The known activities, each with at least `id`, `name` and `description`."""
-        return (await self._ask("clusters"))["clusters"]
+    async def clusters(self, words: str | None = None, *, order: Order = "id") -> list[Reply]:
+        """The known activities, or those whose title or description says some words."""
+        return (await self._ask("clusters", words=words, order=order))["clusters"]
 
     @call
     async def name(self, cluster: Which, name: str | None) -> Reply:
@@ -234,10 +235,10 @@ class Teaching(ABC):
         self, words: str | None = None, *, like: int | None = None, since: float | None = None,
         until: float | None = None, cluster: Which | None = None,
         state: Literal["unsorted", "placed", "aside"] | None = None, ids: Episodes | None = None, offset: int = 0,
-        count: int = 50,
+        count: int = 50, likely: bool = True,
     ) -> Reply:  # fmt: skip
         """Search by words, by likeness to an episode, or by UTC time; the best or newest first, with likely groups."""
-        filters = {"since": since, "until": until, "cluster": cluster, "state": state}
+        filters = {"since": since, "until": until, "cluster": cluster, "state": state, "likely": likely}
         listed = None if ids is None else _listed(ids)
         return await self._ask("episodes", words=words, like=like, ids=listed, offset=offset, count=count, **filters)
 

@@ -7,7 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from ...device.skeleton import InputError
+from ..catalog.titles import title
 from ..model import each_cluster
+from ..sorting.searching import activities_saying
+from ..sorting.wording import plain
 from ..validation import checked, within
 from . import edits
 from .arguments import MOST_RESULTS, find, find_group, find_stored
@@ -16,7 +19,7 @@ from .erasing import erase, preview_erase
 from .examples import demonstrate, find_take, keep, teach
 from .exporting import export_names
 from .importing import import_names
-from .interface import Reply, Which
+from .interface import Order, Reply, Which
 from .monitoring import acknowledge, alarms, diary, normal, stretch
 from .practice import meters, starts, takes
 from .reclustering import recluster
@@ -24,15 +27,31 @@ from .runner import OperationRunner, Steps
 from .watching import cancel
 
 _AT_A_TIME = 4  # clusters that are described between two frames
+_ORDERS: dict[str, Callable[[Reply], Any]] = {
+    "id": lambda card: card["id"],
+    "time": lambda card: -card["seconds"],
+    "often": lambda card: -card["episodes"],
+    "recent": lambda card: -(card["last_seen"] or 0),
+    "newest": lambda card: -card["id"],
+    "name": lambda card: (card["name"] is None, plain(card["name"] or "")),
+}
 
 
-def _clusters(runner: OperationRunner) -> Steps[Reply]:
-    found = []
-    for cluster in each_cluster(runner.state):
-        found.append(asdict(cluster))
+def _clusters(runner: OperationRunner, words: str | None = None, order: Order = "id") -> Steps[Reply]:
+    within("words", len(words or ""), 0, 500)
+    catalog, found = runner.catalog, []
+    for cluster in each_cluster(runner.state, unfinished=True):
+        id, nearest = cluster.id, cluster.nearest
+        titles = {"title": title(catalog, id), "nearest_title": nearest and title(catalog, nearest)}
+        found.append(asdict(cluster) | titles | {"stored": catalog.count(id), "example": catalog.example(id)})
         if len(found) % _AT_A_TIME == 0:
             yield None
-    return {"clusters": found}
+    counts = {"total": len(found), "named": sum(card["name"] is not None for card in found)}
+    if words and words.strip():
+        cards = {card["id"]: (card["title"], card["description"]) for card in found}
+        saying = activities_saying(runner.state.featurizer.vocabulary, words, cards)
+        found = [card for card in found if card["id"] in saying]
+    return {"clusters": sorted(found, key=_ORDERS[order])} | counts
 
 
 def _steps(runner: OperationRunner) -> Steps[Reply]:
@@ -50,7 +69,7 @@ def _episodes(
     runner: OperationRunner, words: str | None = None, like: int | None = None, since: float | None = None,
     until: float | None = None, cluster: Which | None = None,
     state: Literal["unsorted", "placed", "aside"] | None = None, ids: list[int] | None = None, offset: int = 0,
-    count: int = 50,
+    count: int = 50, likely: bool = True,
 ) -> Steps[Reply]:  # fmt: skip
     within("words", len(words or ""), 0, 500)
     if like is not None:
@@ -58,7 +77,7 @@ def _episodes(
     query = {"words": words, "like": like, "since": since, "until": until, "state": state, "ids": ids}
     query["cluster"] = None if cluster is None else find(runner.catalog, cluster)
     paging = within("offset", offset, 0, 10**9), within("count", count, 0, MOST_RESULTS)
-    return (yield from runner.ask("search", query, *paging))
+    return (yield from runner.ask("search", query, *paging, likely))
 
 
 def _clip(runner: OperationRunner, episode: int | None = None, take: str | None = None) -> Steps[Reply]:

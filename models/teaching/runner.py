@@ -27,6 +27,7 @@ from .learner import Learner
 from .worker import Inline, Worker, WorkerError
 
 _UPLOAD_PATIENCE = 60.0  # seconds
+_SENT_AT_A_TIME = 1000  # episodes, since no frame is taken while they are pickled
 
 Result = TypeVar("Result")
 Steps = Generator[Future | None, Any, Result]
@@ -128,13 +129,16 @@ class OperationRunner:
         ids = sorted(catalog.stored if changed is None else (id for kind, id in changed if kind == "episode"))
         catalog.watchers[self] = set()
 
-        def news() -> tuple:
+        def news(ids: list[int]) -> tuple:
             episodes = {id: episode for id in ids if (episode := catalog.stored.get(id))}
             summaries = self.state.clips.summaries(episodes)
             return [episodes[id] for id in summaries], summaries, [id for id in ids if id not in summaries], names
 
         try:
-            yield self._sorter.call("update", news)
+            parts = [ids[first : first + _SENT_AT_A_TIME] for first in range(0, len(ids) + 1, _SENT_AT_A_TIME)]
+            if changed is None:
+                self._sorter.call("clear", tuple)  # a process may hold a part of what was sent when another ended
+            yield from [self._sorter.call("update", partial(news, part)) for part in parts]
             return (yield self._sorter.call(method, lambda: arguments))
         except WorkerError:
             self._forget_sorter()

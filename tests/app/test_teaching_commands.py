@@ -62,7 +62,7 @@ def test_teaching_adds_and_classify_answers_in_order_without_writing():
 
 def test_one_bad_row_teaches_nothing_and_makes_no_model():
     table(("waving", "wave", ""), ("x" * 101, "sit", ""))
-    with pytest.raises(InputError, match="line 3: name"):
+    with pytest.raises(InputError, match="line 3: a name takes"):
         do("teach labels.csv --model m")
     assert not Path("m").exists()
 
@@ -91,7 +91,10 @@ def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
         return {card["id"] for card in ask(f"episodes {filters} {on}")}
 
     sitting = stored[1]["cluster"]
-    assert ask(f"name {sitting} at rest {on}") == [{"cluster": sitting, "name": "at rest", "episodes": [], "step": 1}]
+    named = {"cluster": sitting, "name": "at rest", "episodes": [], "step": 1}
+    assert ask(f"name {sitting} at rest {on}") == [named | {"message": f"Named Activity {sitting} “at rest”."}]
+    assert do(f"name {sitting} at rest {on}") == "Nothing changed: it is already called “at rest”.\n"
+    assert [card["id"] for card in ask(f"clusters AT rest --order often {on}")] == [sitting]
     assert do(f"explain 'AT REST' {on}").startswith(f"at rest (activity {sitting})")
     assert do(f"place 1 {{hello}} {on}").startswith("Placed episode 1 in {hello} (activity")
     assert {card["id"] for card in ask(f"suggest {{hello}} --count 2 {on}")[0]["episodes"]} == {4, 7}
@@ -107,10 +110,10 @@ def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
     do(f"combine napping {sitting} {on}")
     do(f"forget {sitting} {on}")
     assert ids("--state placed") == {1, 4}
-    assert do(f"undo {on}") == f"Undid forgetting cluster {sitting}.\n"
+    assert do(f"undo {on}") == f"Undid forgetting “at rest”.\n"
     last = ask(f"steps {on}")[-1]
-    assert do(f"steps {on}").endswith(f"forgetting cluster {sitting} (undone)\n")
-    assert do(f"redo {on}") == f"Redid forgetting cluster {sitting}.\n"
+    assert do(f"steps {on}").endswith(f"forgetting “at rest” (undone)\n")
+    assert do(f"redo {on}") == f"Redid forgetting “at rest”.\n"
     assert ask(f"undo {last['id']} {on}") == [{"undone": last["description"], "step": last["id"]}]
     assert ids("--cluster 'at rest'") == {2, 5, 8}
     do(f"name 'at rest' --remove {on}")

@@ -103,12 +103,12 @@ def test_an_example_that_an_undo_can_bring_back_neither_expires_nor_makes_room(e
 def test_steps_have_ids_and_an_undo_of_one_that_is_not_the_latest_is_refused():
     model, teacher = taught("wave")
     first, second = teacher.steps()[0]["id"], teacher.name("wave", "hello")["step"]
-    with pytest.raises(InputError, match=f"now step {second}, naming cluster 1"):
+    with pytest.raises(InputError, match="is now renaming “wave” to “hello”"):
         teacher.undo(first)
-    assert teacher.undo(second) == {"undone": "naming cluster 1", "step": second}
+    assert teacher.undo(second) == {"undone": "renaming “wave” to “hello”", "step": second}
     assert [(s["description"], s["undone"]) for s in teacher.steps()] == [
         ("teaching wave", False),
-        ("naming cluster 1", True),
+        ("renaming “wave” to “hello”", True),
     ]
     assert (teacher.redo()["step"], list(totals(model))) == (second, ["hello"])
     teacher.undo()

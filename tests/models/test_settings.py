@@ -39,7 +39,10 @@ def test_only_what_is_given_changes_and_it_is_saved_and_undone(tmp_path):
         teacher = Teacher(model)
         teacher.undo()
         assert changed(teacher) == {"hello": {"sensitivity": 2, "hold": 0.5, "other_hand": False}}
-        assert [teacher.undo()["undone"] for _ in range(2)] == ["naming cluster 1", "configuring wave"]
+        assert [teacher.undo()["undone"] for _ in range(2)] == [
+            "renaming “wave” to “hello”",
+            "changing the settings of “wave”",
+        ]
         assert changed(teacher) == {"wave": {"kind": "lasting", "hold": 0.5, "other_hand": False}}
 
 

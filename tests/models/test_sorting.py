@@ -14,7 +14,7 @@ from posewords.models.catalog.records import EpisodeRecord
 from posewords.models.postures.featurizer import Featurizer
 from posewords.models.postures.summaries import summarize
 from posewords.models.postures.vocabulary import VOCABULARY
-from posewords.models.sorting.ranking import Pile
+from posewords.models.sorting import ranking
 from posewords.models.sorting.sides import Mirror
 from posewords.models.sorting.sorter import Sorter
 
@@ -45,8 +45,12 @@ def suggested(teacher, group, count):
 
 
 @pytest.fixture
-def teacher():
-    model = Model()
+def model():
+    return Model()
+
+
+@pytest.fixture
+def teacher(model):
     for index, kind in enumerate(KINDS):
         add_unsorted(model, clip_of(kind, index), 101.0 + index)
     return Teacher(model)
@@ -147,9 +151,9 @@ def test_a_name_finds_its_group_and_an_unknown_word_gets_a_hint(teacher):
     teacher.place([5, 9], "Tea and (cake)")
     assert found(teacher, "tea AND (cake)") == found(teacher, "tea") == [9, 5]
     assert found(teacher, "tea and (cake), sitting") == [9]
-    with pytest.raises(InputError, match="did you mean 'sitting'"):
+    with pytest.raises(InputError, match="Did you mean “sitting”"):
         teacher.episodes("siting")
-    with pytest.raises(InputError, match="no feature or group"):
+    with pytest.raises(InputError, match="Nothing is called"):
         teacher.episodes("?")
 
 
@@ -184,16 +188,23 @@ def test_episodes_come_and_go_and_may_be_partly_unseen():
     assert ids(sorter.search({}, 0, 9)["episodes"]) == [3, 2]
 
 
-def test_a_few_changes_give_the_same_pile_as_a_fresh_start():
-    blobs = {id: summary_of(clip_of(kind, id)).astype("<f2").tobytes() for id, kind in enumerate(KINDS)}
-    earlier = Pile(VOCABULARY, {id: blobs[id] for id in range(23)})
-    del blobs[3]
-    blobs[7] = blobs[15]
-    revised, fresh = Pile(VOCABULARY, blobs, earlier), Pile(VOCABULARY, blobs)
-    assert not np.allclose(revised.items.features, fresh.items.features)  # it kept its means
-    assert np.array_equal(revised.shares, fresh.shares)
-    for row in range(23):
-        assert revised.distances_to(row) == pytest.approx(fresh.distances_to(row), abs=1e-3)
+def test_an_episode_that_came_after_the_learning_is_judged_like_its_twin(model, teacher):
+    teacher.place([1, 2], "waving")
+    teacher.place([5, 6], "drinking")
+    [before] = teacher.episodes(ids=3)["episodes"]
+    add_unsorted(model, clip_of("wave", 2), 200.0)
+    later, twin = teacher.episodes(ids=[3, 25])["episodes"]
+    assert later["likely"] == twin["likely"] == before["likely"]
+    assert teacher.episodes(ids=3, likely=False)["episodes"] == [before | {"likely": []}]
+
+
+def test_a_sample_of_the_episodes_ranks_them_all(teacher, monkeypatch):
+    monkeypatch.setattr(ranking, "SAMPLE", 8)
+    monkeypatch.setattr(ranking, "AT_A_TIME", 5)
+    teacher.place(1, "waving")
+    teacher.reject(2, "waving")
+    assert suggested(teacher, "waving", 2) == {3, 4}
+    assert sorted(found(teacher, like=6, count=4)) == [5, 6, 7, 8]
 
 
 def test_importing_the_sorter_loads_nothing_slow():

@@ -137,6 +137,7 @@ def test_a_name_in_use_joins_the_clusters_in_any_letter_case():
     teacher = Teacher(model)
     teacher.name(found["sit"], "Resting")
     assert teacher.name(found["stand"], "resting") == {
+        "message": f"Merged Activity {found['stand']} into “Resting”.",
         "cluster": found["sit"],
         "name": "Resting",
         "episodes": [],

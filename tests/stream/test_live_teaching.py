@@ -92,7 +92,7 @@ def test_a_retried_command_runs_once_and_a_dead_worker_is_replaced(service):
         with pytest.raises(ServiceError, match="ended"):
             client.suggest()
         assert client.episodes()["total"] == 4
-        assert client.undo()["undone"] == "placing episode 2"
+        assert client.undo()["undone"].startswith("placing episode 2 in “")
         with pytest.raises(ServiceError, match="nothing to undo"):
             client.undo()
 
