@@ -7,7 +7,7 @@ import numpy as np
 
 from ...device.names import folded
 from ..catalog.records import NameSettings
-from ..detectors.spotting.features import RATE
+from ..detectors.spotting.features import MOTION, RATE
 from ..detectors.spotting.learning import demonstration_of, distances_to, kept_clips
 from ..detectors.spotting.movements import Demonstration
 from ..detectors.spotting.shapes import learn_name
@@ -20,6 +20,7 @@ from .runner import OperationRunner, Steps
 
 _COMPARED = 5  # the newest examples of each name
 _DISAGREES = 1.6  # the distance from the name's other examples
+_LIVELIER = 1.5  # times the speed in what is kept
 _AS_NEAR = 1.25  # another name is resembled if it matches, and is at most this much farther than those
 
 
@@ -64,6 +65,8 @@ def review(runner: OperationRunner, examples: list[tuple[str, Clip]], without: i
             if other != key and distances[other] < limit
         ]
         posed = key in labels and labels[key].settings.kind == "lasting"
+        if names[key].gesture and own.movements:  # a gesture is learned from these, whatever this take seems alone
+            own = own._replace(kept=[(each.first, each.end) for each in own.movements], gesture=True)
         features = np.concatenate([featurizer.cumulative_relevances(part) for part in kept_clips(clip, own)])
         mean = summarize(np.arange(len(features), dtype=float), features)[: featurizer.vocabulary.size]
         reviews.append({
@@ -76,10 +79,22 @@ def review(runner: OperationRunner, examples: list[tuple[str, Clip]], without: i
     return reviews
 
 
+def _keeps_the_pauses(own: Demonstration) -> bool:
+    """Whether the body is livelier between the kept spans than in them."""
+    speed, kept = np.linalg.norm(own.features[:, MOTION], axis=1), np.zeros(len(own.features), bool)
+    for first, end in own.kept:
+        kept[first:end] = True
+    between = slice(own.kept[0][0], own.kept[-1][1])
+    dropped = speed[between][~kept[between]]
+    return bool(len(dropped) and dropped.mean() > _LIVELIER * speed[kept].mean())
+
+
 def _warnings(name: str, own: Demonstration, posed: bool, apart: float | None, conflicts: list) -> list[str]:
     found = [f'It resembles "{other}".' for other in conflicts]
     if apart and apart > _DISAGREES:
         found.insert(0, f'It disagrees with the other examples of "{name}".')
+    if not (own.gesture or posed) and _keeps_the_pauses(own):
+        found.insert(0, "Only the pauses between its movements are learned. For a gesture, begin and end at rest.")
     if own.motionless and not posed:
         what = "only someone who stands still" if own.idle else "one pose"
         found.insert(0, f"It holds no movement: it shows {what}.")

@@ -8,7 +8,7 @@ import pytest
 from acting import clip, stored
 
 from posewords.device import InputError, synthesize, together
-from posewords.models import Model, Recognizer, Teacher
+from posewords.models import Model, Recognizer, Teacher, clips_of
 from posewords.models.teaching import watching
 
 
@@ -84,3 +84,9 @@ def test_what_was_done_during_the_countdown_is_not_taken_for_the_demonstration()
     teacher = after([("stand", 4), ("wave", 4), ("stand", 2)], 3)
     teacher.demonstrate("waving", 6)
     assert {cluster["id"]: cluster["name"] for cluster in teacher.clusters()}[1] is None
+
+
+def test_a_take_that_begins_and_ends_in_its_gesture_is_warned_of():
+    [shown] = clips_of(synthesize([("point", 0.7), ("stand", 2.6)] * 3 + [("point", 0.7)])).values()
+    [warning] = Teacher(Model()).teach("pointing", shown)["warnings"]
+    assert "Only the pauses" in warning

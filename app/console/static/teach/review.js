@@ -10,7 +10,7 @@ import { toForm } from "./recorder.js";
 
 const KINDS = {
   gesture: "A gesture: it starts each time that it is done.",
-  lasting: "A lasting activity: it starts once, and goes on. For a gesture, rest between the repetitions.",
+  lasting: "A lasting activity: it starts once, and goes on. For a gesture, rest before, between and after.",
 };
 
 export function Review({ take, choice, recording }) {
@@ -23,7 +23,11 @@ export function Review({ take, choice, recording }) {
   const [, go] = useAddress();
   const [card, title] = [useRef(), useId()];
   const ready = take.take === recording.latest && !recording.current;
-  useEffect(() => void (ready && card.current.focus()), [ready]);
+  useEffect(() => {
+    if (!ready) return;
+    card.current.focus({ preventScroll: true });
+    card.current.scrollIntoView({ block: "nearest" });
+  }, [ready]);
 
   const percent = (time) => `${(100 * time) / seconds}%`;
   return html`
