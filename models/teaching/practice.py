@@ -23,7 +23,7 @@ def meters(runner: OperationRunner, body: int | str | None = None, sensor: str |
     """Asking is what makes frames keep a body's meter, for as long as the meter reaches back."""
     yield None
     state, names = runner.state, runner.catalog.names()
-    learned = [id for id in state.table.ids[state.table.templates.names["slot"]].tolist() if id in names]
+    learned = sorted(names.keys() & state.table.ids[state.table.templates.names["slot"]].tolist())
     found = []
     for track in runner.recognizer.bookkeeper.tracks():
         meant = track.verdict != FURNITURE if body is None else str(body) == str(track.body)
