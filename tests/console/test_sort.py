@@ -92,7 +92,7 @@ def test_quick_keys_sort_the_cards_that_were_seen_and_none_of_them_moves(open_so
     assert ids(client, state="placed") == [1]
 
     client.place(32, "waving")  # someone else takes the card that is in focus
-    expect(episode(page, 32)).to_contain_text("Placed in waving")
+    expect(episode(page, 32)).to_contain_text("Placed in “waving”")
     press(page, "o", "z")
     expect(page.get_by_role("dialog")).to_contain_text("Undo placing episode 32")
     press(page, "Escape", "m")

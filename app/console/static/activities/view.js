@@ -16,7 +16,7 @@ export default function Activities() {
   const [address, go] = useAddress();
   const words = address.q?.trim() || undefined;
   const order = Object.hasOwn(ORDERS, address.order) ? address.order : "time";
-  const { data, error, stale } = useQuery("clusters", { words, order });
+  const { data, error, stale } = useQuery("clusters", { words, order }, { every: 60_000 }); // for "seen 5 min ago"
   const steady = useSteady(stale ? undefined : data?.clusters, { hold: true, reset: [words, order] });
   const pages = lastPage(steady.items.length, PAGE);
   const page = Math.min(pageOf(address.page), pages);
@@ -45,7 +45,7 @@ export default function Activities() {
       </div>
       <${SearchField}
         label="Find activities"
-        placeholder="Find by name or words"
+        placeholder="Name or words"
         value=${address.q}
         onSearch=${(q) => go({ q, page: null }, { replace: true })}
       />

@@ -58,7 +58,7 @@ function Episode({ card, slots, stop, onFocus, sorting }) {
     </button>`;
   function onChoose({ detail: clicks }, cluster) {
     const all = selected || (clicks === 0 && sorting.selected.length > 0); // a key always acts on the selection
-    if (clicks < 2 && (all || open)) sorting.move("place", all ? sorting.selected : [id], cluster);
+    if (all || open) sorting.move("place", all ? sorting.selected : [id], cluster);
   }
   function onClick({ target, shiftKey }) {
     if (open && !target.closest("button")) sorting.select(id, shiftKey);
@@ -69,7 +69,7 @@ function Episode({ card, slots, stop, onFocus, sorting }) {
     <${Replay} episode=${id} size=${104} label="Episode ${id}" />
     <div class="sort-words">
       <p>${sentence(card.description)}</p>
-      <p class="muted" title="Episode ${id}: ${personOf(card, true)}">${duration(card.seconds)} · ${ago(card.utc)}</p>
+      <p class="muted" title=${personOf(card, true)}>No. ${id} · ${duration(card.seconds)} · ${ago(card.utc)}</p>
     </div>
     <div class="sort-likely" style=${{ "--slots": slots }}>${!outcome && choices.map(choice)}</div>
     ${outcome && html`<p class="sort-outcome"><span>${outcome}</span></p>`}

@@ -3,7 +3,7 @@
 import { html, useRef } from "../core/preact.js";
 import { useQuery } from "../core/service.js";
 import { useSteady } from "../core/steady.js";
-import { count, fold, hueOf } from "../core/words.js";
+import { count, fold, hueOf, sentence } from "../core/words.js";
 import { ActionButton } from "../parts/action-button.js";
 import { Replay } from "../parts/figure.js";
 import { lastPage, pageOf, Pager } from "../parts/pager.js";
@@ -16,7 +16,7 @@ import { CONFIDENT, percent } from "./moves.js";
 
 const PAGE = 8;
 
-export function Groups({ groups, stale, address, go, sorting }) {
+export function Groups({ groups, basis, stale, address, go, sorting }) {
   const aside = useQuery("episodes", { state: "aside", count: 0, likely: false }).data?.total;
   const wanted = fold(address.find?.trim() ?? "");
   const found = groups?.filter(({ name }) => fold(name).includes(wanted)).reverse();
@@ -45,7 +45,7 @@ export function Groups({ groups, stale, address, go, sorting }) {
         onEnter=${() => sorting.visit("groups")} />
     </header>
     <div class="sort-trays">
-      <button onClick=${onNew} ...${receiving("new", sorting.pick)}>New group<span class="muted">From chosen episodes</span></button>
+      <button onClick=${onNew} ...${receiving("new", sorting.pick)}>New group<span class="muted">Select or drop</span></button>
       <button onClick=${() => sorting.open({ group: "aside" })} ...${receiving("aside", (ids) => sorting.move("reject", ids))}>
         Odds and ends<span class="muted">${count(aside ?? 0, "episode")}</span>
       </button>
@@ -59,6 +59,7 @@ export function Groups({ groups, stale, address, go, sorting }) {
         <p>${groups.length ? "Try a part of it." : "Select an episode and place it in a new group. Others like it are then suggested here."}</p>
       </div>`}
       <${Pager} label="Pages of groups" page=${page} pages=${pages} onTurn=${turn} />
+      ${basis && html`<p class="sort-basis muted small">${sentence(basis)}.</p>`}
     </div>
   </section>`;
 }
@@ -119,7 +120,7 @@ function Suggestion({ card, cluster, stop, sorting }) {
   const busy = sorting.moving.has(id);
   const verdict = (op, label, key, sign) =>
     html`<button class="quiet" tabindex="-1" data-key=${key} aria-label=${label} title="${label} (${key.toUpperCase()})"
-      onClick=${({ detail: clicks }) => clicks < 2 && sorting.move(op, [id], cluster)}>${sign}</button>`;
+      onClick=${() => sorting.move(op, [id], cluster)}>${sign}</button>`;
   return html`<li class="sort-suggestion" data-episode=${id} data-done=${!!outcome} aria-busy=${busy} data-keys
     tabindex=${stop ? 0 : -1} title=${description} ...${!outcome && !busy && carrying([id], cluster)}>
     <span class="sort-sure muted">${percent(confidence)}</span>

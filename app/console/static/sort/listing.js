@@ -8,7 +8,7 @@ const PAGE = 24;
 const idIn = (text) => (/^\d{1,15}$/.test(text) ? Number(text) : undefined);
 
 const whereabouts = ({ state, name }) =>
-  ({ unsorted: "Unsorted", aside: "With the odds and ends", placed: `Placed in ${name}` })[state];
+  ({ unsorted: "Unsorted", aside: "With the odds and ends", placed: `Placed in “${name}”` })[state];
 
 /** The page of episodes that the address asks for, by its `group` (an id, or "aside"), `like`, `q` and `page`. */
 export function useListing(address, go, groups, moving) {
@@ -17,7 +17,8 @@ export function useListing(address, go, groups, moving) {
   const source = { state, cluster, like: idIn(address.like), words: address.q?.trim() || undefined };
   const page = pageOf(address.page);
   const key = JSON.stringify([source, page]);
-  const { data, error, stale } = useQuery("episodes", { ...source, offset: (page - 1) * PAGE, count: PAGE });
+  const args = { ...source, offset: (page - 1) * PAGE, count: PAGE };
+  const { data, error, stale } = useQuery("episodes", args, { every: 60_000 }); // for "5 min ago"
   const answered = useRef();
   if (!stale) answered.current = key;
   const outcomeOf = (card) =>

@@ -72,21 +72,26 @@ export default function Sort() {
   }
   const tab = (name) =>
     html`<button aria-pressed=${pane === name} onClick=${() => visit(name)}>${sentence(name)}</button>`;
-  return html`<div class="sort" data-pane=${pane} data-keys ref=${root}>
+  return html`<div class="sort" data-pane=${pane} data-keys ref=${root} onClickCapture=${singleClicks}>
     <div class="sort-top">
-      <${Progress} suggested=${suggested.data} />
+      <${Progress} groups=${groups ?? []} />
       <button class="quiet sort-help" data-key="?" onClick=${() => setHelping(true)}>Keys <kbd>?</kbd></button>
       <${AcceptConfident} groups=${groups ?? []}>Accept confident suggestions<//>
     </div>
     <div class="sort-tabs">${tab("episodes")}${tab("groups")}</div>
     <${Episodes} listing=${listing} groups=${groups ?? []} sorting=${sorting} />
-    <${Groups} groups=${groups} stale=${suggested.stale} address=${address} go=${go} sorting=${sorting} />
+    <${Groups} groups=${groups} basis=${suggested.data?.sorted_by} stale=${suggested.stale} address=${address} go=${go} sorting=${sorting} />
     ${selection.selected.length > 0 && html`<${SelectionBar} state=${listing.source.state} sorting=${sorting} />`}
     ${picking && html`<${Dialog} title="Place ${count(picking.length, "episode")} in a group" onClose=${() => setPicking(null)}>
       <${NamePicker} label="Group" placeholder="A name, old or new" submit="Place" draft="sort/group" autofocus onPick=${onPick} />
     <//>`}
     ${helping && html`<${Dialog} title="Keys" onClose=${() => setHelping(false)}><${Legend} /><//>`}
   </div>`;
+}
+
+/** The second click of a double click may land on a button that the first one brought there. */
+function singleClicks(event) {
+  if (event.detail > 1 && event.target.closest("button")) event.stopPropagation();
 }
 
 /** Only what is listed and can be sorted is ever selected, so no move takes along an episode that is not shown. */
@@ -106,15 +111,11 @@ function useSelection({ key, held }, moving) {
   return { selected: kept.filter((id) => !moving.has(id)), select, deselect: () => setChosen([]) };
 }
 
-function Progress({ suggested }) {
+function Progress({ groups }) {
   const left = useQuery("episodes", { state: "unsorted", count: 0, likely: false }).data?.total;
-  const groups = suggested?.groups ?? [];
   const placed = groups.reduce((sum, { examples }) => sum + examples, 0).toLocaleString("en");
   const progress = `${placed} placed in ${count(groups.length, "group")}, ${left?.toLocaleString("en") ?? "…"} to go.`;
-  return html`<p class="muted">
-    ${groups.length ? progress : "Put a few episodes in groups, and it suggests the rest."}
-    ${suggested?.sorted_by && ` ${sentence(suggested.sorted_by)}.`}
-  </p>`;
+  return html`<p class="muted">${groups.length ? progress : "Put a few episodes in groups, and it suggests the rest."}</p>`;
 }
 
 function SelectionBar({ state, sorting }) {
@@ -125,6 +126,6 @@ function SelectionBar({ state, sorting }) {
     ${state !== "aside" && html`<button onClick=${() => move("reject", selected)}>Odds and ends</button>`}
     ${state !== "unsorted" && html`<button onClick=${() => move("unplace", selected)}>Unsort</button>`}
     ${selected.length === 1 && html`<button onClick=${() => sorting.open({ like: String(selected[0]) })}>More like it</button>`}
-    <button class="quiet" onClick=${sorting.deselect}>Select none</button>
+    <button class="quiet sort-none" aria-label="Select none" onClick=${sorting.deselect}>×</button>
   </div>`;
 }
