@@ -197,6 +197,9 @@ def test_a_finger_sorts_on_a_small_phone(open_sort, client):
     words = episode(page, 40).locator(".sort-words p").first
     assert words.inner_text().lower() == client.episodes(ids=40)["episodes"][0]["description"]
     assert words.evaluate("p => p.scrollHeight <= p.clientHeight + 1 && p.scrollWidth <= p.clientWidth")
+    painted = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
+    page.wait_for_function(painted, arg=episode(page, 40).get_by_role("img").element_handle())
+    assert not episode(page, 20).get_by_role("img").evaluate(painted)  # it is far below the screen
     episode(page, 40).get_by_role("img").tap()
     button(page, "Odds and ends").tap()
     expect(episode(page, 40)).to_contain_text("With the odds and ends")

@@ -9,16 +9,17 @@ import { SearchField } from "../parts/search-field.js";
 import { carrying } from "./dragging.js";
 import { percent } from "./moves.js";
 
-const CHOICES = 3;
+/** The groups in which an episode might be placed, without the one that it is in. */
+const choicesOf = (card) => card.likely.filter(({ cluster }) => card.state !== "placed" || cluster !== card.cluster);
 
-export function Episodes({ listing, groups, sorting }) {
+export function Episodes({ listing, begun, sorting }) {
   const { title, source, held, total, page, pages, stale, loading, error, text } = listing;
   const [focused, setFocused] = useState();
   const section = useRef();
   // The cards of the previous page or search are inert until the new ones come, so they cannot keep the focus.
   useLayoutEffect(() => void (loading && section.current.querySelector("[inert] :focus") && section.current.focus()), [loading]);
   const stop = held.cards.find(({ id }) => id === focused) ?? held.cards[0]; // Tab stops once in the list
-  const slots = Math.min(CHOICES, groups.filter(({ cluster, examples }) => examples && cluster !== source.cluster).length);
+  const slots = Math.max(0, ...held.cards.map((each) => choicesOf(each).length));
   const card = (each) =>
     html`<${Episode} key=${each.id} card=${each} slots=${slots} stop=${each === stop} onFocus=${() => setFocused(each.id)} sorting=${sorting} />`;
   const inside = source.state !== "unsorted" || source.like || text;
@@ -37,7 +38,7 @@ export function Episodes({ listing, groups, sorting }) {
     <ul class="sort-grid ${stale ? "stale" : ""}" inert=${loading} aria-label="Episodes" ...${held.props}>
       ${held.cards.map(card)}
     </ul>
-    ${total === 0 && !stale && !held.cards.length && html`<${Nothing} source=${source} begun=${groups.length > 0} />`}
+    ${total === 0 && !stale && !held.cards.length && html`<${Nothing} source=${source} begun=${begun} />`}
     <${Pager} label="Pages of episodes" page=${page} pages=${pages} onTurn=${sorting.turn} />
   </section>`;
 }
@@ -49,8 +50,7 @@ function Episode({ card, slots, stop, onFocus, sorting }) {
   const busy = sorting.moving.has(id);
   const open = !outcome && !busy;
   const selected = sorting.selected.includes(id);
-  const likely = card.likely.filter(({ cluster }) => card.state !== "placed" || cluster !== card.cluster);
-  const choices = useSlots(likely, element.current?.matches(":hover, :focus-within"));
+  const choices = useSlots(choicesOf(card), element.current?.matches(":hover, :focus-within"));
   const choice = ({ cluster, name, confidence }, index) =>
     html`<button class="hued ${confidence >= 0.5 ? "sure" : ""}" style=${{ "--hue": hueOf(cluster) }} tabindex="-1"
       data-key=${index + 1} title="Place in ${name}" onClick=${(event) => onChoose(event, cluster)}>

@@ -79,7 +79,7 @@ export default function Sort() {
       <${AcceptConfident} groups=${groups ?? []}>Accept confident suggestions<//>
     </div>
     <div class="sort-tabs">${tab("episodes")}${tab("groups")}</div>
-    <${Episodes} listing=${listing} groups=${groups ?? []} sorting=${sorting} />
+    <${Episodes} listing=${listing} begun=${groups?.length > 0} sorting=${sorting} />
     <${Groups} groups=${groups} basis=${suggested.data?.sorted_by} stale=${suggested.stale} address=${address} go=${go} sorting=${sorting} />
     ${selection.selected.length > 0 && html`<${SelectionBar} state=${listing.source.state} sorting=${sorting} />`}
     ${picking && html`<${Dialog} title="Place ${count(picking.length, "episode")} in a group" onClose=${() => setPicking(null)}>
