@@ -162,6 +162,10 @@ def test_a_pointer_moves_only_what_it_was_meant_to(open_sort, client):
     expect(episode(other, 39)).to_be_hidden()
     other.close()
 
+    press(page, "]")  # two episodes have come up from the second page
+    expect(episode(page, 15)).to_be_attached()
+    expect(page.get_by_text("1 of 2")).to_be_attached()
+
     suggestion = page.locator(".sort-suggestion").first
     suggestion.get_by_role("img").drag_to(page.locator(".sort-suggestion").last)  # a swipe is no answer
     suggestion.get_by_role("button", name="Accept").hover()

@@ -22,6 +22,9 @@ export function Episodes({ listing, begun, sorting }) {
   const slots = Math.max(0, ...held.cards.map((each) => choicesOf(each).length));
   const card = (each) =>
     html`<${Episode} key=${each.id} card=${each} slots=${slots} stop=${each === stop} onFocus=${() => setFocused(each.id)} sorting=${sorting} />`;
+  // Episodes have come up from the next page in place of those that were sorted, and Next must not pass over them.
+  const refilled = held.waiting > 0 && held.cards.some(({ outcome }) => outcome);
+  const turn = (to) => (refilled && to > page ? sorting.more() : sorting.turn(to));
   const inside = source.state !== "unsorted" || source.like || text;
   return html`<section class="sort-episodes" aria-label="Episodes" ref=${section} data-keys tabindex="-1">
     <header class="sort-head">
@@ -39,7 +42,7 @@ export function Episodes({ listing, begun, sorting }) {
       ${held.cards.map(card)}
     </ul>
     ${total === 0 && !stale && !held.cards.length && html`<${Nothing} source=${source} begun=${begun} />`}
-    <${Pager} label="Pages of episodes" page=${page} pages=${pages} onTurn=${sorting.turn} />
+    <${Pager} label="Pages of episodes" page=${page} pages=${Math.max(pages, refilled ? page + 1 : 1)} onTurn=${turn} />
   </section>`;
 }
 
@@ -66,10 +69,11 @@ function Episode({ card, slots, stop, onFocus, sorting }) {
   return html`<li class="sort-episode card" ref=${element} data-episode=${id} data-done=${!!outcome} aria-busy=${busy} data-keys
     tabindex=${stop ? 0 : -1} onFocus=${onFocus} onClick=${onClick} ...${open && carrying(selected ? sorting.selected : [id])}>
     <input type="checkbox" tabindex="-1" aria-label="Select episode ${id}" checked=${selected} disabled=${!open} />
+    <span class="sort-number muted" aria-hidden="true">${id}</span>
     <${Replay} episode=${id} size=${104} label="Episode ${id}" />
     <div class="sort-words">
       <p>${sentence(card.description)}</p>
-      <p class="muted" title=${personOf(card, true)}>No. ${id} · ${duration(card.seconds)} · ${ago(card.utc)}</p>
+      <p class="muted" title=${personOf(card, true)}>${duration(card.seconds)} · ${ago(card.utc)}</p>
     </div>
     <div class="sort-likely" style=${{ "--slots": slots }}>${!outcome && choices.map(choice)}</div>
     ${outcome && html`<p class="sort-outcome"><span>${outcome}</span></p>`}
