@@ -77,8 +77,8 @@ class Relay:
     async def _look(self, client: AsyncClient, whole: bool = False) -> None:
         async with self._looking:  # so that an older answer never replaces a newer one
             state = await _asked(client, "state", skeletons=True)
-            edited = any(to_json(state.get(key)) != self.state.get(key) for key in ("instance", "edits"))
-            if whole or edited or monotonic() >= self._status_due:
+            news = any(to_json(state.get(key)) != self.state.get(key) for key in ("instance", "edits", "alarms"))
+            if whole or news or monotonic() >= self._status_due:
                 self._status, self._status_due = await _asked(client, "status"), monotonic() + _STATUS_INTERVAL
             if client is self.client:
                 self._publish("up", state | {"status": self._status})

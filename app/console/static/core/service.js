@@ -5,10 +5,12 @@ import { ask, live } from "./socket.js";
 import { useRender, useStore } from "./store.js";
 
 const LEAST_REST_MS = 1000; // between two askings that no person caused
-const REST_FACTOR = 5; // a slow question rests for this many times as long as it took
+const REST_FACTOR = 5; // a slow question is asked once in this many times as long as it took
+const HIDDEN_REST_MS = 10_000; // so that forgotten tabs cost the service little
 const PASSING = ["gone", "lost", "busy"];
 
 const queries = new Map();
+const urgent = ({ instance, edits, status }) => `${instance} ${edits} ${status?.unacknowledged}`;
 
 export { ask };
 export const watchLive = live.watch;
@@ -21,7 +23,8 @@ class Query {
   watchers = new Set();
   answer = null;
   asking = null;
-  due = 0;
+  askedAt = 0;
+  took = 0;
 
   constructor(op, args) {
     Object.assign(this, { op, args });
@@ -35,14 +38,19 @@ class Query {
 
   async askUntilCurrent() {
     while (this.again && this.watchers.size && live.value.link === "up") {
-      const began = performance.now();
       const { instance, revision } = live.value;
-      Object.assign(this, { again: false, revision });
+      Object.assign(this, { again: false, revision, askedAt: performance.now() });
       const answer = await ask(this.op, this.args).then((data) => ({ data }), (error) => ({ error }));
-      this.due = performance.now() + Math.max(LEAST_REST_MS, REST_FACTOR * (performance.now() - began));
+      this.took = performance.now() - this.askedAt;
       if (PASSING.includes(answer.error?.code)) this.revision = NaN;
       else if (instance === live.value.instance) this.tell({ ...answer, stale: false });
     }
+  }
+
+  /** Asks unless that was done within so many milliseconds. */
+  refreshAfter(ms) {
+    const rest = document.hidden ? Math.max(ms, HIDDEN_REST_MS) : ms;
+    if (!this.asking && performance.now() - this.askedAt >= rest) this.refresh();
   }
 
   tell(answer) {
@@ -50,11 +58,11 @@ class Query {
     for (const watcher of this.watchers) watcher();
   }
 
-  /** A person's edit is followed at once, and what the service sees by itself at a gentler pace. */
+  /** A person's edit or an alarm is followed at once, and whatever else the service sees at a gentler pace. */
   follow(now, before) {
     if (this.answer && now.instance !== before.instance) this.tell({ ...this.answer, stale: true });
-    if (now.instance !== before.instance || now.edits !== before.edits) this.refresh();
-    else if (now.revision !== this.revision && !this.asking && performance.now() >= this.due) this.refresh();
+    if (urgent(now) !== urgent(before)) this.refresh();
+    else if (this.again || now.revision !== this.revision) this.refreshAfter(Math.max(LEAST_REST_MS, REST_FACTOR * this.took));
   }
 }
 
@@ -84,7 +92,7 @@ export function useQuery(op, args = {}, { every, keep = true } = {}) {
     const query = queries.get(key);
     const watcher = () => render();
     if (query.watchers.add(watcher).size === 1) query.refresh();
-    const timer = every && setInterval(() => query.asking || query.refresh(), every);
+    const timer = every && setInterval(() => query.refreshAfter(0), every);
     return () => {
       clearInterval(timer);
       query.watchers.delete(watcher);
