@@ -81,6 +81,10 @@ class OperationRunner:
         """How many alarms wait for a person."""
         return unacknowledged(self.state)
 
+    def revision(self) -> int:
+        """It rises whenever a record changes, or names have been learned."""
+        return self.catalog.revision + self.state.classifier.installs
+
     def warm_up(self) -> None:
         """Start a worker now, so that the first training does not wait for it."""
         if self.learner:

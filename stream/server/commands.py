@@ -111,7 +111,7 @@ class Commands:
             "alarms": [protocol.event_fields(each) for each in recognizer.open_alarms()],
             "names": [cluster.name for cluster in catalog.clusters.values() if cluster.name],
             "edits": self._edits,
-            "revision": catalog.revision + self._runner.state.classifier.installs,
+            "revision": self._runner.revision(),
         }
 
     def _receipt(self, sender: Text, sent: Reading | None = None, echo: Reading | None = None) -> Message:

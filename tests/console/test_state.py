@@ -1,4 +1,4 @@
-"""A late, reloaded, cut off or tenth tab shows what one that was always open does: in Chromium, against a real service."""
+"""A late, reloaded, cut off or tenth tab shows what one that was always open does. These run in Chromium."""
 
 import re
 
@@ -63,23 +63,23 @@ def test_after_a_restart_nothing_of_the_old_service_is_left_and_a_failing_save_s
     old = Service(port=0)
     with Console({"port": old.port}) as console:
         with old, Client(old.port) as client:
-            play(old.port, synthesize([("wave", 4)]))
+            play(old.port, synthesize([("wave", 4), ("squat", 4)]))
             client.name(1, "waving")
-            page = visit(console.address + "#activities?order=name")
-            expect(page.get_by_role("main")).to_contain_text("waving")
+            page = visit(console.address)
+            expect(page.get_by_role("banner")).to_contain_text("waving")
+            expect(page.get_by_role("main")).to_contain_text("Activity 2")
         expect(trouble(page)).to_contain_text("The service does not answer")
         expect(page.get_by_role("button", name=re.compile("^Undo"))).to_be_disabled()
         with Service(port=old.port), Sender(old.port) as sender, monkeypatch.context() as disk:
             sender.stream(synthesize([("sit", 4)]))
             expect(linked(page).get_by_role("main")).to_contain_text("Activity 1")
-            expect(page.locator("body")).not_to_contain_text("waving")
+            expect(page.locator("body")).not_to_contain_text(re.compile("waving|Activity 2"))
             disk.setattr(Model, "save_error", "the disk is full")
             for _ in range(2):
                 expect(trouble(page)).to_have_text("Changes are not being saved: the disk is full")
                 page.reload()
             disk.undo()
             expect(trouble(linked(page))).to_be_empty()
-    assert page.url.endswith("#activities?order=name")
 
 
 def test_a_token_is_used_once_and_a_page_that_is_kept_out_says_why(service, visit, monkeypatch):
