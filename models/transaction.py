@@ -161,7 +161,7 @@ class Transaction:
         """Only what the edit makes worse is refused."""
         state, catalog = self._state, self.catalog
         if self._count_pinned() > max(MAX_PINNED, self._pinned):
-            raise InputError(f"the model is full: forget a cluster first (it holds {MAX_PINNED} that a person made)")
+            raise InputError(f"the model is full: forget an activity first (it holds {MAX_PINNED} that a person made)")
         if self._count_taught() > max(MAX_TAUGHT, self._taught):
             raise InputError(f"the model is full: it holds at most {MAX_TAUGHT:,} taught episodes")
         if self._clips and state.store.error and state.unsaved_examples >= MAX_UNSAVED:
@@ -169,7 +169,7 @@ class Transaction:
         if (excess := len(catalog.clusters) - (MAX_CLUSTERS - 1)) > 0:
             spare = [id for id in state.spare_clusters() if id not in self._journal.clusters]
             if len(spare) < excess:
-                raise InputError(f"the model would hold over {MAX_CLUSTERS - 1:,} clusters: forget some first")
+                raise InputError(f"the model would hold over {MAX_CLUSTERS - 1:,} activities: forget some first")
             catalog.relabel(dict.fromkeys(spare[:excess], Label(gone=True)))
 
     def _prepare(self) -> None:

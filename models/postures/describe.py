@@ -28,7 +28,7 @@ class _Phrase(NamedTuple):
 def describe(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None = None) -> str:
     """Such as "sitting, right hand at the head, barely moving". What `others` have too is less worth saying."""
     reader = reader_of(vocabulary)
-    reading = reader.read(cumulative)
+    reading = _read(vocabulary, cumulative)
     stance, scores = STANCES[reading.stance], (reading.worth * (0.7 + _gaps(vocabulary, cumulative, others))).tolist()
     wordings, phrases = _wordings(vocabulary, reading), []
     for index in reading.worth.nonzero()[0].tolist():
@@ -43,7 +43,7 @@ def describe(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None =
 def contrast(vocabulary: Vocabulary, cumulative: Floats, other: Floats) -> str:
     """How one descriptor differs from another, such as "right hand raised instead of down"."""
     reader = reader_of(vocabulary)
-    own, others = (_wordings(vocabulary, reader.read(each), _CLEAR) for each in (cumulative, other))
+    own, others = (_wordings(vocabulary, _read(vocabulary, each), _CLEAR) for each in (cumulative, other))
     scores = (reader.salience * _gaps(vocabulary, vocabulary.stated(cumulative), vocabulary.stated(other))).tolist()
     phrases = [
         _Phrase(score, _instead(more, less), *kind)
@@ -57,7 +57,7 @@ def contrast(vocabulary: Vocabulary, cumulative: Floats, other: Floats) -> str:
 def telling(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None, count: int = 8) -> dict[str, float]:
     """The features that most set a descriptor apart, one from a group, with their relevance."""
     reader = reader_of(vocabulary)
-    reading, usual = reader.read(cumulative), reader.usual
+    reading, usual = _read(vocabulary, cumulative), reader.usual
     if others is not None:
         usual = (usual + 2 * np.nan_to_num(vocabulary.relevances(others))) / 3
     said, relevances = reading.said[reading.said >= 0], reading.relevances
@@ -65,6 +65,16 @@ def telling(vocabulary: Vocabulary, cumulative: Floats, others: Floats | None, c
     order = np.argsort(reader.salience[vocabulary.group_of_feature[said]] * (usual - relevances)[said], kind="stable")
     worded = without_depth if vocabulary.is_flat(cumulative) else str
     return {worded(vocabulary.features[f]): round(float(relevances[f]), 3) for f in said[order[:count]].tolist()}
+
+
+def _read(vocabulary: Vocabulary, cumulative: Floats) -> Reading:
+    """A list of activities reads each about four times, and most have not changed since the last list."""
+    return _read_packed(vocabulary, np.asarray(cumulative, np.float32).tobytes())
+
+
+@lru_cache(maxsize=512)
+def _read_packed(vocabulary: Vocabulary, packed: bytes) -> Reading:
+    return reader_of(vocabulary).read(np.frombuffer(packed, np.float32))
 
 
 def _wordings(vocabulary: Vocabulary, reading: Reading, least: float = 0.0) -> list[str]:

@@ -79,6 +79,7 @@ def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
     save(synthesize([("wave", 5), ("sit", 5), ("clap", 5)] * 3), "day.csv")
     do("recognize day.csv --model m --save")
     on = f"--port {serve('--model', 'm')[1]}" if live else "--model m"
+    do("suggest --help")  # so that its options are made with the real size of a page
     monkeypatch.setattr(target, "PAGE", 4)
     stored = ask(f"episodes {on}")
     assert [card["id"] for card in stored] == list(range(9, 0, -1))
@@ -110,10 +111,10 @@ def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
     do(f"combine napping {sitting} {on}")
     do(f"forget {sitting} {on}")
     assert ids("--state placed") == {1, 4}
-    assert do(f"undo {on}") == f"Undid forgetting “at rest”.\n"
+    assert do(f"undo {on}") == "Undid forgetting “at rest”.\n"
     last = ask(f"steps {on}")[-1]
-    assert do(f"steps {on}").endswith(f"forgetting “at rest” (undone)\n")
-    assert do(f"redo {on}") == f"Redid forgetting “at rest”.\n"
+    assert do(f"steps {on}").endswith("forgetting “at rest” (undone)\n")
+    assert do(f"redo {on}") == "Redid forgetting “at rest”.\n"
     assert ask(f"undo {last['id']} {on}") == [{"undone": last["description"], "step": last["id"]}]
     assert ids("--cluster 'at rest'") == {2, 5, 8}
     do(f"name 'at rest' --remove {on}")

@@ -192,7 +192,7 @@ def test_every_edit_keeps_to_the_limits_and_an_undo_that_stays_within_them_is_al
     before = totals(model)
     monkeypatch.setattr(transaction, "MAX_PINNED", 1)
     for edit in (lambda: teacher.name(2, "sit"), lambda: teacher.place(2, "sit"), lambda: teacher.combine(2, 3)):
-        with pytest.raises(InputError, match="full: forget a cluster"):
+        with pytest.raises(InputError, match="full: forget an activity"):
             edit()
     teacher.forget(2)
     teacher.undo()
