@@ -1,5 +1,6 @@
 """What each person in view is doing now and did lately, for whoever has not been listening."""
 
+from collections.abc import Generator
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,18 @@ from .bookkeeping import Bookkeeper
 from .track import OpenAlarm, Track
 
 LATELY = 120.0  # seconds that a timeline covers
-MOST_PEOPLE = 100  # who are described in one reply, which is made between two frames
+MOST_PEOPLE = 100  # in one reply
+_AT_A_TIME = 4  # people who are described between two frames
 _MOMENT = 1.2  # seconds whose average is put into words: about a stride, or a wave there and back
 _ARRIVAL = 0.8  # seconds at the start of an episode that still hold the way there
 _TOUCHING = 0.25  # seconds between two episodes of one cluster that make one stretch, as when naming has cut one
 
-_Stretch = tuple[float, float, int]  # from and until in seconds before now, and the cluster
+_Stretch = tuple[float, float, int]  # from, until, and the cluster
 
 
-def people(state: ModelState, bookkeeper: Bookkeeper) -> dict[str, Any]:
-    """The reply to the op `people`. Whoever appeared first comes first."""
-    tracks = sorted((each for each in bookkeeper.tracks() if each.latest), key=lambda each: each.utc(each.appeared))
+def people(state: ModelState, bookkeeper: Bookkeeper) -> Generator[None, None, dict[str, Any]]:
+    """The reply to the op `people`. Each sensor's are in the order in which they appeared. It pauses for frames."""
+    tracks = [track for track in bookkeeper.tracks() if track.latest]
     shown = tracks[:MOST_PEOPLE]
     ended: dict[Track, list[_Stretch]] = {track: [] for track in shown}
     for sensor in {track.sensor for track in shown}:
@@ -35,28 +37,33 @@ def people(state: ModelState, bookkeeper: Bookkeeper) -> dict[str, Any]:
         rows = state.catalog.ledger.during(now - LATELY, now, ["episode"], "sensor, body, utc, seconds, cluster")
         for where, body, utc, seconds, cluster in rows:
             if where == stored and (track := seen.get(body_of(body))) and (id := state.catalog.resolve(cluster)):
-                ago = track.utc(track.last_seen) - utc
-                ended[track].append((ago, ago - seconds, id))
-    found = [_person(state, track, ended[track], bookkeeper.alarms.open.get(track)) for track in shown]
-    return {"total": len(tracks), "people": found, "lately": LATELY}
+                ended[track].append((utc - track.offset, utc - track.offset + seconds, id))
+    found = []
+    for first in range(0, len(shown), _AT_A_TIME):
+        if first:
+            yield None
+        present = set(bookkeeper.tracks())  # the arrays of someone who was lost meanwhile may be another's by now
+        for track in filter(present.__contains__, shown[first : first + _AT_A_TIME]):
+            found.append(_person(state, track, ended[track], bookkeeper.alarms.open.get(track)))
+    return {"total": len(tracks) - len(shown) + len(found), "people": found, "lately": LATELY}
 
 
 def _person(state: ModelState, track: Track, ended: list[_Stretch], alarm: OpenAlarm | None) -> dict[str, Any]:
     """Only an open episode says what someone does. The cluster of a single frame may be a guess."""
     assert track.latest
-    in_view, name_of = track.last_seen - track.appeared, state.catalog.name_of
-    open = [(track.last_seen - each.start, 0.0, each.cluster) for each in track.episodes]
-    timeline = _joined([(min(start, in_view), max(end, 0), id) for start, end, id in ended + open if end <= in_view])
+    first, now, name_of = track.appeared, track.last_seen, state.catalog.name_of
+    open = [(each.start, now, each.cluster) for each in track.episodes]
+    timeline = _joined([(max(start, first), min(end, now), id) for start, end, id in ended + open if end >= first])
     cluster = open[0][2] if open else None
     guess = None if open else state.catalog.resolve(track.latest.cluster)
     return {
         "sensor": track.sensor, "body": track.body, "furniture": track.verdict == FURNITURE,
         "description": describe(state.featurizer.vocabulary, _moment(track)),
-        "novelty": track.latest.novelty, "in_view": round(in_view, 3), "cluster": cluster, "name": name_of(cluster),
-        "seconds": max((round(start, 3) for start, end, id in timeline if id == cluster and not end), default=None),
+        "novelty": track.latest.novelty, "in_view": round(now - first, 3), "cluster": cluster, "name": name_of(cluster),
+        "seconds": next((round(now - start, 3) for start, _, id in reversed(timeline) if id == cluster), None),
         "guess": guess, "guess_name": name_of(guess), "alarm": alarm and alarm.started.kind,
         "timeline": [
-            {"cluster": id, "name": name_of(id), "began": round(start, 3), "ended": round(end, 3)}
+            {"cluster": id, "name": name_of(id), "began": round(now - start, 3), "ended": round(now - end, 3)}
             for start, end, id in timeline
         ],
     }  # fmt: skip
@@ -77,9 +84,9 @@ def _joined(stretches: list[_Stretch]) -> list[_Stretch]:
     """The oldest first. A gesture lies within the activity during which it was made, and follows it."""
     joined: list[_Stretch] = []
     latest: dict[int, int] = {}  # for each cluster, its place in `joined`
-    for start, end, id in sorted(stretches, reverse=True):
-        if id in latest and (before := joined[latest[id]])[1] - start <= _TOUCHING:
-            joined[latest[id]] = before[0], min(before[1], end), id
+    for start, end, id in sorted(stretches):
+        if id in latest and start - (before := joined[latest[id]])[1] <= _TOUCHING:
+            joined[latest[id]] = before[0], max(before[1], end), id
         else:
             latest[id] = len(joined)
             joined.append((start, end, id))

@@ -43,7 +43,6 @@ class Commands:
         self._immediate: dict[str, Callable[..., Message]] = {
             "status": lambda: protocol.event_fields(status()) | {"clock": monotonic()},
             "state": self._state,
-            "people": lambda: people(runner.state, runner.recognizer.bookkeeper),
             "receipt": self._receipt,
             "pose": self._pose,
         }
@@ -91,6 +90,8 @@ class Commands:
             return self._runner.start(checked(self._freeze, arguments))
         if len(self._runner.waiting) >= MAX_WAITING:
             raise ServiceError(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
+        if op == "people":
+            return self._runner.start(people(self._runner.state, self._runner.recognizer.bookkeeper))
         if op in erasing.OPS:
             return self._runner.start(erasing.erase_in_service(self._runner, op, arguments, self._intake, self._status))
         steps = self._page(arguments) if op == "history" else operations.operate(self._runner, op, arguments)

@@ -90,6 +90,20 @@ def test_fourteen_people_are_shown_and_a_lost_service_is_not_an_empty_room(visit
             show(second)
 
 
+def test_new_activities_wait_while_the_hand_is_on_the_list(console, camera, visit):
+    frames = acted(*((activity, 5) for activity in ("stand", "wave", "sit", "clap", "reach", "walk")))
+    camera.show(frames[:100])
+    page = visit(console.address)
+    titles = page.locator(".live-activity h3")
+    page.get_by_role("button", name="Name Activity 1").hover()
+    camera.show(frames[100:])
+    expect(page.get_by_role("button", name="Show 4 new")).to_be_visible()
+    expect(titles).to_have_text(["Activity 2", "Activity 1"])
+    page.mouse.move(0, 0)
+    expect(titles).to_have_text([f"Activity {id}" for id in (6, 5, 4, 3)])
+    expect(page.get_by_role("link", name="All 6")).to_be_visible()
+
+
 def test_naming_outlasts_a_reload_asks_before_a_merge_and_can_be_undone(console, client, camera, visit):
     frames = acted(("stand", 5), ("wave", 5), ("sit", 5), ("clap", 5))
     camera.show(frames[:100])

@@ -10,10 +10,18 @@ from posewords.models.model import state_of
 from posewords.models.online.people import LATELY, MOST_PEOPLE, people
 
 
+def finished(steps):
+    try:
+        while True:
+            next(steps)
+    except StopIteration as stop:
+        return stop.value
+
+
 def shown(recognizer, frames=()):
     for frame in frames:
         recognizer.update(frame)
-    return people(state_of(recognizer.model), recognizer.bookkeeper)
+    return finished(people(state_of(recognizer.model), recognizer.bookkeeper))
 
 
 def test_the_timeline_and_the_duration_go_back_to_before_the_asking():
@@ -63,3 +71,12 @@ def test_sensors_are_kept_apart_and_a_crowd_is_counted():
     reply = shown(recognizer, [replace(frame, sensor="hall", bodies=bodies)])
     assert (reply["total"], len(reply["people"])) == (MOST_PEOPLE + 6, MOST_PEOPLE)
     assert [person["sensor"] for person in reply["people"] if len(person["timeline"]) > 1] == ["synthetic"]
+
+
+def test_whoever_is_lost_while_the_reply_is_being_made_is_left_out():
+    recognizer = Recognizer()
+    shown(recognizer, together(*(synthesize([("stand", 1)], fps=10, body=id, at=(id, 3)) for id in range(9))))
+    next(steps := people(state_of(recognizer.model), recognizer.bookkeeper))
+    recognizer.lose("synthetic")
+    reply = finished(steps)
+    assert 0 < reply["total"] == len(reply["people"]) < 9

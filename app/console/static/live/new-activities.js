@@ -23,12 +23,13 @@ function Example({ activity, doer, ...rest }) {
     </div>`;
 }
 
-function seen({ episodes, seconds, last_seen }, doer) {
-  if (doer) return `${personOf(doer)} is doing it now`;
+function seen({ episodes, seconds, last_seen }, doer, several) {
+  if (doer) return `${personOf(doer, several)} is doing it now`;
   return [episodes > 0 && `${episodes === 1 ? "Once" : count(episodes, "time")}, for ${duration(seconds)}`, last_seen && ago(last_seen)].filter(Boolean).join(" · ");
 }
 
 function Naming({ activity, doer, close }) {
+  const { description, difference, nearest_title } = useRef(activity).current; // new words would move the field
   async function save(name, existing) {
     const confirm = existing && {
       title: `Merge ${titleOf(activity)} into “${existing.name}”?`,
@@ -40,12 +41,12 @@ function Naming({ activity, doer, close }) {
     return reply;
   }
   return html`
-    <${Dialog} title="Name ${titleOf({ id: activity.id })}" onClose=${close}>
+    <${Dialog} title="Name ${titleOf({ id: activity.id })}" class="live-dialog" onClose=${close}>
       <div class="live-naming">
         <${Example} ...${{ activity, doer }} size=${130} />
         <div>
-          <p>${sentence(activity.description)}</p>
-          ${activity.difference && html`<p class="muted small">Unlike <bdi>${activity.nearest_title}</bdi>: ${activity.difference}</p>`}
+          <p>${sentence(description)}</p>
+          ${difference && html`<p class="muted small">Unlike <bdi>${nearest_title}</bdi>: ${difference}</p>`}
         </div>
       </div>
       <${NamePicker} label="Name" onPick=${save} draft="live-name-${activity.id}" exclude=${activity.id} prefer="new" autofocus />
@@ -54,11 +55,11 @@ function Naming({ activity, doer, close }) {
 }
 
 /** `known` is the query of all activities, the newest first. */
-export function NewActivities({ known, people }) {
+export function NewActivities({ known, people, several }) {
   const [address, go] = useAddress();
   const all = known.data?.clusters;
   const unnamed = all?.filter(({ name }) => name == null);
-  const steady = useSteady(unnamed?.slice(0, SHOWN));
+  const steady = useSteady(unnamed);
   const doerOf = ({ id }) => people.find(({ cluster }) => cluster === id);
 
   // If it is merged or forgotten while its name is being typed, the dialog stays, and the service answers for it.
@@ -75,7 +76,7 @@ export function NewActivities({ known, people }) {
           <button aria-label="Name ${titleOf(activity)}" onClick=${() => go({ name: activity.id }, { replace: true })}>Name</button>
         </div>
         <p>${sentence(activity.description)}</p>
-        <p class="muted small">${seen(activity, doerOf(activity))}</p>
+        <p class="muted small">${seen(activity, doerOf(activity), several)}</p>
       </div>
     </li>`;
   return html`
@@ -86,7 +87,7 @@ export function NewActivities({ known, people }) {
           ? html`<button class="quiet" onClick=${steady.show}>Show ${steady.waiting} new</button>`
           : unnamed?.length > SHOWN && html`<a class="button quiet" href=${addressOf({ view: "activities", order: "newest" })}>All ${unnamed.length}</a>`}
       </div>
-      <ul class="stack ${known.stale ? "stale" : ""}" inert=${known.stale} ...${steady.props}>${steady.items.map(card)}</ul>
+      <ul class="stack ${known.stale ? "stale" : ""}" inert=${known.stale} ...${steady.props}>${steady.items.slice(0, SHOWN).map(card)}</ul>
       ${unnamed?.length === 0 && html`
         <p class="muted">${all.length ? "Every activity has a name." : "None yet."} While it is learning, whatever is new appears here.</p>`}
       ${open.current && html`

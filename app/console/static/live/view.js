@@ -17,8 +17,7 @@ function Pause() {
   return html`<${ActionButton} op="freeze" args=${{ frozen: !frozen }}>${frozen ? "Resume learning" : "Pause learning"}<//>`;
 }
 
-function People({ scene, people }) {
-  const several = useLive((live) => Object.keys(live.status?.sensors ?? {}).length > 1);
+function People({ scene, people, several }) {
   const furniture = scene ? scene.people.length - people.length : 0;
   const total = scene ? scene.total - furniture : 0;
   return html`
@@ -40,14 +39,15 @@ function People({ scene, people }) {
 
 function Watching({ known }) {
   const { data, stale } = useQuery("people", {}, { every: EVERY_MS });
+  const several = useLive((live) => Object.keys(live.status?.sensors ?? {}).length > 1);
   const scene = stale ? undefined : data;
   const people = scene?.people.filter((person) => !person.furniture) ?? [];
   return html`
     <div class="live">
-      <${People} ...${{ scene, people }} />
+      <${People} ...${{ scene, people, several }} />
       <div class="live-side stack">
         <${FirstSteps} known=${known.data} />
-        <${NewActivities} ...${{ known, people }} />
+        <${NewActivities} ...${{ known, people, several }} />
       </div>
       <div class="stack"><${Health} /><${OddMovements} /></div>
     </div>`;
