@@ -7,13 +7,14 @@ import numpy as np
 
 from ...device.skeleton import Floats
 from ..catalog.records import body_of
+from ..model import state_of
 from ..postures.describe import describe
 from ..postures.smoothing import TICK
 from ..repair.furniture import FURNITURE
 from ..state import ModelState
 from ..storage.store import storable
 from .arbiter import HISTORY
-from .bookkeeping import Bookkeeper
+from .recognizer import Recognizer
 from .track import OpenAlarm, Track
 
 LATELY = 120.0  # seconds that a timeline covers
@@ -26,8 +27,9 @@ _TOUCHING = 0.25  # seconds between two episodes of one cluster that make one st
 _Stretch = tuple[float, float, int]  # from, until, and the cluster
 
 
-def people(state: ModelState, bookkeeper: Bookkeeper) -> Generator[None, None, dict[str, Any]]:
+def people(recognizer: Recognizer) -> Generator[None, None, dict[str, Any]]:
     """The reply to the op `people`. Each sensor's are in the order in which they appeared. It pauses for frames."""
+    state, bookkeeper = state_of(recognizer.model), recognizer.bookkeeper
     tracks = [track for track in bookkeeper.tracks() if track.latest]
     shown = tracks[:MOST_PEOPLE]
     ended: dict[Track, list[_Stretch]] = {track: [] for track in shown}

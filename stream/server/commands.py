@@ -91,7 +91,7 @@ class Commands:
         if len(self._runner.waiting) >= MAX_WAITING:
             raise ServiceError(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
         if op == "people":
-            return self._runner.start(people(self._runner.state, self._runner.recognizer.bookkeeper))
+            return self._runner.start(people(self._runner.recognizer))
         if op in erasing.OPS:
             return self._runner.start(erasing.erase_in_service(self._runner, op, arguments, self._intake, self._status))
         steps = self._page(arguments) if op == "history" else operations.operate(self._runner, op, arguments)

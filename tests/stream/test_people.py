@@ -6,7 +6,6 @@ import pytest
 
 from posewords.device import synthesize, together
 from posewords.models import Recognizer, Teacher
-from posewords.models.model import state_of
 from posewords.models.online.people import LATELY, MOST_PEOPLE, people
 
 
@@ -21,7 +20,7 @@ def finished(steps):
 def shown(recognizer, frames=()):
     for frame in frames:
         recognizer.update(frame)
-    return finished(people(state_of(recognizer.model), recognizer.bookkeeper))
+    return finished(people(recognizer))
 
 
 def test_the_timeline_and_the_duration_go_back_to_before_the_asking():
@@ -76,7 +75,7 @@ def test_sensors_are_kept_apart_and_a_crowd_is_counted():
 def test_whoever_is_lost_while_the_reply_is_being_made_is_left_out():
     recognizer = Recognizer()
     shown(recognizer, together(*(synthesize([("stand", 1)], fps=10, body=id, at=(id, 3)) for id in range(9))))
-    next(steps := people(state_of(recognizer.model), recognizer.bookkeeper))
+    next(steps := people(recognizer))
     recognizer.lose("synthetic")
     reply = finished(steps)
     assert 0 < reply["total"] == len(reply["people"]) < 9
