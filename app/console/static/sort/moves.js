@@ -1,6 +1,7 @@
 import { act } from "../core/actions.js";
-import { useRef, useState } from "../core/preact.js";
+import { useRef } from "../core/preact.js";
 import { ask } from "../core/service.js";
+import { useRender } from "../core/store.js";
 import { toast } from "../parts/toasts.js";
 
 export const CONFIDENT = 0.8;
@@ -9,35 +10,28 @@ export const percent = (share) => (share < 0.005 ? "<1%" : `${Math.round(100 * s
 
 /** The changes that sorting makes. `moving` has the episodes whose move the lists do not show yet. */
 export function useMoves() {
-  const [, render] = useState();
+  const render = useRender();
   const { moving, underWay, steps } = useRef({ moving: new Set(), underWay: new Set(), steps: new Set() }).current;
 
-  async function change(op, args) {
-    const running = act(op, args, { done: (reply) => reply.message });
-    underWay.add(running);
-    const reply = await running;
-    underWay.delete(running);
-    if (reply) steps.add(reply.step);
-    return reply;
-  }
-
   async function move(op, episodes, group) {
-    if (episodes.some((id) => moving.has(id))) return null;
+    if (episodes.some((id) => moving.has(id))) return;
     for (const id of episodes) moving.add(id);
-    render({});
-    const reply = await change(op, { episodes, group });
+    render();
+    const running = act(op, { episodes, group }, { done: (reply) => reply.message });
+    underWay.add(running);
+    steps.add((await running)?.step);
+    underWay.delete(running);
     for (const id of episodes) moving.delete(id);
-    render({});
-    return reply;
+    render();
   }
 
-  /** Takes back the latest step once the moves before it are made. It asks first if that was not made here. */
+  /** Takes back the latest step once the moves before it are made. It asks first unless that was one of them. */
   async function undo() {
     await Promise.all(underWay);
     const latest = await ask("steps").then((reply) => reply.steps.findLast(({ undone }) => !undone), () => null);
     if (latest === undefined) toast("There is nothing to undo.");
     if (!latest) return;
-    const question = { title: `Undo ${latest.description}?`, text: "That was not done on this page.", yes: "Undo" };
+    const question = { title: `Undo ${latest.description}?`, text: "It is the latest change, and may be someone else’s.", yes: "Undo" };
     const confirm = steps.has(latest.id) ? undefined : question;
     await act("undo", { step: latest.id }, { confirm, done: ({ undone }) => `Undid ${undone}.` });
   }

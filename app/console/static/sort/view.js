@@ -42,7 +42,7 @@ export default function Sort() {
   function move(op, ids, group) {
     const card = cardOf(document.activeElement) ?? root.current.querySelector(`.sort-episode[data-episode="${ids.at(-1)}"]`);
     if (card) passOn(card, ids);
-    return moves.move(op, ids, group);
+    moves.move(op, ids, group);
   }
 
   function change(keys) {
