@@ -45,7 +45,7 @@ export default function Activities() {
       </div>
       <${SearchField}
         label="Find activities"
-        placeholder="Name or words"
+        placeholder="Search"
         value=${address.q}
         onSearch=${(q) => go({ q, page: null }, { replace: true })}
       />
