@@ -8,13 +8,13 @@ from ...stream import ServiceError
 from .encoding import preview
 from .relay import Relay
 
-# Only what a view uses. Erasing, exporting, importing and uploading are left to the command line.
+# Erasing, exporting, importing and uploading are left to the command line.
 QUESTIONS = (
     "status", "state", "people", "history", "clusters", "steps", "suggest", "episodes", "clip", "alarms", "diary",
     "stretch", "takes", "meters", "starts",
 )  # fmt: skip
 CHANGES = (
-    "freeze", "name", "configure", "demonstrate", "keep", "cancel", "wrong", "nothing", "place", "unplace", "reject",
+    "freeze", "name", "configure", "demonstrate", "keep", "cancel", "wrong", "place", "unplace", "reject",
     "accept", "combine", "split", "forget", "undo", "redo", "acknowledge", "normal",
 )  # fmt: skip
 OPS = (*QUESTIONS, *CHANGES)

@@ -13,7 +13,6 @@ const queries = new Map();
 const urgent = ({ instance, edits, status }) => `${instance} ${edits} ${status?.unacknowledged}`;
 
 export { ask };
-export const watchLive = live.watch;
 
 /** The fast state, or what `select` takes from it: the link, the status, who is in view, and what is open. */
 export const useLive = (select) => useStore(live, select);

@@ -52,17 +52,17 @@ function Stage({ size, label, paint, class: kind = "" }) {
   return html`<canvas ref=${element} class="figure ${kind}" role="img" aria-label=${label} width=${pixels} height=${pixels} style=${style} />`;
 }
 
-/** The `person` with this key as they move, or else one skeleton's `joints`. */
-export function Figure({ person, joints, size = 160, label = "A stick figure", class: kind }) {
+/** The `person` with this key as they move. */
+export function Figure({ person, size = 160, label = "A stick figure", class: kind }) {
   const own = useMemo(() => ({ view: null }), [person]);
 
   function paint(canvas) {
-    const skeleton = joints ?? live.value.people.find(({ key }) => key === person)?.joints;
+    const skeleton = live.value.people.find(({ key }) => key === person)?.joints;
     if (!skeleton) return;
     const { points, view } = still(skeleton);
     if (!Number.isFinite(view.floor)) return;
     const ease = (key) => own.view[key] + (view[key] - own.view[key]) * EASING;
-    own.view = own.view && !joints ? { x: ease("x"), floor: ease("floor"), span: ease("span") } : view;
+    own.view = own.view ? { x: ease("x"), floor: ease("floor"), span: ease("span") } : view;
     draw(canvas, points, own.view);
   }
 
