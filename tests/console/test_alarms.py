@@ -44,6 +44,8 @@ def test_a_fall_is_on_every_view_until_someone_acknowledges_it(console, client, 
     phone.evaluate("scrollTo(0, 10000)")
     assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
     expect(phone.get_by_role("button", name="Acknowledge")).to_be_in_viewport(ratio=1)
+    normal, more = (phone.get_by_role("button", name=name).bounding_box() for name in ("This is normal", "More"))
+    assert normal["x"] + normal["width"] <= more["x"]
     phone.get_by_role("button", name="Acknowledge").tap()
     expect(page).to_have_title("Diary · posewords")
     expect(bar.locator(".alarm")).to_have_count(0)

@@ -8,10 +8,11 @@ import { clock, count, duration, personOf, sentence } from "../core/words.js";
 import { ActionButton } from "../parts/action-button.js";
 import { Dialog } from "../parts/dialog.js";
 import { Replay } from "../parts/figure.js";
+import { Pager } from "../parts/pager.js";
 import { toast } from "../parts/toasts.js";
 import { headline } from "./words.js";
 
-export const PAGE = 20;
+const PAGE = 20;
 export const WAITING = { unacknowledged: true, falls_first: true, count: PAGE, offset: 0 };
 const MOST_IN_A_REPLY = 500;
 
@@ -81,8 +82,6 @@ export function AlarmList({ onClose }) {
     if (data && !total) onClose();
     else if (offset >= total) setOffset(Math.max(offset - PAGE, 0));
   }, [data]);
-  const turn = (text, to) => html`
-    <button aria-disabled=${to < 0 || to >= total} onClick=${() => to >= 0 && to < total && setOffset(to)}>${text}</button>`;
   return html`
     <${Dialog} title="${count(total, "alarm")} to acknowledge" class="wide" onClose=${onClose}>
       <div class="spread alarm-tools">
@@ -95,9 +94,6 @@ export function AlarmList({ onClose }) {
       <div class="alarm-list" tabindex="-1" ...${steady.props}>
         ${steady.items.map((alarm) => html`<${Alarm} key=${alarm.id} ...${{ alarm, stale }} />`)}
       </div>
-      ${total > PAGE && html`
-        <div class="spread">
-          ${turn("Previous", offset - PAGE)}<span>${offset + 1} to ${Math.min(offset + PAGE, total)}</span>${turn("Next", offset + PAGE)}
-        </div>`}
+      <${Pager} label="Pages of alarms" page=${offset / PAGE + 1} pages=${Math.ceil(total / PAGE)} onTurn=${(page) => setOffset((page - 1) * PAGE)} />
     <//>`;
 }

@@ -53,7 +53,7 @@ export default function Bar() {
   const row = (alarm) => html`
     <div key=${alarm.id} class="alarm-bar ${alarm.kind}">
       <${Alarm} ...${{ alarm, stale }} onReplay=${list} onAnswer=${steady.show} />
-      <button class="alarm-all" onClick=${list}>${data.total > 1 ? `All ${data.total}` : "Details"}</button>
+      <button class="alarm-all" onClick=${list}>${data.total > 1 ? `All ${data.total}` : "More"}</button>
     </div>`;
   return html`
     <section class="alarms" aria-label="Alarms" tabindex="-1">
