@@ -29,6 +29,8 @@ def shape(value):
     """The parameters of a function or class, without types. An optional one ends in =."""
     if not (inspect.isfunction(value) or (inspect.isclass(value) and not issubclass(value, Exception))):
         return ""
+    if getattr(value, "_is_protocol", False):  # each Python gives a protocol another signature
+        return ""
     signature = inspect.signature(value)
     bare = [
         each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else ...)

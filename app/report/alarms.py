@@ -65,5 +65,5 @@ def _strip(clip: Clip, lead: float, most: int, seconds: float) -> str:
     x, y = 100 * joints[..., ::2] @ (across * np.copysign(1, -across[0])), -100 * joints[..., 1]
     x -= (np.nanmin(x, axis=1, keepdims=True) + np.nanmax(x, axis=1, keepdims=True)) / 2
     scale = min(1, 62 / max(np.nanmax(x), 1), 190 / max(-np.nanmin(y), 1))
-    figures = (figure(x[n], y[n], scale, f"{time:+z.1f} s") for n, time in enumerate(times))
+    figures = (figure(x[n], y[n], scale, f"{round(time, 1) + 0:+.1f} s") for n, time in enumerate(times))
     return f'<div class="figures strip">{"".join(figures)}</div>'

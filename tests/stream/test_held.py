@@ -166,7 +166,8 @@ def test_an_unknown_name_is_warned_of_and_works_once_taught(service):
         with pytest.warns(UserWarning, match="'halt'"):
             client.on_end("halt", heard.append)
         client.name("stop", "halt")
-        with warnings.catch_warnings(action="error"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
             client.on_start("stand", lambda episode: None)
             client.on_start(99, print)
         play(service.port, 0, 14)
