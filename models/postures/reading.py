@@ -78,7 +78,7 @@ class Reader:
         notable = (totals > _NOTABLE) & self._spoken
         worth = np.where(notable, totals * self._gains, 0)
         stillness = relevances[..., [self._index[name] for name in _STILL]]
-        unseen = np.isnan(stillness).all(-1)
+        unseen = np.asarray(np.isnan(stillness).all(-1))
         restless = (stillness < 0.7).any(-1) | ((worth >= WORTH_SAYING) & self._motion).any(-1)
         calm = ~(unseen | restless) & (stance != STANCES.index("walking")) & (stance != STANCES.index("upright"))
         notable &= ~(calm[..., None] & self._motion)

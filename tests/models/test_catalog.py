@@ -60,7 +60,9 @@ class Plain:
         for id, (cluster, placed, rejected, withdrawn) in self.marks.items():
             own, groups = self.heir(cluster), {self.heir(each) for each in rejected if names.get(self.heir(each))}
             placed = placed and (cluster is None or bool(names.get(own)))
-            self.marks[id] = None if own in groups and not placed else cluster, placed, groups - {own}, withdrawn
+            if own in groups and not placed:  # it leaves the group, and stays rejected from it
+                cluster = own = None
+            self.marks[id] = cluster, placed, groups - {own}, withdrawn
 
     def hear(self, events):
         for event in events:
