@@ -17,7 +17,7 @@ OFFERED = (
     "status", "state", "history", "freeze", "pose", "clusters", "steps", "suggest", "episodes", "alarms", "diary",
     "name", "configure", "teach", "demonstrate", "keep", "cancel", "wrong", "nothing", "place", "unplace", "reject",
     "accept", "combine", "split", "forget", "recluster", "undo", "redo", "acknowledge", "normal", "people",
-    "takes", "meters", "starts",
+    "takes", "meters", "starts", "stretch",
 )  # fmt: skip
 WITHHELD = ("erase", "preview_erase", "clip")  # unless the service's owner allows them
 _MAX_JSON = 8 * MAX_MESSAGE  # characters; a float32 takes up to five times as many as it takes bytes
