@@ -100,7 +100,7 @@ def growing(browser: Browser, path: Path, speed: float) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--loads", type=int, default=5, help="of each view; 0 leaves this part out")
+    parser.add_argument("--loads", type=int, default=3, help="of each view; 0 leaves this part out")
     parser.add_argument("--speed", type=float, default=2000, help="of the replayed day; 0 leaves this part out")
     options = parser.parse_args()
     chromium = shutil.which("chromium") or sys.exit("put chromium on the PATH")
