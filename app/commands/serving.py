@@ -24,6 +24,7 @@ from ..output.formatting import count
 from ..output.logs import log_as_service
 from ..output.terminal import compile_first, note, on_interrupt
 from ..sidecar import check_reach, sidecar
+from ..systemd import Notifier
 from .console import CONSOLE_OPTIONS
 
 _SWITCH_INTERVAL = 0.0005  # seconds for which another thread may keep a frame waiting; Python's own is ten times that
@@ -99,7 +100,7 @@ def serve(
     reading: dict[str, Any],
 ) -> None:
     """Run the service: frames in, events out, until Ctrl-C."""
-    context = click.get_current_context()
+    context, systemd = click.get_current_context(), Notifier()
     _check_options(context)
     if in_memory and path is not None:  # the command line overrules a file of settings
         path, in_memory = (path, False) if _typed(context, "path") else (None, True)
@@ -122,7 +123,7 @@ def serve(
         addresses = list(_serve_web(address, web, stack))
         if ros_node is not None:
             addresses.append(stack.enter_context(ros.node(address, ros_node)))
-        with on_interrupt(service.stop):
+        with on_interrupt(service.stop, systemd.stopping):
             host, first = service.host, service.port
             note(f"Serving on {host}:{first} (commands), {first + FRAMES} (frames) and {first + EVENTS} (events).")
             if serving["keys"]:
@@ -137,7 +138,7 @@ def serve(
             sys.setswitchinterval(_SWITCH_INTERVAL)
             if frames is not None:
                 service.feed(frames, speed)
-            service.run()
+            service.run(systemd.alive)
     note(f"Stopped, and saved {path}." if path else "Stopped.")
 
 

@@ -59,12 +59,13 @@ def compile_first() -> None:
 
 
 @contextmanager
-def on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
-    """Let a first Ctrl-C or SIGTERM call `stop`, so that work ends between frames. A second one interrupts."""
+def on_interrupt(*stops: Callable[[], object]) -> Iterator[None]:
+    """Let a first Ctrl-C or SIGTERM call `stops`, so that work ends between frames. A second one interrupts."""
 
     def handle(*_: object) -> None:
         restore()
-        stop()
+        for stop in stops:
+            stop()
 
     def restore() -> None:
         for number, handler in previous.items():

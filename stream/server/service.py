@@ -104,8 +104,11 @@ class Service:
         """
         self._feeder.start(source, speed)
 
-    def run(self) -> None:
-        """Serve until `stop`. Then end every stream, save the model and close the sockets."""
+    def run(self, alive: Callable[[], object] = lambda: None) -> None:
+        """Serve until `stop`. Then end every stream, save the model and close the sockets.
+
+        The loop calls `alive` about ten times a second, also while it makes frames wait, so that can feed a watchdog.
+        """
         handlers: dict[object, Callable[[], None]] = {
             self._sockets.events: self._read_subscription,
             self._sockets.frames: self._read_frames,
@@ -123,6 +126,7 @@ class Service:
                     handlers[socket]()
                 if monotonic() - self._checked >= _HEALTH_INTERVAL:
                     self._check_health()
+                    alive()
             for name in [name for name, sensor in self._intake.sensors.items() if sensor.state != "ended"]:
                 self._intake.end(name, "the service stopped")
             self.runner.advance()
