@@ -38,13 +38,9 @@ def throughput(line: rig.Line, joints: np.ndarray, count: int = 20_000) -> float
 
 
 def _teach(port: int, begun: Event, over: Event) -> None:
-    from posewords.device import synthesize
-    from posewords.models import clips_of
     from posewords.stream import Client
 
-    clips = [
-        (name, *clips_of(synthesize([(name, 5)], seed=seed)).values()) for seed in range(4, 10) for name in rig.TAUGHT
-    ]
+    clips = [(name, rig.examples(name, person)[0]) for person in range(3, 9) for name in rig.TAUGHT]
     with Client(port, topics=[], timeout=60) as client:
         for name, clip in itertools.cycle(clips):
             client.teach(name, clip)

@@ -10,8 +10,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import msgpack
@@ -21,13 +22,40 @@ import zmq
 
 FPS = 30
 IN_FLIGHT = 200
+REAL = bool(os.environ.get("POSEWORDS_DATA"))
 TAUGHT = ("wave", "drink", "clap", "sit", "walk")
+_IN_KARD = dict(zip(TAUGHT, ("high arm wave", "drink", "hand clap", "sit down", "walk"), strict=True))
+_APART = 1.5  # metres between two people whom one sensor sees
+
+
+@cache
+def _kard(person: int) -> list:
+    import sets
+
+    return [take for take in sets.load("kard") if take.person == person]
+
+
+def examples(name: str, person: int = 1) -> list:
+    """Three clips of one of TAUGHT: KARD's if there are real data, and otherwise synthetic ones. People are 1 to 10."""
+    from posewords.device import synthesize
+    from posewords.models import clips_of
+
+    if REAL:
+        return [take.clip for take in _kard(person) if take.activity == _IN_KARD[name]]
+    return [clip for n in range(3) for clip in clips_of(synthesize([(name, 6)], seed=3 * person - 2 + n)).values()]
 
 
 def routine(seed: int = 0, seconds: float = 8) -> np.ndarray:
-    """Skeletons of one synthetic person who does each taught activity, and stands between them."""
+    """One person's skeletons.
+
+    With real data, they are a KARD person's 54 clips of 18 activities, in a random order and joined end to end. A
+    synthetic person does each taught activity for so many seconds, and stands between them.
+    """
     from posewords.device import synthesize
 
+    if REAL:
+        takes = _kard(2 + seed % 9)
+        return np.concatenate([takes[n].clip.joints for n in np.random.default_rng(seed).permutation(len(takes))])
     script = [step for name in TAUGHT for step in ((name, seconds), ("stand", seconds / 2))]
     return np.array([frame.bodies[0].joints for frame in synthesize(script, seed=seed, fps=FPS)])
 
@@ -36,25 +64,20 @@ def make_model(path: Path, clusters: int = 20) -> Path:
     """A model file with three examples of each taught activity, and discovered clusters up to `clusters` in all."""
     from speed import model_of
 
-    from posewords.device import synthesize
-    from posewords.models import Model, Teacher, clips_of
+    from posewords.models import Model, Teacher
 
     with Model(path, write=True) as model:
-        Teacher(model).teach_all(
-            (name, clip)
-            for name in TAUGHT
-            for seed in (1, 2, 3)
-            for clip in clips_of(synthesize([(name, 6)], seed=seed)).values()
-        )
+        Teacher(model).teach_all((name, clip) for name in TAUGHT for clip in examples(name))
         model_of(clusters, model)
     return path
 
 
 def frames(sensor: str, joints: np.ndarray, first: int = 0, bodies: int = 1, start: float = 0) -> Iterator[bytes]:
     """Messages at 30 frames a second of the sensor's time, from the `first` skeleton on, round and round."""
-    rows = joints.astype("<f4", copy=False)
+    rows, places = joints.astype("<f4", copy=False), np.float32([(_APART * id, 0, 0) for id in range(bodies)])
     for n in itertools.count():
-        seen = [{"id": id, "joints": rows[(first + n + 300 * id) % len(rows)].tobytes()} for id in range(bodies)]
+        skeletons = (rows[(first + n + 300 * id) % len(rows)] + place for id, place in enumerate(places))
+        seen = [{"id": id, "joints": skeleton.tobytes()} for id, skeleton in enumerate(skeletons)]
         yield msgpack.packb({"v": 1, "sensor": sensor, "time": start + n / FPS, "layout": "body15", "bodies": seen})
 
 
@@ -63,6 +86,7 @@ class Line:
 
     def __init__(self, port: int, pid: int) -> None:
         self.port, self.process, self._context = port, psutil.Process(pid), zmq.Context()
+        self._context.max_sockets = 4096
         self.push, self.sub = self.sender(), self._context.socket(zmq.SUB)
         self.sub.rcvtimeo, self.sub.rcvhwm = 30_000, 0
         self.sub.connect(f"tcp://127.0.0.1:{port + 2}")
@@ -82,11 +106,12 @@ class Line:
         push.connect(f"tcp://127.0.0.1:{self.port + 1}")
         return push
 
-    def stream(self, messages: list[bytes]) -> None:
-        """Send frames of one body so that some are always waiting, and hear each one's event."""
+    def stream(self, messages: list[bytes], senders: Sequence[zmq.Socket] = ()) -> None:
+        """Send frames of one body so that some are always waiting, and hear each one's event. Senders take turns."""
+        senders = senders or [self.push]
         for n in range(len(messages) + IN_FLIGHT):
             if n < len(messages):
-                self.push.send(messages[n])
+                senders[n % len(senders)].send(messages[n])
             if n >= IN_FLIGHT:
                 self.hear()
 
