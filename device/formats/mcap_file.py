@@ -206,7 +206,7 @@ class _Part:
     """One file, which replays by itself. `flushed` of its `frames` have left our memory, and `began` is its start."""
 
     def __init__(self, path: Path) -> None:
-        from mcap.writer import Writer
+        from .mcap_writer import McapWriter
 
         try:
             self.file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE))  # noqa: SIM115
@@ -214,7 +214,7 @@ class _Part:
             raise OSError("the file exists, and a recording never overwrites one") from None
         self.path, self.frames, self.flushed = path, 0, 0
         self.began: float | None = None
-        self._writer = Writer(self.file)
+        self._writer = McapWriter(self.file, path.absolute().parent)
         self._schemas: dict[Schema, int] = {}
         self._channels: dict[str, int] = {}
         self._chunk_began: dict[str, float] = {}
@@ -247,7 +247,7 @@ class _Part:
             self._pending += 20 if self._chunk_began else 150
             self._summary += 10 if self._chunk_began else 100
             self._chunk_began[topic] = utc
-        self._writer.add_message(self._channels[topic], nanoseconds(utc), data, nanoseconds(utc))
+        self._writer.add_message(self._channels[topic], nanoseconds(utc), data)
         self._pending += len(data) + 50
         self.frames += sensor is not None
         self.began, self._unsynced = self.began or time.monotonic(), True
@@ -268,8 +268,9 @@ class _Part:
 
     def close(self) -> None:
         """A file that holds no frame is removed."""
-        with suppress(OSError):
-            self.file.close()
+        for each in (self.file, self._writer):
+            with suppress(OSError):
+                each.close()
         if not self.flushed:
             with suppress(OSError):
                 self.path.unlink()

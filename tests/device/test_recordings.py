@@ -1,6 +1,7 @@
 import itertools
 import math
 import shutil
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from mcap.reader import make_reader
 from mcap.writer import Writer
 
 from posewords.device import Body, Frame, InputError, Pose, Recorder, find_layout, open_source, synthesize
-from posewords.device.formats import mcap_file, mcap_reader
+from posewords.device.formats import mcap_file, mcap_reader, mcap_writer
 from posewords.device.layouts import LAYOUTS
 from posewords.device.playback import LOOP_PAUSE, Excerpt
 from posewords.device.saving import save
@@ -78,6 +79,45 @@ def test_the_librarys_indexed_reader_finds_every_frame(whole):
         assert len(list(make_reader(file, validate_crcs=True).iter_messages(f"/posewords/{FRAMES[0].sensor}"))) == len(
             FRAMES
         )
+
+
+def test_a_file_is_byte_for_byte_what_the_library_writes_also_with_its_index_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(mcap_writer, "_HELD", 500)
+    rng = np.random.default_rng(0)
+    with (tmp_path / "ours").open("wb") as first, (tmp_path / "theirs").open("wb") as second:
+        both = ours, theirs = mcap_writer.McapWriter(first, tmp_path), Writer(second)
+        for writer in both:
+            writer.start("profile")
+            for topic in "abc":
+                writer.register_channel(topic, "json", writer.register_schema(topic, "jsonschema", b"{}"), {"x": "y"})
+        for number in range(200):
+            channel, time = rng.integers(1, [4, 10**18]).tolist()
+            data = bytes(2**20) if number == 50 else rng.bytes(number)
+            ours.add_message(channel, time, data)
+            theirs.add_message(channel, time, data, time)
+            for writer in both * (number % 7 == 0):
+                writer.flush()
+        for writer in both:
+            writer.finish()
+        assert len(list(tmp_path.iterdir())) == 2
+        ours.close()
+    assert (tmp_path / "ours").read_bytes() == (tmp_path / "theirs").read_bytes()
+
+
+def test_memory_does_not_grow_with_the_chunks_and_a_reader_still_seeks(tmp_path, monkeypatch):
+    monkeypatch.setattr(mcap_writer, "_HELD", 500)
+    with Recorder(tmp_path / "a.mcap") as recorder:
+        recorder.write(Frame("s", 0, [], utc=1.7e9))
+        tracemalloc.start()
+        for second in range(1, 1000):
+            recorder.write(Frame("s", second, [], utc=1.7e9 + second))
+        held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+    assert held < 50_000  # the library's writer holds ten times as much
+    with (tmp_path / "a.mcap").open("rb") as file:
+        reader = make_reader(file)
+        assert len(reader.get_summary().chunk_indexes) == 1000
+        assert next(reader.iter_messages(reverse=True))[2].log_time == 1_700_000_999 * 10**9
 
 
 @given(share=st.floats(0.01, 0.999), zeros=st.sampled_from([0, 5, 4096]))
