@@ -1,6 +1,8 @@
 """ROS 1 and 2 bags with the MarkerArray of Microsoft's Azure Kinect driver. Needs `rosbags`, from the extra `ros`."""
 
+import io
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
@@ -16,6 +18,27 @@ from .ros_markers import LAYOUT, TOPIC, MarkerClock, people
 _TYPE = "visualization_msgs/msg/MarkerArray"
 _MAGIC = (b"SQLite format 3\0", b"\x89MCAP0\r\n", b"#ROSBAG V")
 _ROUNDING = 1e-6  # seconds by which two readings of one stamp may differ
+MAX_RECORD = (
+    256 * 2**20
+)  # bytes. A chunk holds whole messages, and the driver's point clouds may lie beside the markers.
+
+
+class _Bounded(io.BufferedReader):
+    """`rosbags` asks for as many bytes as a length in the file says, and Python sets them aside before it reads."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size is not None and size > io.DEFAULT_BUFFER_SIZE:
+            if size > MAX_RECORD:
+                raise ValueError(f"expected a record of at most {MAX_RECORD:,} bytes, got {size:,}")
+            size = min(size, max(os.fstat(self.fileno()).st_size - self.tell(), 0))
+        return super().read(size)
+
+
+class _BagPath(type(Path())):
+    """`rosbags` opens every file of a bag through the path that it is given."""
+
+    def open(self, mode: str = "r", *more: Any, **options: Any) -> Any:
+        return _Bounded(io.FileIO(self)) if mode == "rb" else super().open(mode, *more, **options)
 
 
 def find(path: Path, hints: Hints) -> list[Reading]:
@@ -68,7 +91,7 @@ def _arrays(path: Path) -> Iterator[tuple[str, float, list[Any]]]:
     from rosbags.highlevel import AnyReader
 
     try:
-        with AnyReader([path], default_typestore=_definitions("ROS2_HUMBLE")) as reader:
+        with AnyReader([_BagPath(path)], default_typestore=_definitions("ROS2_HUMBLE")) as reader:
             arrays = [each for each in reader.connections if each.msgtype == _TYPE]
             chosen = [each for each in arrays if each.topic.endswith(TOPIC)] or arrays
             topics = {each.topic for each in chosen}

@@ -125,9 +125,19 @@ def refusal(read, path, content, **options):
     finally:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert peak < MOST_MEMORY or path.name.endswith(("bag.mcap", ".bag"))  # rosbags believes a damaged length
+    assert peak < MOST_MEMORY
     assert message is None or ("\n" not in message and len(message) < 1000)
     return message
+
+
+@pytest.mark.parametrize("length", [200 * 2**20, 2**32 - 1])
+def test_a_damaged_length_in_a_bag_takes_no_memory(tmp_path, length):
+    t.ros1_bag(tmp_path / "a.bag", w.AZURE[0])
+    [stored] = (folder := w.bag(tmp_path / "b", w.AZURE[:2], "MCAP")).glob("*.mcap")
+    for file, at, opened in ((tmp_path / "a.bag", 13, tmp_path / "a.bag"), (stored, 9, stored), (stored, 9, folder)):
+        content = bytearray(file.read_bytes())
+        content[at : at + 4] = length.to_bytes(4, "little")  # of the first record
+        assert "cannot be read" in refusal(lambda _, opened=opened: read_frames(opened), file, content)
 
 
 def read_frames(path, **options):
