@@ -16,6 +16,7 @@ from .worker import Interrupted, Worker
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = (0, 1, 2, 4, 8, 15, 30, 60)  # after each failure in a row; the last is repeated
+PATIENCE = 300.0  # seconds without an answer, after which a worker first counts as hung
 _START_PATIENCE = 3.0  # seconds for which answers wait for the worker to start
 
 
@@ -34,6 +35,7 @@ class Learner:
 
     def __init__(self, cache: ClassifierCache, worker: Worker, wake: Callable[[], None]) -> None:
         self._cache, self._worker, self._wake = cache, worker, wake
+        worker.patience = PATIENCE
         self.error: str | None = None
         self.ready = threading.Event()
         self._job: _Job | None = None

@@ -54,10 +54,13 @@ class Worker:
     """Calls the methods of `make()` one at a time. The process starts with the first call, and ends with ours.
 
     A `frugal` one gives freed arrays back to the system and cannot import SciPy, which Numba would load unasked.
+    If it has `patience`, a process that takes more seconds than that over one call is ended as hung. The patience then
+    doubles, so that a job which is only slow gets done in the end.
     """
 
     def __init__(self, make: Callable[[], Any], niceness: int = 0, frugal: bool = False) -> None:
         self._make, self._niceness, self._frugal = make, niceness, frugal
+        self.patience: float | None = None
         self._pump = ThreadPoolExecutor(1, "posewords-worker")
         self._process: Child | None = None
         self._closed = self.running = False
@@ -116,24 +119,31 @@ class Worker:
         if self._process is None:
             env = os.environ | _ONE_THREAD | (_SMALL_HEAP if self._frugal else {})
             self._process = Child(_host, pickle.dumps(self._make), self._frugal, env=env, niceness=self._niceness)
-        process = self._process
+        process, patience, began = self._process, self.patience, monotonic()
+        deadline = threading.Timer(patience or 0, process.kill)  # which also ends a `send` that it never reads
         try:
             if self._closed:
                 raise EOFError
+            if patience:
+                deadline.start()
             process.send((number, method, arguments))
             with self._lock:
                 if interruptible and number <= self._interrupted:
                     process.send(number)
                 elif interruptible:
                     self._interruptible = number
-            return process.receive()
-        except EOFError:
+            return process.receive(patience)
+        except (EOFError, TimeoutError):
             self._reap()
+            if patience and monotonic() - began >= patience:
+                self.patience = 2 * patience
+                raise WorkerError(f"the process that does the teaching's arithmetic hung for {patience:g} s") from None
             raise WorkerError("the process that does the teaching's arithmetic ended") from None
         except MemoryError:  # its libraries may be left in any state, and the memory is better given back
             self._reap()
             raise
         finally:
+            deadline.cancel()
             with self._lock:
                 self._interruptible = 0
 

@@ -1,6 +1,7 @@
 """A service's learning: in a worker that may fail, and never in the way of a start."""
 
 import math
+import signal
 import sqlite3
 import time
 from contextlib import closing
@@ -85,6 +86,25 @@ def test_a_worker_that_is_killed_busy_or_idle_is_replaced(tmp_path, monkeypatch,
         until(lambda: learned(model) == 2)
         assert "has ended, so another is started" in caplog.text
         assert client.status().learn_error is None
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs SIGSTOP")
+def test_a_worker_that_hangs_is_replaced_by_one_that_gets_longer(monkeypatch, caplog):
+    monkeypatch.setattr(learner, "RETRY_SECONDS", (3600,))
+    with Service(port=0) as service, Client(service.port, topics=()) as client:
+        model, trainer = service.recognizer.model, service.runner._trainer
+        assert trainer.patience == learner.PATIENCE
+        client.teach("waving", clip("wave"))
+        until(lambda: learned(model) == 1)
+        trainer._process.send_signal(signal.SIGSTOP)
+        trainer.patience = 0.1
+        client.teach_all([("sitting", clip("sit"))] * 5)  # more than a pipe holds
+        until(lambda: "could not be learned: the process" in caplog.text)
+        assert "hung for 0.1 s" in caplog.text
+        assert trainer.patience == 0.2
+        trainer.patience = 60
+        client.forget("waving")
+        until(lambda: learned(model) == 1 and client.status().learn_error is None)
 
 
 def test_a_replay_is_the_same_whether_or_not_the_classifier_was_stored(unlearned, routine):
