@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 REMEMBERED = 1024  # replies kept for retries
 MAX_WAITING = 256  # teaching commands under way
+_MOVING = 2.0  # seconds within which one pose follows another, if their sensor is moving
 
 OPS = ("status", "state", "people", "history", "receipt", "freeze", "pose", *operations.OPERATIONS)
 # These run once for each request_id. `pose` is harmless to repeat, and so frequent that it would crowd them out.
@@ -44,9 +45,9 @@ class Commands:
             "status": lambda: protocol.event_fields(status()) | {"clock": monotonic()},
             "state": self._state,
             "receipt": self._receipt,
-            "pose": self._pose,
         }
         self._done: dict[bytes, Future[Message]] = {}
+        self._posed: dict[str | None, float] = {}  # when each sensor's pose was kept, if that was lately
         self._edits = 0  # commands that were meant to change something, and have ended
 
     def answer(self, data: bytes, send: Callable[[bytes], object]) -> None:
@@ -86,8 +87,8 @@ class Commands:
             outcome: Future[Message] = Future()
             outcome.set_result(checked(self._immediate[op], arguments))
             return outcome
-        if op == "freeze":
-            return self._runner.start(checked(self._freeze, arguments))
+        if op in ("freeze", "pose"):
+            return self._runner.start(checked(self._freeze if op == "freeze" else self._pose, arguments))
         if len(self._runner.waiting) >= MAX_WAITING:
             raise ServiceError(f"{MAX_WAITING} commands are still under way; try again when they are answered", "busy")
         if op == "people":
@@ -125,13 +126,23 @@ class Commands:
     def _freeze(self, frozen: bool = True) -> Steps[Message]:
         recognizer = self._runner.recognizer
         recognizer.frozen = remembered_by(recognizer.model).frozen = frozen
-        with suppress(SaveError):  # it is in effect, and the status tells that saving fails
-            yield recognizer.model.save(wait=False)
+        yield from self._saved()
         return {"frozen": frozen}
 
-    def _pose(self, pose: WirePose | None, sensor: Text | None = None, keep: bool = True) -> Message:
+    def _pose(self, pose: WirePose | None, sensor: Text | None = None, keep: bool = True) -> Steps[Message]:
+        """A moving robot's poses come often, and must not wait for the disk. The heartbeat saves them."""
         self._intake.set_pose(sensor, pose and pose.pose(), keep)
+        if keep:
+            now = monotonic()
+            lately = {name: when for name, when in self._posed.items() if now - when < _MOVING}
+            self._posed = lately | {sensor: now}
+            if sensor not in lately:
+                yield from self._saved()
         return {}
+
+    def _saved(self) -> Steps[None]:
+        with suppress(SaveError):  # it is in effect, and the status tells that saving fails
+            yield self._runner.recognizer.model.save(wait=False)
 
 
 def _encoded(reply: Message, outcome: Future[Message]) -> bytes:
