@@ -71,7 +71,7 @@ class Pace:
     def take(self, time: float) -> None:
         """`gap` then holds for the step that led to this frame."""
         step, usual, self._time = time - self._time, self._step, time
-        if step > 0:
+        if step > 0 and not (step < _SLOW_STEP / 2 and usual < _SLOW_STEP / 2):  # which would change nothing
             fits = step <= max(self.gap, SLOW_GAP)
             if usual != usual:
                 usual = step if fits else 0.0

@@ -20,7 +20,7 @@ DOUBT_SECONDS = 30.0  # for which no id is believed, once two have been traded
 OWN_ID_METRES = 0.02  # what someone's own id still counts for then
 MEMORY_SECONDS = 60.0  # how long an absent id is remembered, in case the tracker itself brings it back
 MOST_PAIRS = 64 * 64  # of skeletons to compare in a frame; in a greater crowd, all ids are believed
-MOST_REMEMBERED = 4096
+MOST_REMEMBERED = 256  # absent ids
 
 _TRUNK = [index for index, name in enumerate(JOINTS) if name.endswith(("neck", "torso", "shoulder", "hip"))]
 _SHOULDER = JOINTS.index("left_shoulder")
@@ -57,6 +57,9 @@ class Linker:
         """The id for each of a frame's bodies."""
         time, bodies = frame.time, frame.bodies
         self._pace.take(time)
+        if len(bodies) == 1 == len(self._people) and (person := self._people.get(bodies[0].id)):  # all alone
+            person.before, person.now = person.now, (time, bodies[0].joints, frame.pose)
+            return [person.body]
         people = self._undisturbed(time, bodies) or self._match(frame)
         ids = []
         for body, person in zip(bodies, people, strict=True):
@@ -72,12 +75,10 @@ class Linker:
 
     def _undisturbed(self, time: float, bodies: Sequence[Body]) -> list[_Person] | None:
         """The common frame, without NumPy's arithmetic: every id is known, and none can have been traded."""
-        people, alone = [], len(self._people) == 1
+        people = []
         for body in bodies:
             person = self._people.get(body.id)
-            if person is None:
-                return None
-            if not alone and not (
+            if person is None or not (
                 abs(time - person.measured) < _MEASURE_SECONDS and abs(time - self._traded) > DOUBT_SECONDS
                 and math.dist(body.joints[_SHOULDER].tolist(), person.shoulder) < LEAP / 2 * person.metre
             ):  # fmt: skip

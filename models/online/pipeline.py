@@ -13,12 +13,15 @@ from ..detectors.spotting import detector as spotter
 from ..detectors.spotting.matching import Memory, Templates
 from ..detectors.taught import detector as taught
 from ..detectors.tuning import Settings
+from ..holding import Held
 from ..postures.kernels import POINTS, FeatureTables, FrameInfo, Motion, Scratch, Skeleton, featurize
 from ..postures.smoothing import smooth
 from ..repair import furniture
 from ..repair.steps import RepairState, SensorState, repair
 from . import arbiter
 
+BATCH = 256  # skeletons
+MOST_SENSORS = 1024  # whose verticals are remembered
 BUFFER_TICK = 1 / 35  # the least seconds between two skeletons that are kept
 
 
@@ -59,12 +62,19 @@ class Answer(Record):
     verdict = furniture.PERSON
 
 
-class Batch(Record):
-    """Skeletons to take in turn, with the row of each one's body, and what comes of them."""
+class Entry(Record):
+    """A skeleton that waits for the pass. Its `confidence` is NaN where the tracker gives none."""
 
-    skeletons, rows, answers = Skeleton.array(256), np.zeros(256, np.int64), Answer.array(256)
-    confidences = np.full((256, POINTS), np.nan, np.float32)  # NaN where the tracker gives none
-    sensor, repaired = SensorState.one(), Skeleton.one()  # all skeletons of a batch are of one sensor
+    skeleton, confidence = Skeleton.one(), np.full(POINTS, np.nan, np.float32)
+    row = sensor = 0  # of its body's state, and of its sensor's
+    stated = False  # whether its sensor's vertical is given
+
+
+class Batch(Record):
+    """Skeletons of any sensors, to take in turn, and what comes of them."""
+
+    entries, answers = Entry.array(BATCH), Answer.array(BATCH)
+    sensors, repaired = SensorState.array(MOST_SENSORS), Skeleton.one()
     settings, buffer = Settings.one(), arbiter.EventBuffer.one()
     work, candidates, moment = Scratch.one(), arbiter.Candidates.one(), normality.Moment.one()
     false_alarms = anomalies.FALSE_ALARMS
@@ -124,21 +134,23 @@ def _sound_alarms(fell: bool, body: BodyState, buffer: arbiter.EventBuffer) -> N
 
 
 @kernel
-def process(batches: Records, pool: tuple, knowledge: tuple, usual: tuple, first: int, end: int) -> tuple[int, int]:
+def process(held: Held, first: int, end: int) -> tuple[int, int]:
     """Take a batch's skeletons from `first` up to `end`. Returns where it stopped, and the number of events.
 
-    It stops early if the event buffer is full, or after a frame on which the caller must add or merge clusters.
-    `pool` is the `plain` form of Bodies, `knowledge` that of FeatureTables, ClusterArrays, TaughtNames and
-    Templates, and `usual` that of Normal.
+    It stops after a skeleton that has events, so that the caller can act on them before the next is taken. That is
+    why no answer depends on how skeletons are batched. `held` has the batch, and the `plain` forms of Bodies, of
+    FeatureTables, ClusterArrays, TaughtNames and Templates together, and of Normal.
     """
+    batches, pool, knowledge, usual = held.arrays
     raw_tables, raw_arrays, (classifier, slots, edition), raw_templates = knowledge
     tables, arrays, bodies = FeatureTables(*raw_tables), clusters.ClusterArrays(*raw_arrays), Bodies(*pool)
     names, known = taught.TaughtNames(taught.RbfClassifier(*classifier), slots, edition), Templates(*raw_templates)
     batch, normal = batches[0], normality.Normal(*usual)
     buffer, found, settings = batch.buffer, batch.candidates, batch.settings
-    buffer.count, buffer.clusters_changed = 0, False
+    buffer.count = 0
     for n in range(first, end):
-        buffer.frame, given, row = n, batch.skeletons[n], int(batch.rows[n])
+        entry = batch.entries[n]
+        given, row, sensor = entry.skeleton, int(entry.row), batch.sensors[int(entry.sensor)]
         cumulative, smoothed = bodies.cumulative_relevances[row], bodies.smoothed_features[row]
         body, state = bodies.states[row], bodies.states[row].arbiter
         dt, state.clock = max(given.time - state.clock, 0.0), max(given.time, state.clock)
@@ -147,8 +159,8 @@ def process(batches: Records, pool: tuple, knowledge: tuple, usual: tuple, first
         found.person = verdict == furniture.PERSON
         if verdict == furniture.FURNITURE:  # what waited is never learned
             body.spread_ticks = state.learned = state.ticks
-        batch.sensor.learning = found.person
-        repair(given, batch.confidences[n], batch.sensor, body.repair, body.motion, batch.repaired)
+        sensor.stated, sensor.learning = entry.stated, found.person
+        repair(given, entry.confidence, sensor, body.repair, body.motion, batch.repaired)
         featurize(batch.repaired, tables, body.motion, batch.work, body.info, cumulative)
 
         # These detectors look at every frame.
@@ -194,6 +206,6 @@ def process(batches: Records, pool: tuple, knowledge: tuple, usual: tuple, first
         named = answer.slot >= 0 and arrays.roles[answer.slot] == clusters.TAUGHT and answer.novelty <= 1
         _weigh_novelty(cumulative, dt, seen, named, batch, normal, body)
         _sound_alarms(found.fall == falls.FALLEN, body, buffer)
-        if buffer.clusters_changed or buffer.count + arbiter.KINDS + anomalies.MOST_EVENTS > len(buffer.events):
+        if buffer.count:
             return n + 1, buffer.count
-    return end, buffer.count
+    return end, 0

@@ -1,5 +1,6 @@
 """The live recognizer: frames in, events out. It knows nothing of sockets."""
 
+import logging
 import math
 import time as host
 from collections.abc import Iterable, Iterator
@@ -9,22 +10,24 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...device.dating import SET_BACK, Pace, arrivals, dated
-from ...device.skeleton import JOINTS, Body, BodyId, Frame, InputError
+from ...device.dating import SET_BACK, arrivals, dated
+from ...device.skeleton import JOINTS, BodyId, Frame, InputError
 from ..detectors.anomalies import FALSE_ALARMS
-from ..events import Activity, Anomaly, Episode, Event, Furniture, Reason
+from ..events import Activity, Anomaly, Episode, Event, Reason
 from ..model import Model, state_of
 from ..normal_memory import Readiness
 from ..postures.featurizer import checked_recording
-from ..repair.furniture import FURNITURE
+from .answering import Answerer
 from .bookkeeping import Bookkeeper
 from .event_builder import EventBuilder
-from .meter import Meter, levels
-from .stepping import Labels, Stepper
+from .stepping import Labels, Stepper, Viewpoint
 from .streams import Stream
 from .track import BodyPool, Track
 
-MAX_BODIES = 1024
+log = logging.getLogger(__name__)
+
+MAX_BODIES = 4096  # that are followed at once
+MOST_ABSENT = 64  # of one sensor, for which it waits
 _NOBODY = np.full((len(JOINTS), 3), np.nan, np.float32)
 
 
@@ -55,9 +58,7 @@ class Recognizer:
             raise InputError(f"tilt: expected -90 to 90 degrees, got {tilt}")
         self.model = Model() if model is None else model
         state = state_of(self.model)
-        self.postures = False
-        self._table, self._labels, self._classifier = state.table, state.catalog.clusters, state.classifier
-        self._normal, self._moving = state.normal, moving
+        self._table, self._classifier, self._normal, self._moving = state.table, state.classifier, state.normal, moving
         self._sensors: dict[str, dict[object, Track]] = {}
         self._pool = BodyPool(self._table.size, self._table.templates)
         self._stepper = Stepper(state, self._pool, tilt, moving, false_alarms)
@@ -66,6 +67,17 @@ class Recognizer:
         self._builder = EventBuilder(self._table, state.catalog.name_of)
         self.bookkeeper = Bookkeeper(state, self._builder, self._settings, self._sensors)  # not public
         self._streams, self._alarms = self.bookkeeper.streams, self.bookkeeper.alarms
+        self._answerer = Answerer(state, self._stepper, self.bookkeeper, self._builder)
+        self.flush = self._answerer.flush  # not public; see `take`
+        self.unfollowed = 0  # not public: how many skeletons came while MAX_BODIES others were followed
+
+    @property
+    def postures(self) -> bool:
+        return self._answerer.postures
+
+    @postures.setter
+    def postures(self, wanted: bool) -> None:
+        self._answerer.postures = wanted
 
     @property
     def frozen(self) -> bool:
@@ -77,38 +89,43 @@ class Recognizer:
 
     def update(self, frame: Frame) -> list[Event]:
         """Take one frame. Returns what it caused, and last of all one Activity for each body, in their order."""
-        sensor, time, bodies = frame.sensor, float(frame.time), frame.bodies
-        if not abs(time) < 1e15:
-            raise InputError(f"time: expected finite seconds, got {time}")
-        if len(bodies) > 1 and len({body.id for body in bodies}) < len(bodies):
-            raise InputError(f"bodies: two have the same id at time {time}")
-        moving = self._stepper.set_view(frame)
-        if len(bodies) > MAX_BODIES:
-            raise InputError(f"bodies: expected at most {MAX_BODIES} in a frame, got {len(bodies)}")
-        if self._classifier.due or self._normal.due or self._table.templates is not self._pool.templates:
-            self._catch_up()
-        events = self.bookkeeper.take_pending()
-        activities = []
-        stream, tracks = self._stream_of(frame, events), self._sensors[sensor]
-        self._stepper.select(frame)
-        ids, pace = stream.linker.link(frame), stream.clock.pace
-        for id, body in zip(ids, bodies, strict=True):
-            track = tracks.get(id)
-            if arrived := track is None or not -SET_BACK <= time - track.last_seen <= pace.gap:
-                if track is not None:
-                    self._drop(track, "lost", events)
-                    self._alarms.give_up(sensor, time, events)
-                track = tracks[id] = self._admit(sensor, id, time, events)
-                stream.admit(track)
-            assert track is not None
-            track.moving, track.pose = moving, frame.pose
-            if time > track.last_seen:  # so a clock that runs backwards soon counts as set back
-                track.last_seen = time
-            activities.append(self._follow(track, body, time, arrived, events))
-        if len(tracks) > len(bodies):
-            self._miss(tracks, set(ids), time, pace, events)
+        events, activities = self.take(frame)
+        self.flush()
         events += activities
         return events
+
+    def take(self, frame: Frame) -> tuple[list[Event], list[Activity]]:
+        """Not public. What `update` returns, in two lists, which are complete only after `flush`.
+
+        All frames that were taken until then share one compiled call. Nobody may edit the model meanwhile.
+        """
+        sensor, time, bodies = frame.sensor, float(frame.time), frame.bodies
+        if not abs(time) < 1e15 or len(bodies) > 1 or frame.utc is not None:
+            _check(frame)
+        stepper, answerer = self._stepper, self._answerer
+        view = stepper.viewpoint(frame)
+        if self._classifier.due or self._normal.due or self._table.templates is not self._pool.templates:
+            self._catch_up()
+        events, activities = self.bookkeeper.take_pending(), []
+        stream = self._stream_of(frame, events)
+        tracks, row, gap = self._sensors[sensor], stepper.sensor_row(sensor), stream.clock.pace.gap
+        ids, followed = stream.linker.link(frame), 0
+        for id, body in zip(ids, bodies):  # noqa: B905  (`strict` is slow)
+            activity = Activity(sensor, time, id, None, None, 0.0, False, None, None if body.id == id else body.id)
+            activities.append(activity)
+            track = tracks.get(id)
+            arrived = track is None or not -SET_BACK <= time - track.last_seen <= gap
+            if (track := self._admit(sensor, id, time, events) if arrived else track) is None:
+                continue
+            track.moving, track.pose, followed = view.moving, frame.pose, followed + 1
+            if time > track.last_seen:  # so a clock that runs backwards soon counts as set back
+                track.last_seen = time
+            answerer.add(track, row, time, body.joints, body.confidence, view, activity, events)
+            if arrived:  # it may take over an absent body's alarm, before that body is stepped
+                answerer.flush()
+        if len(tracks) > followed:
+            self._miss(sensor, set(ids), time, view, events)
+        return events, activities
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Event]:
         """Take a whole source, and then end its streams. If the source fails, they end before its error is raised.
@@ -128,8 +145,9 @@ class Recognizer:
 
     def end(self, sensor: str) -> list[Event]:
         """A stream is over: close its episodes and forget its bodies."""
-        self._stepper.repairs.forget(sensor)
-        return self._drop_all(sensor, "end")
+        events = self._drop_all(sensor, "end")
+        self._stepper.forget(sensor)
+        return events
 
     def lose(self, sensor: str) -> list[Event]:
         """A sensor fell silent: its bodies are lost."""
@@ -164,10 +182,10 @@ class Recognizer:
             raise InputError(f"confidence: expected shape {joints.shape[:2]}, got {sure.shape}")
         self._catch_up()
         labels = Labels(np.empty(len(times), np.int64), np.empty(len(times)))
-        self._stepper.select_recording()
+        self._stepper.forget("")
         breaks = [*arrivals(times.tolist()), len(times)]
         for first, last in pairwise(breaks):
-            track = self._admit("", 0, float(times[first]), [])
+            track = Track("", 0, float(times[first]), self._moving, self._pool)
             track.offset = host.time() - float(times.max())
             self._sensors.setdefault("", {})[0] = track
             part = slice(first, last)
@@ -179,15 +197,16 @@ class Recognizer:
 
     def _catch_up(self) -> None:
         """Learn what people have taught since the last frame."""
+        self.flush()
         self._classifier.train()
         self._normal.catch_up()
         self._pool.fit(self._table.templates)
 
     def _stream_of(self, frame: Frame, events: list[Event]) -> Stream:
         """Give a frame to its sensor's stream. Another recording begins another stream."""
-        if frame.utc is not None and not 0 <= frame.utc < 1e11:
-            raise InputError(f"utc: expected seconds since 1970, got {frame.utc}")
         stream = self._streams.get(sensor := frame.sensor)
+        if sensor in self._answerer.sensors:  # its last frame is answered with the clock and the poses of that frame
+            self.flush()
         if stream and stream.recording == frame.recording:
             stream.take(frame)
         else:
@@ -198,71 +217,43 @@ class Recognizer:
             self._alarms.give_up(sensor, frame.time, events)
         return stream
 
-    def _admit(self, sensor: str, body: BodyId, time: float, events: list[Event]) -> Track:
-        """Begin to follow a body. At the limit, the most crowded sensor loses the one that it saw longest ago."""
-        if sum(map(len, self._sensors.values())) >= MAX_BODIES:
-            crowd = max(self._sensors.values(), key=len)
-            self._drop(min(crowd.values(), key=lambda track: track.last_seen), "lost", events)
-        return Track(sensor, body, time, self._moving, self._pool)
+    def _admit(self, sensor: str, body: BodyId, time: float, events: list[Event]) -> Track | None:
+        """Begin to follow a body, or begin anew. At the limit, it waits until someone has left."""
+        tracks = self._sensors[sensor]
+        if body in tracks:
+            self._drop(tracks[body], "lost", events)
+            self._alarms.give_up(sensor, time, events)
+        if self._pool.lent >= MAX_BODIES:
+            if not self.unfollowed:
+                log.warning("%d bodies are in view, which is the limit, so newcomers are not followed", MAX_BODIES)
+            self.unfollowed += 1
+            return None
+        track = tracks[body] = Track(sensor, body, time, self._moving, self._pool)
+        self._streams[sensor].admit(track)
+        return track
 
-    def _follow(self, track: Track, body: Body, time: float, arrived: bool, events: list[Event]) -> Activity:
-        raised = self._stepper.step(track, time, body.joints, body.confidence)
-        slot, novelty, x, y, z, verdict = self._stepper.answers.item(0)
-        position = None
-        if x == x:
-            position = track.last_position = (x, y, z)
-        if arrived:
-            events.append(self._builder.presence(track, time, "appeared"))
-            self._alarms.resume(track)
-        if verdict != track.verdict:
-            self._change_verdict(track, verdict, time, events)
-        if raised:
-            self.bookkeeper.apply(track, self._stepper.raw_events[:raised], time, events)
-            slot = track.state["answer"]
-        if time >= track.alarm_due:
-            self._alarms.follow(track, events)
-        if time >= track.arms_due:
-            events += self._builder.pointings(track, time)
-        if self.postures:
-            events.append(self._builder.posture(track, time))
-        if track.meter:
-            self._measure(track, track.meter, time)
-        if track.capture and time >= track.capture.end:
-            self.bookkeeper.finish_capture(track, track.capture, events)
-        cluster = None if slot < 0 else self._table.ids.item(slot)
-        name, familiar = (None, False) if cluster is None else (self._labels[cluster].name, novelty <= 1)
-        track.latest = activity = Activity(
-            track.sensor, time, track.body, cluster, name, novelty, familiar, position,
-            None if body.id == track.body else body.id, verdict == FURNITURE,
-        )  # fmt: skip
-        return activity
-
-    def _measure(self, track: Track, meter: Meter, time: float) -> None:
-        names, bodies = self._pool.templates.names, self._pool.bodies
-        found = levels(names, bodies.names[track.row], bodies.states[track.row], self._settings["threshold"][0])
-        meter.note(time, self._table.ids[names["slot"]].tolist(), found.tolist())
-        if time > meter.until:
-            track.meter = None
-
-    def _change_verdict(self, track: Track, verdict: int, time: float, events: list[Event]) -> None:
-        if FURNITURE in (verdict, track.verdict):
-            events.append(Furniture(track.sensor, time, track.body, verdict == FURNITURE, track.last_position))
-            self._streams[track.sensor].admit(track)  # whoever comes alive has been in view since now
-            track.episode_floor = time
-        track.verdict = verdict
-
-    def _miss(self, tracks: dict, present: set[BodyId], time: float, pace: Pace, events: list[Event]) -> None:
+    def _miss(self, sensor: str, present: set[BodyId], time: float, view: Viewpoint, events: list[Event]) -> None:
         """A body that a frame lacks is followed as one of which nothing is seen, until it counts as lost.
 
-        One frame of a slow sensor stands for so long that it would end an episode, and is skipped instead.
+        Of too many, those that were in view most briefly are lost at once. One frame of a slow sensor stands for so
+        long that it would end an episode, and is skipped instead.
         """
-        for track in [track for id, track in tracks.items() if id not in present]:
-            if not -SET_BACK <= time - track.last_seen <= pace.gap:
+        pace, absent = self._streams[sensor].clock.pace, []
+        for track in [track for id, track in self._sensors[sensor].items() if id not in present]:
+            if -SET_BACK <= time - track.last_seen <= pace.gap:
+                absent.append(track)
+            else:
                 self._drop(track, "lost", events)
-            elif not pace.slow and (raised := self._stepper.step(track, time, _NOBODY)):
-                self.bookkeeper.apply(track, self._stepper.raw_events[:raised], time, events, absent=True)
+        if len(absent) > MOST_ABSENT:
+            absent.sort(key=lambda track: (track.last_seen - track.appeared, track.last_seen), reverse=True)
+            for track in absent[MOST_ABSENT:]:
+                self._drop(track, "lost", events)
+        row = self._stepper.sensor_row(sensor)
+        for track in [] if pace.slow else absent[:MOST_ABSENT]:
+            self._answerer.add(track, row, time, _NOBODY, None, view, None, events)
 
     def _drop_all(self, sensor: str, reason: Reason) -> list[Event]:
+        self.flush()
         events = self.bookkeeper.take_pending()
         for track in list(self._sensors.get(sensor, {}).values()):
             self._drop(track, reason, events)
@@ -273,6 +264,7 @@ class Recognizer:
         return events
 
     def _drop(self, track: Track, reason: Reason, events: list[Event]) -> None:
+        self.flush()
         time = track.last_seen
         if self._pool.bodies.states["plunging"][track.row]:
             events.append(self._builder.unusual(track, time, "fall"))
@@ -282,3 +274,15 @@ class Recognizer:
         events.append(self._builder.presence(track, time, "lost"))
         del self._sensors[track.sensor][track.body]
         self._pool.free.append(track.row)
+
+
+def _check(frame: Frame) -> None:
+    time, bodies = frame.time, frame.bodies
+    if not abs(time) < 1e15:
+        raise InputError(f"time: expected finite seconds, got {time}")
+    if len({body.id for body in bodies}) < len(bodies):
+        raise InputError(f"bodies: two have the same id at time {time}")
+    if len(bodies) > MAX_BODIES:
+        raise InputError(f"bodies: expected at most {MAX_BODIES} in a frame, got {len(bodies)}")
+    if frame.utc is not None and not 0 <= frame.utc < 1e11:
+        raise InputError(f"utc: expected seconds since 1970, got {frame.utc}")

@@ -91,6 +91,10 @@ class BodyPool:
         )
         self.plain, self.free, self.templates = tuple(self.bodies), [0], templates
 
+    @property
+    def lent(self) -> int:
+        return len(self.bodies.states) - len(self.free)
+
     def fit(self, templates: Templates) -> None:
         """Make room to match these. If they were trained anew, every body begins its matches afresh."""
         if templates.frames is not self.templates.frames:

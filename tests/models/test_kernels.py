@@ -19,6 +19,7 @@ from posewords.models.detectors.spotting.templates import Learned, Shape, assemb
 from posewords.models.detectors.taught import detector
 from posewords.models.detectors.taught.classifier import TaughtClassifier
 from posewords.models.detectors.tuning import Tuning
+from posewords.models.holding import bound
 from posewords.models.model import Model, state_of
 from posewords.models.online import arbiter
 from posewords.models.online.pipeline import Batch, process
@@ -66,11 +67,12 @@ def through_pipeline(table, times, joints, rows=None, frozen=False, at_once=256)
     normal = state_of(Model()).normal.plain
     for _ in range(rows.max() + 1):
         pool.take(times[0])
-    batch["settings"]["frozen"], batch["rows"][0, : len(times)] = frozen, rows
-    batch["skeletons"]["time"][0, : len(times)], batch["skeletons"]["joints"][0, : len(times)] = times, joints
+    entries, step = batch["entries"][0, : len(times)], bound(process, (batch, pool.plain, table.knowledge, normal))
+    batch["settings"]["frozen"], entries["row"] = frozen, rows
+    entries["skeleton"]["time"], entries["skeleton"]["joints"] = times, joints
     while done < len(times):
-        done, count = process(batch, pool.plain, table.knowledge, normal, done, min(done + at_once, len(times)))
-        events += batch["buffer"]["events"][0, :count].tolist()
+        done, count = step(done, min(done + at_once, len(times)))
+        events += [(done - 1, *event[-4:]) for event in batch["buffer"]["events"][0, :count].tolist()]
     return batch["answers"][0, : len(times)], events
 
 

@@ -14,7 +14,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from posewords.device import synthesize
 from posewords.device.formats.ros_markers import LAYOUT
-from posewords.device.skeleton import JOINTS
+from posewords.device.skeleton import JOINTS, STICKS
 from posewords.stream import Client, Sender
 from posewords.stream.keys import Keys
 
@@ -63,12 +63,8 @@ def test_a_robot_with_the_kinect_driver_and_odometry_hears_where_someone_points(
     seen = people[-1].poses[0].position
     assert (seen.x, seen.y, seen.z) == pytest.approx((3, 1, at.z - 1), abs=0.15)
     bones, label = drawn[-1].markers
-    assert (bones.type, len(bones.points), label.type, label.text) == (
-        Marker.LINE_LIST,
-        30,
-        Marker.TEXT_VIEW_FACING,
-        "there",
-    )
+    assert (bones.type, len(bones.points)) == (Marker.LINE_LIST, 2 * len(STICKS))
+    assert (label.type, label.text) == (Marker.TEXT_VIEW_FACING, "there")
     assert label.pose.position.z > max(point.z for point in bones.points)
     name = f"{robot.namespace}/posewords: sensor azure_kinect"
     robot.until(
