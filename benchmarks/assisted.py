@@ -109,8 +109,8 @@ def sorter_of(summaries: np.ndarray, groups: dict[int, np.ndarray]) -> Sorter:
     episodes = [
         EpisodeRecord(n, n, "", 1, 0, 0, 1, False, True, placed.get(n), n in placed) for n in range(len(summaries))
     ]
-    sorter = Sorter(VOCABULARY)
-    sorter.update(episodes, dict(enumerate(map(bytes, summaries.astype("<f2")))), [], {n: str(n) for n in groups})
+    sorter = Sorter(VOCABULARY, lambda ids: {id: summaries[id].astype("<f2").tobytes() for id in ids})
+    sorter.update(episodes, [], {n: str(n) for n in groups})
     return sorter
 
 

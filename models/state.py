@@ -8,9 +8,10 @@ import logging
 import math
 import time
 from collections import ChainMap
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 from weakref import WeakSet
@@ -87,7 +88,8 @@ class Follower(Protocol):
 class ModelState:
     """The `catalog` holds the facts. The descriptors in `table`, the summaries and the classifier are caches.
 
-    Things expire by `clock`, which each save reads.
+    Things expire by `clock`, which each save reads. While an edit lets frames through, `end_of_edit` carries out the
+    rest of it.
     """
 
     def __init__(
@@ -102,6 +104,8 @@ class ModelState:
         self.followers: WeakSet[Follower] = WeakSet()
         self.recent = Recent()
         self.closed = self.editing = False
+        self.end_of_edit: Callable[[], None] | None = None
+        self._put_off: Future[None] | None = None  # a save that waits for it
         self.past = range(0)  # ids of rows that are neither listed as occurrences nor taken for an earlier reading
         self.unsaved_examples = self._unsaved_clips = 0
         self._keep_days, self._expired, self._compacted = keep_days, 0, -math.inf
@@ -153,7 +157,7 @@ class ModelState:
             self.clips.put(episode, clip)
         if (cluster := self.catalog.resolve(episode.cluster)) is not None:
             self.catalog.see(cluster, time.time())
-        if not self.editing:
+        if not (self.editing or self.end_of_edit):
             self.make_room()
 
     def record_alarm(self, alarm: EpisodeRecord, clip: Clip | None) -> None:
@@ -172,9 +176,8 @@ class ModelState:
     def make_room(self) -> None:
         self.delete_clips(retention.make_room(self.catalog, *self._limits))
 
-    def delete_clips(self, ids: Iterable[int]) -> None:
-        for id in ids:
-            self.clips.delete(id)
+    def delete_clips(self, ids: Collection[int]) -> None:
+        self.clips.delete(ids)
 
     # Descriptors
 
@@ -200,8 +203,17 @@ class ModelState:
 
     # The file
 
+    def staging(self) -> Iterator[None]:
+        """Do a part of the next save's work, a row at a time."""
+        return self._file.staging()
+
     def save(self, thorough: bool = True, running: bool = True) -> Future[None]:
-        """Expire what is due, and have another thread write what has changed."""
+        """Expire what is due, and have another thread write what has changed. It never holds half of an edit."""
+        if self.end_of_edit and not thorough:
+            self._put_off = self._put_off or Future()
+            return self._put_off
+        if self.end_of_edit:
+            self.end_of_edit()
         if thorough:
             self.settle(patient=running)
         now = self.clock.now()
@@ -228,6 +240,9 @@ class ModelState:
                 "remembered": self.remembered.encode(),
             })  # fmt: skip
         saved = self.store.flush()
+        if put_off := self._put_off:
+            self._put_off = None
+            saved.add_done_callback(partial(_pass_on, put_off))
         due = not running or time.monotonic() - self._compacted > retention.DAY  # since it writes the whole file
         if self._expired and due and not self.store.error:
             self._expired, self._compacted = 0, time.monotonic()
@@ -294,3 +309,10 @@ class ModelState:
         if error := outcome.exception():
             self._expired += 1
             log.warning("the model's file could not be compacted: %s", error)
+
+
+def _pass_on(to: Future[None], outcome: Future[None]) -> None:
+    if error := outcome.exception():
+        to.set_exception(error)
+    else:
+        to.set_result(None)

@@ -1,7 +1,7 @@
 """The one way in which a person changes a model."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 from typing_extensions import Self
@@ -28,6 +28,9 @@ class Transaction:
 
     At its end it checks the limits, ends the open episodes of the clusters that changed, and fills `events`. With a
     `description` it becomes the `step` that `undo` takes back. Without one, nothing before it can be undone either.
+
+    Frames may pass between `pause` and `go_on`, for as long as it has removed no cluster, nor changed one that learning
+    may merge.
     """
 
     def __init__(self, state: ModelState, description: str | None) -> None:
@@ -36,7 +39,11 @@ class Transaction:
         self.catalog, self._state, self._description = state.catalog, state, description
         self.events: list[ClusterChange] = []
         self.step: int | None = None
-        self._journal, self._now = Journal({}, {}), time.time()
+        self._journal, self._now = Journal({}, {}), time.time()  # with the episodes since the last pause
+        self._episodes: dict[int, EpisodeRecord | None] = {}  # those before it
+        self._marks: dict[int, Marks] = {}
+        self._stripped: set[int] = set()
+        self._added: list[int] = []  # the new episodes whose skeletons are in the store
         self._rows: dict[int, Rows] = {}
         self._clips: dict[int, Clip] = {}
         self._parents: dict[int, int | None] = {}
@@ -44,7 +51,7 @@ class Transaction:
         self._pinned, self._taught = self._count_pinned(), self._count_taught()
 
     def __enter__(self) -> Self:
-        self.catalog.journal, self._state.editing = self._journal, True
+        self.go_on()
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -58,9 +65,17 @@ class Transaction:
         finally:
             self.catalog.journal, self._state.editing = None, False
             if failure:
-                self.catalog.roll_back(self._journal)
+                self.catalog.roll_back(Journal(self._journal.clusters, self._journal.episodes | self._episodes))
+                self._state.delete_clips(self._added)
         if failure is None:
             self._commit()
+
+    def pause(self) -> None:
+        self._take_in_episodes()
+        self.catalog.journal, self._state.editing = None, False
+
+    def go_on(self) -> None:
+        self.catalog.journal, self._state.editing = self._journal, True
 
     # What an edit is made of
 
@@ -136,10 +151,16 @@ class Transaction:
     def absorb(self, cluster: int, rows: Rows) -> None:
         self.describe(cluster, self._state.table.absorbed(self.rows(cluster), rows))
 
-    def reverse(self, step: Step) -> None:
-        """Undo a step, or redo one that was undone."""
-        self._reversing = step
-        self.catalog.relabel(step.labels, step.marks)
+    def reversing(self, step: Step) -> Iterator[None]:
+        """Undo a step, or redo one that was undone. It yields wherever it may be paused."""
+        self._reversing, taught = step, {}
+        for id, marks in step.marks.items():
+            if marks.placed or marks.rejected:  # these depend on the labels
+                taught[id] = marks
+            else:
+                self.catalog.relabel({}, {id: marks})
+                yield
+        self.catalog.relabel(step.labels, taught)
         for id, snapshot in step.descriptors.items():
             if id in self.catalog.clusters:
                 self.describe(id, self._state.rows_of(id, snapshot))
@@ -164,7 +185,7 @@ class Transaction:
             raise InputError(f"the model is full: forget an activity first (it holds {MAX_PINNED} that a person made)")
         if self._count_taught() > max(MAX_TAUGHT, self._taught):
             raise InputError(f"the model is full: it holds at most {MAX_TAUGHT:,} taught episodes")
-        if self._clips and state.store.error and state.unsaved_examples >= MAX_UNSAVED:
+        if (self._clips or self._added) and state.store.error and state.unsaved_examples >= MAX_UNSAVED:
             raise InputError(f"too many examples are waiting to be saved: {state.store.error}")
         if (excess := len(catalog.clusters) - (MAX_CLUSTERS - 1)) > 0:
             spare = [id for id in state.spare_clusters() if id not in self._journal.clusters]
@@ -172,10 +193,30 @@ class Transaction:
                 raise InputError(f"the model would hold over {MAX_CLUSTERS - 1:,} activities: forget some first")
             catalog.relabel(dict.fromkeys(spare[:excess], Label(gone=True)))
 
+    def _take_in_episodes(self) -> None:
+        """As `_prepare`, for the episodes that have changed since the last pause."""
+        catalog = self.catalog
+        for id, old in list(self._journal.episodes.items()):
+            old, new = self._episodes.setdefault(id, old), catalog.episode(id)
+            if new and (old is None or old.marks != new.marks):
+                self._marks[id] = old.marks if old else Marks(new.cluster, withdrawn=True)
+                if self._description:
+                    catalog.put(new := replace(new, changed=self._now))
+            else:
+                self._marks.pop(id, None)
+            if old is None and new and id in self._clips:
+                self._state.clips.put(new, self._clips.pop(id))
+                self._added.append(id)
+            elif old and old.has_clip and not (new and new.has_clip):
+                self._stripped.add(id)
+            else:
+                self._stripped.discard(id)
+        self._journal.episodes.clear()
+
     def _prepare(self) -> None:
         """Work out the reverse of the edit, and stamp what it corrected. This is the last that may fail."""
         catalog, journal = self.catalog, self._journal
-        self._labels, self._marks, renamed = {}, {}, []
+        self._labels, renamed = {}, []
         for id, old in list(journal.clusters.items()):
             before = old.label if old else Label(gone=True, into=self._parents.get(id))
             after = catalog.records[id].label
@@ -184,17 +225,13 @@ class Transaction:
             if (before.name, before.gone) != (after.name, after.gone):
                 renamed.append(id)
                 self.events.append(_change(id, before, after, created=old is None))
-        for id, old in list(journal.episodes.items()):
-            if (new := catalog.episode(id)) and (old is None or old.marks != new.marks):
-                self._marks[id] = old.marks if old else Marks(new.cluster, withdrawn=True)
+        self._take_in_episodes()
         if self._description:
             for id in renamed:
                 catalog.put_cluster(replace(catalog.records[id], changed=self._now))
             for id, before in self._labels.items():
                 if before.settings != catalog.records[id].label.settings:
                     catalog.put_cluster(replace(catalog.records[id], configured=self._now))
-            for id in self._marks:
-                self.mark(id, changed=self._now)
         self._interrupt(renamed)
         known = self._state.table.slots
         self._snapshots = {id: self._state.snapshot(id) for id in {*renamed, *self._rows} if id in known}
@@ -207,12 +244,12 @@ class Transaction:
             table.add(id)
         for id in self._rows.keys() & catalog.clusters.keys():
             table.set_rows(id, self._rows[id])
-        for id, old in self._journal.episodes.items():
-            if (new := catalog.episode(id)) and id in self._clips:
-                state.clips.put(new, self._clips[id])
-            elif old and old.has_clip and not (new and new.has_clip):
-                state.clips.delete(id)
-        state.unsaved_examples = state.unsaved_examples + len(self._clips) if state.store.error else 0
+        for id, clip in self._clips.items():
+            if id in self._episodes and (new := catalog.episode(id)):
+                state.clips.put(new, clip)
+        state.delete_clips(self._stripped)
+        stored = len(self._clips) + len(self._added)
+        state.unsaved_examples = state.unsaved_examples + stored if state.store.error else 0
         self._record_step()
         state.make_room()
         state.classifier.refresh()
@@ -224,7 +261,7 @@ class Transaction:
             self.step, dropped = old.id, []
             catalog.put_step(old.id, Step(old.id, old.description, *reverse, undone=not old.undone))
         elif self._description is None:
-            dropped = list(catalog.steps) if any(self._journal) else []
+            dropped = list(catalog.steps) if self._journal.clusters or self._episodes else []
         elif self._labels or self._marks or self._snapshots:
             self.step = catalog.new_id("step")
             catalog.put_step(self.step, Step(self.step, self._description, *reverse))

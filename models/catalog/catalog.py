@@ -82,7 +82,7 @@ class Catalog:
     def resolve(self, cluster: int | None) -> int | None:
         """The cluster that this one is now a part of."""
         while cluster is not None and cluster not in self.clusters:
-            cluster = self.records[cluster].label.into
+            cluster = self.records[cluster].label.into if cluster in self.records else None
         return cluster
 
     def name_of(self, cluster: int | None) -> str | None:
@@ -150,7 +150,9 @@ class Catalog:
             if episode := self.episode(id):
                 self._put_episode(id, episode, self._marked(episode, own))
         if self.edition != edition and labels:
-            for episode in [self._with_clips[id] for id in self.taught]:
+            named = self.names()
+            doubtful = [id for id, row in self.taught.items() if row.rejected or row.cluster not in named]
+            for episode in [self._with_clips[id] for id in doubtful]:
                 self._put_episode(episode.id, episode, self._marked(episode, episode.marks))
 
     def name(self, cluster: int, name: str | None) -> None:

@@ -10,6 +10,7 @@ from .records import EpisodeRecord, Totals
 COLUMNS = ", ".join(EpisodeRecord.__struct_fields__)
 UNTAUGHT = "NOT placed AND rejected = '[]' AND NOT normal"
 _COUNTED = "NOT withdrawn AND (kind = 'episode' OR placed)"  # as EpisodeRecord.share has it
+_PAGE = 200  # rows
 _PUT = f"INSERT OR REPLACE INTO ledger VALUES ({', '.join('?' * len(EpisodeRecord.__struct_fields__))})"
 
 
@@ -44,15 +45,19 @@ class Ledger:
     def ids(self, where: str, *values: object) -> Iterator[int]:
         return (id for (id,) in self._db.execute(f"SELECT id FROM ledger WHERE {where}", values))
 
+    def pages(self, where: str, *values: object) -> Iterator[list[EpisodeRecord]]:
+        """As `select`, by id, with little work for each page, which may be empty. The ledger may change between two."""
+        [(first, last)] = self._db.execute("SELECT (SELECT min(id) FROM ledger), (SELECT max(id) FROM ledger)")
+        while first is not None and first <= last:
+            following = next(self.ids("id >= ? ORDER BY id LIMIT 1 OFFSET ?", first, _PAGE), last + 1)
+            yield list(self.select(f"id BETWEEN ? AND ? AND {where}", first, min(following - 1, last), *values))
+            first = following
+
     def during(self, since: float, until: float, kinds: Collection[str], columns: str) -> Iterator[tuple[Any, ...]]:
         """Some columns of the rows that overlap a span or touch it, and are not withdrawn, the oldest first."""
         where = f"kind IN ({', '.join('?' * len(kinds))}) AND utc BETWEEN ? AND ? AND utc + seconds >= ?"
         query = f"SELECT {columns} FROM ledger INDEXED BY times WHERE {where} AND NOT withdrawn ORDER BY utc, id"
         return self._db.execute(query, (*kinds, since - self._longest, until, since))
-
-    def ends(self) -> list[tuple[int | None, float]]:
-        """Each cluster that rows name, with the UTC at which the last of them ends."""
-        return self._db.execute("SELECT cluster, max(utc + seconds) FROM ledger GROUP BY cluster").fetchall()
 
     def last_end(self, cluster: int) -> float | None:
         """The UTC at which the last row ends that counts for a cluster."""

@@ -1,6 +1,6 @@
 """Lets clusters that were spawned one by one settle, now that all their items are known."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from .aligning import descriptors, distances, families
 from .space import SAME, unpacked, vectors
 
 _ROUNDS = 10
+_AT_A_TIME = 250  # episodes that are fetched together
 
 
 def settle(
@@ -51,20 +52,25 @@ def settle(
     return moved(joined)
 
 
-def settle_episodes(
-    vocabulary: Vocabulary, episodes: list[EpisodeRecord], summaries: Mapping[int, bytes], named: set[int],
-    pinned: set[int],
-) -> dict[int, int]:  # fmt: skip
-    """The cluster in which each episode belongs. Placed ones stay, as do those of a pinned cluster without a name."""
-    if not episodes:
-        return {}
-    settled = settle(
-        vectors(vocabulary, unpacked(summaries[episode.id] for episode in episodes)),
-        np.array([episode.cluster for episode in episodes]),
-        np.array([episode.seconds + 0.01 for episode in episodes]),
-        SAME,
-        fixed=np.array([e.placed or (e.cluster in pinned and e.cluster not in named) for e in episodes]),
-        kept=named | pinned,
-        barred=[(row, cluster) for row, episode in enumerate(episodes) for cluster in episode.rejected],
-    )
-    return {episode.id: cluster for episode, cluster in zip(episodes, settled.tolist(), strict=True)}
+class Settler:
+    """`fetch` gives those of some episodes that are still stored, each with its summary."""
+
+    def __init__(self, vocabulary: Vocabulary, fetch: Callable[[list[int]], list[tuple[EpisodeRecord, bytes]]]) -> None:
+        self._vocabulary, self._fetch = vocabulary, fetch
+
+    def settle(self, ids: list[int], named: set[int], pinned: set[int]) -> dict[int, int]:
+        """The cluster in which each episode belongs. Placed ones stay, as do those of a nameless pinned cluster."""
+        parts = (self._fetch(ids[first : first + _AT_A_TIME]) for first in range(0, len(ids), _AT_A_TIME))
+        if not (found := [each for part in parts for each in part if each[0].cluster is not None]):
+            return {}
+        episodes = [episode for episode, _ in found]
+        settled = settle(
+            vectors(self._vocabulary, unpacked(summary for _, summary in found)),
+            np.array([episode.cluster for episode in episodes]),
+            np.array([episode.seconds + 0.01 for episode in episodes]),
+            SAME,
+            fixed=np.array([e.placed or (e.cluster in pinned and e.cluster not in named) for e in episodes]),
+            kept=named | pinned,
+            barred=[(row, cluster) for row, episode in enumerate(episodes) for cluster in episode.rejected],
+        )
+        return {episode.id: cluster for episode, cluster in zip(episodes, settled.tolist(), strict=True)}

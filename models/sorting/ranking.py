@@ -10,11 +10,11 @@ from ..postures.summaries import BLOCKS, components
 from ..postures.vocabulary import Vocabulary
 from .assisted import HybridLearner, Items, measured
 from .sides import Mirror, sorted_apart, to_turn
+from .source import SummarySource
 
 MOST_EXAMPLES = 600  # the latest are learned from, but at least FEWEST_EXAMPLES of each group
 FEWEST_EXAMPLES = 10
 SAMPLE = 1000  # episodes that stand for all in means and principal axes
-AT_A_TIME = 500  # episodes that are unpacked together
 # Confidence is one half at a group's reach: REACH if the pile's mean distance from it is USUAL, and more if that is.
 REACH, USUAL, USUAL_LIMITS = 5.8, 20.0, (13.0, 25.0)
 STEEPNESS = 4.5
@@ -36,10 +36,9 @@ class Pile:
         fields = {name: both.take(np.flatnonzero(columns), axis=1) for name, columns in self._columns.items()}
         self.items: Items = base.items.alike(fields) if base else Items(fields)
 
-    def others(self, summaries: Sequence[bytes]) -> Iterator["Pile"]:
-        """A few at a time, so that memory does not grow with their number."""
-        for first in range(0, len(summaries), AT_A_TIME):
-            yield Pile(self._vocabulary, summaries[first : first + AT_A_TIME], self)
+    def others(self, source: SummarySource, ids: Sequence[int]) -> Iterator["Pile"]:
+        """A few at a time."""
+        return (Pile(self._vocabulary, summaries, self) for _, summaries in source.in_parts(ids))
 
     def sides(self, rows: NDArray) -> tuple[Floats, Floats]:
         return self.items.features[rows], self.items.features[rows + self.size]
@@ -64,23 +63,21 @@ def sample_of(ids: Iterable[int]) -> list[int]:
 class Ranking:
     """How well episodes fit each of `groups`, all of which have examples.
 
-    It learns from the examples and a sample of the other episodes, and measures an episode when it is first asked to.
-    `summaries` may gain episodes meanwhile.
+    It learns from the examples and a `sample` of all episodes, and measures any episode when it is first asked to.
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, summaries: Mapping[int, bytes], groups: Mapping[int, list[int]],
+        self, vocabulary: Vocabulary, source: SummarySource, sample: list[int], groups: Mapping[int, list[int]],
         rejected: Mapping[int, list[int]], aside: list[int],
     ) -> None:  # fmt: skip
-        self.groups, self._summaries = list(groups), summaries
+        self.groups, self._source = list(groups), source
         self._rejected = [np.array(rejected.get(group, []), int) for group in groups]
         most = max(MOST_EXAMPLES // len(groups), FEWEST_EXAMPLES)
         lists = [own[-most:] for own in (*groups.values(), *self._rejected)] + [aside[-MOST_EXAMPLES // 3 :]]
-        sample = sample_of(summaries)
         ids = np.array(sorted({id for own in (sample, *lists) for id in own}), int)
         *chosen, odd = (ids.searchsorted(own) for own in lists)
         members, refused = chosen[: len(groups)], chosen[len(groups) :]
-        self._pile = pile = Pile(vocabulary, [summaries[id] for id in ids.tolist()])
+        self._pile = pile = Pile(vocabulary, source.of(ids.tolist()))
         centres, mirrors = np.array([np.mean(pile.sides(rows), axis=1) for rows in members]).swapaxes(0, 1)
         features, size = pile.items.features, pile.size
         self._sided = np.array([
@@ -124,7 +121,7 @@ class Ranking:
     def _measure(self, ids: Sequence[int]) -> Floats:
         """(episodes, 2, groups): the distances, and the metric alone."""
         new = [id for id in ids if id not in self._measured]
-        for pile in self._pile.others([self._summaries[id] for id in new]):
+        for pile in self._pile.others(self._source, tuple(new)):
             self._keep(new[: pile.size], *measured(self._learner, pile.items))
             del new[: pile.size]
         return np.array([self._measured[id] for id in ids], np.float32).reshape(len(ids), 2, len(self.groups))

@@ -1,7 +1,7 @@
 """Suggestions and searches over a model's episodes, from their summaries."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,44 +13,47 @@ from ..postures.describe import describe
 from ..postures.vocabulary import Vocabulary
 from .ranking import Pile, Ranking, sample_of
 from .searching import MATCH, EpisodeSearch
+from .source import Fetch, SummarySource
 
 Card = dict[str, Any]
 
 LIKELY_GROUPS = 3
-_READ_AT_A_TIME = 1000  # episodes, in a search by words
 
 
 class Sorter:
-    """Answers from what `update` has told it, and learns again only when asked after a change."""
+    """Answers from what `update` has told it, and learns again only when asked after a change.
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+    A search fetches the summaries that it needs, and lets them go. Suggestions measure every episode after each
+    placement, so from the first of those on it keeps them.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, fetch: Fetch) -> None:
+        self._vocabulary, self._fetch = vocabulary, fetch
         self.clear()
 
     def clear(self) -> None:
         self._episodes: dict[int, EpisodeRecord] = {}  # the most lately changed come last
-        self._summaries: dict[int, bytes] = {}
+        self._source = SummarySource(self._vocabulary, self._fetch)
         self._names: dict[int, str] = {}
         self._ranking: Ranking | None = None
         self._examples: dict[int, list[int]] = {}
         self._changes, self._taught = 0, False  # since the ranking was learned: how many episodes, and if any teaches
 
-    def update(
-        self, episodes: list[EpisodeRecord], summaries: dict[int, bytes], removed: list[int], names: dict[int, str]
-    ) -> None:
+    def update(self, episodes: list[EpisodeRecord], removed: list[int], names: dict[int, str]) -> None:
         """Take in new or changed episodes, the ids of those that are gone, and the names of all groups."""
-        for id in [*removed, *(episode.id for episode in episodes)]:
+        changed = {episode.id: episode for episode in episodes}
+        for id in [*removed, *changed]:
             if old := self._episodes.pop(id, None):
-                summary = self._summaries.pop(id)
-                self._taught |= old.taught or summaries.get(id, summary) != summary
-        self._episodes |= {episode.id: episode for episode in episodes}
-        self._summaries |= {episode.id: summaries[episode.id] for episode in episodes}
+                self._taught |= old.taught or changed.get(id, old).seconds != old.seconds  # an erasure has cut it
+        self._source.forget([*removed, *changed])
+        self._episodes |= changed
         self._changes += len(removed) + len(episodes)
         self._taught |= any(episode.taught for episode in episodes) or names.keys() != self._names.keys()
         self._names = dict(names)
 
     def suggest(self, group: int | None, count: int) -> dict[str, Any]:
         """The unsorted episodes that best fit one group, or each."""
+        self._source.keep = True
         ranking, groups, unsorted = self._ranked(), [], self._unsorted()
         apart = dict(zip(ranking.groups, ranking.distances(unsorted).T, strict=True)) if ranking else {}
         for cluster in sorted(self._names.keys() if group is None else self._names.keys() & {group}):
@@ -62,7 +65,8 @@ class Sorter:
                 best = best[np.isfinite(distances[best])]
                 ids = [unsorted[n] for n in best[np.argsort(distances[best], kind="stable")]]
                 sure = ranking.confidence(ids)[:, ranking.groups.index(cluster)].tolist()
-                cards = [self._card(id) | {"confidence": round(c, 3)} for id, c in zip(ids, sure, strict=True)]
+                cards = [card | {"confidence": round(c, 3)} for card, c in zip(self._cards(ids), sure, strict=True)]
+                cards = self._remaining(cards)
                 cards.sort(key=lambda card: -card["confidence"])
             examples = len(self._examples.get(cluster, ()))
             groups.append({"cluster": cluster, "name": self._names[cluster], "examples": examples, "episodes": cards})
@@ -98,7 +102,7 @@ class Sorter:
             order.append(np.where(ids == like, -1, self._distances_to(like, ids.tolist())))
         rows = np.lexsort(order)
         page = ids[rows[wanted[rows]][offset : offset + count]].tolist()
-        cards = [self._card(id) | {"likely": []} for id in page]
+        cards = [card | {"likely": []} for card in self._cards(page)]
         if likely and page and (ranking := self._ranked()):
             for card, sure in zip(cards, ranking.confidence(page), strict=True):
                 best = [(ranking.groups[n], float(sure[n])) for n in np.argsort(-sure, kind="stable") if sure[n] > 0]
@@ -106,14 +110,14 @@ class Sorter:
                     {"cluster": id, "name": self._names[id], "confidence": round(c, 3)}
                     for id, c in best[:LIKELY_GROUPS]
                 ]
-        return {"total": int(wanted.sum()), "episodes": cards}
+        return {"total": int(wanted.sum()), "episodes": self._remaining(cards)}
 
     def smaller_half(self, cluster: int) -> list[int]:
         """The smaller part of the best two-way split of a cluster's episodes, by 2-means."""
         ids = sorted(id for id, episode in self._episodes.items() if episode.cluster == cluster)
         if len(ids) < 2:
             raise InputError(f"it takes two stored episodes to split an activity, and this one has {len(ids)}")
-        piles = self._base().others([self._summaries[id] for id in ids])
+        piles = self._base().others(self._source, ids)
         points = np.vstack([pile.items.features[: pile.size] for pile in piles])
         if (points == points[0]).all():
             raise InputError("this activity's episodes are all alike; say which to split off")
@@ -126,27 +130,26 @@ class Sorter:
     def _fit(self, words: str, episodes: list[EpisodeRecord]) -> Floats:
         seen = {episode.cluster for episode in self._episodes.values() if episode.cluster is not None}
         titles = {id: title_of(id, self._names.get(id)) for id in seen | self._names.keys()}
-        search, fit = EpisodeSearch(self._vocabulary, words, titles), np.zeros(len(episodes), np.float32)
-        for first in range(0, len(episodes), _READ_AT_A_TIME):
-            own = episodes[first : first + _READ_AT_A_TIME]
-            clusters = np.array([episode.cluster or 0 for episode in own])
-            fit[first : first + len(own)] = search.fit(self._shares([episode.id for episode in own]), clusters)
-        return fit
+        search, fits = EpisodeSearch(self._vocabulary, words, titles), [np.zeros(0, np.float32)]
+        for ids, summaries in self._source.in_parts([episode.id for episode in episodes]):
+            clusters = np.array([self._episodes[id].cluster or 0 for id in ids])
+            fits.append(search.fit(self._shares(summaries), clusters))
+        return np.concatenate(fits, dtype=np.float32)
 
     def _distances_to(self, like: int, ids: list[int]) -> Floats:
         if like not in self._episodes:
             raise InputError(f"episode {like}: no such episode is stored")
         base = self._base()
-        [one], piles = base.others([self._summaries[like]]), base.others([self._summaries[id] for id in ids])
+        [one], piles = base.others(self._source, [like]), base.others(self._source, ids)
         return np.concatenate([np.zeros(0, np.float32), *(pile.distances_to(one) for pile in piles)])
 
     def _base(self) -> Pile:
-        return Pile(self._vocabulary, [self._summaries[id] for id in sample_of(self._summaries)])
+        return Pile(self._vocabulary, self._source.of(sample_of(self._episodes)))
 
-    def _shares(self, ids: Sequence[int]) -> Floats:
+    def _shares(self, summaries: list[bytes]) -> Floats:
         """The first block of each summary: the mean of each cut."""
         size = self._vocabulary.size
-        packed = b"".join(self._summaries[id][: 2 * size] for id in ids)
+        packed = b"".join(summary[: 2 * size] for summary in summaries)
         return np.frombuffer(packed, "<f2").reshape(-1, size).astype(np.float32)
 
     def _unsorted(self) -> list[int]:
@@ -163,11 +166,18 @@ class Sorter:
                     rejected[group].append(id)
             self._examples = {group: placed[group] for group in sorted(self._names) if group in placed}
             if self._examples:
-                self._ranking = Ranking(self._vocabulary, self._summaries, self._examples, rejected, placed[None])
+                known = self._examples, rejected, placed[None]
+                self._ranking = Ranking(self._vocabulary, self._source, sample_of(self._episodes), *known)
             self._changes, self._taught = 0, False
         return self._ranking
 
-    def _card(self, id: int) -> Card:
+    def _cards(self, ids: list[int]) -> list[Card]:
+        return list(map(self._card, ids, self._shares(self._source.of(ids))))
+
+    def _remaining(self, cards: list[Card]) -> list[Card]:
+        return [card for card in cards if card["id"] not in self._source.gone]
+
+    def _card(self, id: int, shares: Floats) -> Card:
         episode = self._episodes[id]
         name = self._names.get(episode.cluster or 0)
         return {
@@ -175,7 +185,7 @@ class Sorter:
             "title": None if episode.cluster is None else title_of(episode.cluster, name),
             "state": _state(episode), "rejected": list(episode.rejected), "sensor": episode.sensor,
             "body": episode.body, "utc": episode.utc, "start": episode.start, "seconds": episode.seconds,
-            "description": describe(self._vocabulary, self._shares([id])[0]),
+            "description": describe(self._vocabulary, shares),
         }  # fmt: skip
 
 

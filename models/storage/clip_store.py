@@ -1,6 +1,6 @@
 """The skeletons of stored episodes, and the summary of each."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ..catalog.records import EpisodeRecord
 from ..episodes import Clip, pack, unpack
@@ -36,9 +36,9 @@ class ClipStore:
     def summarize(self, episode: EpisodeRecord) -> None:
         self._store.put("summaries", episode.id, Later(self._summary, episode))
 
-    def delete(self, id: int) -> None:
-        self._store.delete("skeletons", id)
-        self._store.delete("summaries", id)
+    def delete(self, ids: Collection[int]) -> None:
+        self._store.delete("skeletons", *ids)
+        self._store.delete("summaries", *ids)
 
     def _summary(self, episode: EpisodeRecord) -> bytes:
         if not (row := self._store.get("skeletons", episode.id)):

@@ -1,6 +1,6 @@
 """Between a model in memory and the rows of its file. docs/model-file.md describes them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -48,10 +48,11 @@ class ModelFile:
         if store.writable:
             catalog.watchers[self] = self._changed
 
-    def stage(self, settings: Mapping[str, Any]) -> None:
-        """Put the settings and the catalog's records that have changed."""
+    def staging(self) -> Iterator[None]:
+        """Put the catalog's records that have changed, and pause after each. More may change meanwhile."""
         store, catalog = self._store, self.catalog
-        for kind, id in self._changed:
+        while self._changed:
+            kind, id = self._changed.pop()
             if kind == "cluster":
                 store.put("clusters", *catalog.records[id].row())
                 if id not in catalog.clusters:
@@ -62,7 +63,14 @@ class ModelFile:
                 store.put("undo", id, Later(_encoded, catalog.steps[id]))
             else:
                 store.delete("episodes" if kind == "episode" else "undo", id)
-        self._changed.clear()
+            yield
+        self._changed.clear()  # an emptied set keeps its memory
+
+    def stage(self, settings: Mapping[str, Any]) -> None:
+        """Put the settings and all records that have changed."""
+        store, catalog = self._store, self.catalog
+        for _ in self.staging():
+            pass
         for name, value in {**settings, **{f"next_{kind}": catalog.next_ids[kind] for kind in IDS_SKIPPED}}.items():
             if self.settings.get(name) != value:
                 store.put("settings", name, value)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .database import Database, Key, Row, SaveError
+from .database import Changes, Database, Key, Row, SaveError
 from .migration import falls_of_format_1, from_format_1
 
 STALLED = 15.0  # seconds after which a save that is still under way counts as failing
@@ -45,6 +45,7 @@ class Store:
         self._handing_over = threading.Lock()
         self._writer = ThreadPoolExecutor(1, "posewords-save")
         self._queued: Future[None] | None = None
+        self._last = finished()  # of all that the writer was given
         self._began: float | None = None
         self._error: str | None = None
 
@@ -55,16 +56,23 @@ class Store:
             return f"{self.path}: could not save the model: the disk has taken over {STALLED:g} s"
         return self._error
 
+    @property
+    def busy(self) -> bool:
+        """Whether reading now could mean waiting for the disk to take a save."""
+        return not self._last.done()
+
     def put(self, table: str, key: Key, *values: object) -> None:
         self._waiting[table, key] = values
 
-    def delete(self, table: str, key: Key) -> None:
-        place = table, key
+    def delete(self, table: str, *keys: Key) -> None:
+        file, waiting = self._file, self._waiting
         with self._handing_over:  # a row that never reached the disk leaves nothing behind, or memory would grow
-            if self._file and (place in self._flushing or place in self._writing or not self._file.lacks(table, key)):
-                self._waiting[place] = None
-            else:
-                self._waiting.pop(place, None)
+            for key in keys:
+                place = table, key
+                if file and (place in self._flushing or place in self._writing or not file.lacks(table, key)):
+                    waiting[place] = None
+                else:
+                    waiting.pop(place, None)
 
     def get(self, table: str, key: Key) -> Row | None:
         """Any thread may ask. It may wait for a save that is under way."""
@@ -87,7 +95,8 @@ class Store:
 
     def later(self, read: Callable[[], Any]) -> Future:
         """Read in another thread, so as not to wait for a save that is under way."""
-        return self._writer.submit(read)
+        self._last = outcome = self._writer.submit(read)
+        return outcome
 
     def load(self, *tables: str, **columns: str) -> dict[str, list[Row]]:
         """The saved rows of some tables, and some columns of others, all from one state of the file.
@@ -120,15 +129,19 @@ class Store:
         if not self.writable:
             return finished()
         with self._handing_over:
-            self._flushing |= self._waiting
-            self._waiting = {}
-            self._flushing = self._needed(self._flushing) if self._queued else self._flushing
-            self._queued = self._queued or self._writer.submit(self._write)
+            newer, self._waiting = self._waiting, {}
+            if self._flushing:
+                self._flushing |= newer
+                for place in newer.keys() - self._needed(newer, self._writing).keys() if self._queued else ():
+                    del self._flushing[place]
+            else:
+                self._flushing = newer
+            self._queued = self._queued or self.later(self._write)
             return self._queued
 
     def compact(self) -> Future[None]:
         """After the saves so far, leave no trace in the file of what they deleted."""
-        return self._writer.submit(self._file.compact) if self._file and self.writable else finished()
+        return self.later(self._file.compact) if self._file and self.writable else finished()
 
     def close(self) -> None:
         self._writer.shutdown()
@@ -136,10 +149,10 @@ class Store:
         if self._file:
             self._file.close()
 
-    def _needed(self, changes: dict[tuple[str, Key], Row | None]) -> dict[tuple[str, Key], Row | None]:
-        """Without the deletions of rows that the file neither has nor is getting."""
+    def _needed(self, changes: Changes, writing: Changes) -> dict[tuple[str, Key], Row | None]:
+        """Without the deletions of rows that the file neither has nor is `writing`."""
         assert self._file
-        lacks, writing = self._file.lacks, self._writing
+        lacks = self._file.lacks
         return {
             place: row for place, row in changes.items() if row is not None or place in writing or not lacks(*place)
         }
@@ -147,7 +160,8 @@ class Store:
     def _write(self) -> None:
         assert self._file
         with self._handing_over:
-            self._writing, self._flushing, self._queued = self._needed(self._flushing), {}, None
+            self._writing, self._flushing, self._queued = self._flushing, {}, None
+        self._writing = self._needed(self._writing, {})
         try:
             rows = {place: row and _resolved(row) for place, row in self._writing.items()}
             self._began = monotonic()

@@ -7,7 +7,8 @@ from .arguments import checked_clip, find_group, is_seen
 from .edits import done
 from .examples import add, add_watched, gathered
 from .interface import Reply, Which
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
+from .steps import Steps
 from .watching import watch
 
 _UNSEEN = "too little of anyone is seen to learn from; it takes both shoulders and an arm"

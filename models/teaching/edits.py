@@ -12,7 +12,8 @@ from ..transaction import Transaction
 from ..validation import within
 from .arguments import checked_name, checked_settings, find, find_group, find_stored
 from .interface import Reply, Which
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
+from .steps import IF_DUE, Steps
 
 EXAMPLES_FROM_NAMING = 5  # these never expire
 _RECENT = 60  # episodes from which they are chosen
@@ -72,6 +73,7 @@ def place(runner: OperationRunner, episodes: list[int], group: Which) -> Steps[R
         id = known or edit.create(checked_name(group))
         for episode in new:
             edit.place(episode, id, clips.get(episode))
+            yield IF_DUE
     message = _message(edit, f"Placed {_counted(new)} in {where}", f"{_are(chosen)} already in {where}")
     return (yield from done(runner, edit, id, chosen)) | message
 
@@ -113,6 +115,7 @@ def accept(runner: OperationRunner, group: Which | None = None, confidence: floa
             if episode and not episode.placed and cluster not in episode.rejected and catalog.name_of(cluster):
                 edit.place(id, cluster)
                 placed.append(id)
+            yield IF_DUE
     message = _message(edit, f"Placed {_counted(placed)} as suggested", "no suggestion is that confident")
     return (yield from done(runner, edit, None, placed)) | message
 
@@ -195,7 +198,8 @@ def _reverse(runner: OperationRunner, verb: str, key: str, latest: int | None, e
     if expected not in (None, latest):
         raise InputError(f"something else has changed since: the next to {verb} is now {step.description}")
     with runner.editing(step.description) as edit:
-        edit.reverse(step)
+        for _ in edit.reversing(step):
+            yield IF_DUE
     yield from runner.settle()
     return {key: step.description, "step": step.id}
 

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -12,8 +13,11 @@ from ..detectors.cluster_table import ClusterTable, Rows
 from ..transaction import Transaction
 from .erasure_plan import ErasurePlan
 from .interface import Reply
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
 from .selection import Kept, Piece, Selection
+from .steps import IF_DUE, Steps, for_each
+
+_SPANS_AT_A_TIME = 100
 
 
 def preview_erase(
@@ -24,8 +28,9 @@ def preview_erase(
     selection = Selection(episodes, sensor, body, since, until, everything, keep_taught)
     runner.state.settle()
     plan = ErasurePlan(runner.state, selection)
+    yield from plan.find()
     yield from plan.complete()
-    return plan.report() | {"events": len(plan.events((yield from _history(runner))))}
+    return plan.report() | {"events": len((yield from plan.events((yield from _history(runner)))))}
 
 
 def erase(
@@ -33,26 +38,37 @@ def erase(
     body: int | str | None = None, since: float | None = None, until: float | None = None, everything: bool = False,
     keep_taught: bool = False,
 ) -> Steps[Reply]:  # fmt: skip
-    state, catalog = runner.state, runner.catalog
+    state = runner.state
     selection = Selection(episodes, sensor, body, since, until, everything, keep_taught)
     if state.store.path and not state.store.writable:
         raise InputError(f"{state.store.path}: it is open for reading, so nothing can be erased; give write=True")
     plan, described = yield from _prepare(runner, selection)
     reply = plan.report()
-    _carry_out(runner, plan, described)
-    runner.learn()
-    yield None  # for a service to publish what has happened so far, so that it too leaves the history
-
-    history = yield from _history(runner)
-    events = state.log.remove([event["number"] for event in plan.events(history)])
-    if plan.rows or plan.forgotten or events or everything:
-        for id in list(catalog.steps):
-            state.delete_clips(retention.discard_step(catalog, id))
-        named = (event for event in history if event.get("name") and event.get("cluster") in catalog.records)
-        state.log.unname(event for event in named if catalog.resolve(event["cluster"]) is None)
+    with runner.alone():  # so that one save holds all of it
+        yield from _carry_out(runner, plan, described)
+        yield from runner.stage()
+        yield None  # for a service to publish what has happened so far, so that it too leaves the history
+        events = yield from _erase_history(runner, plan)
     yield from runner.settle()
     yield state.store.compact()
     return reply | {"events": events}
+
+
+def _erase_history(runner: OperationRunner, plan: ErasurePlan) -> Steps[int]:
+    """Returns how many events went. The steps to undo go too, and so do forgotten names."""
+    state, catalog = runner.state, runner.catalog
+    history = yield from _history(runner)
+    meant = yield from plan.events(history)
+    events = sum((yield from for_each(meant, lambda event: state.log.remove([event["number"]]))))
+    if plan.spans or plan.forgotten or events or plan.selection.everything:
+        for id in list(catalog.steps):
+            state.delete_clips(retention.discard_step(catalog, id))
+            yield IF_DUE
+        for event in history:
+            if event.get("name") and event.get("cluster") and catalog.resolve(event["cluster"]) is None:
+                state.log.unname([event])
+            yield IF_DUE
+    return events
 
 
 def _history(runner: OperationRunner) -> Steps[list[Kept]]:
@@ -64,12 +80,13 @@ def _prepare(runner: OperationRunner, selection: Selection) -> Steps[tuple[Erasu
     state = runner.state
     state.settle()
     if selection.body is not None:
-        ErasurePlan(state, selection)  # refuses an ambiguous body before anything has ended
+        yield from ErasurePlan(state, selection).find()  # refuses an ambiguous body before anything has ended
     for follower in list(state.followers):
         follower.forget(selection.fits)
     runner.uploads.clear()
     while True:
         plan = ErasurePlan(state, selection)
+        yield from plan.find()
         yield from plan.complete()
         lists = list(plan.described.values())
         described = (yield from runner.descriptors(lists, plan.clips)) if lists else []
@@ -77,15 +94,17 @@ def _prepare(runner: OperationRunner, selection: Selection) -> Steps[tuple[Erasu
             return plan, dict(zip(plan.described, described, strict=True))
 
 
-def _carry_out(runner: OperationRunner, plan: ErasurePlan, described: dict[int, Rows]) -> None:
+def _carry_out(runner: OperationRunner, plan: ErasurePlan, described: dict[int, Rows]) -> Steps[None]:
     state, catalog, selection = runner.state, runner.catalog, plan.selection
     with runner.editing(None) as edit:
         for id in plan.whole:
             if not (selection.keep_taught and (row := catalog.episode(id)) and row.permanent):
                 catalog.drop(id)
-        for id in sorted(plan.pieces.keys() - plan.going_on):
+            yield IF_DUE
+        for id in sorted(plan.pieces.keys() - plan.going_on.keys()):
             _cut(edit, id, plan.pieces[id])
             state.recent.starts.pop(id, None)
+            yield IF_DUE
         for id in catalog.clusters.keys() & plan.forgotten:
             catalog.remove(id)
         for id, rows in described.items():
@@ -94,15 +113,18 @@ def _carry_out(runner: OperationRunner, plan: ErasurePlan, described: dict[int, 
             catalog.put_cluster(replace(catalog.records[id], carried=Totals(), carried_until=0.0))
         _correct_last_seen(edit, plan)
     state.recent.expire(catalog, 0)  # all takes go, and the starts that were erased
-    if (plan.rows or plan.forgotten) and not state.classifier.current:  # it may hold the features of an erased example
+    if (plan.spans or plan.forgotten) and not state.classifier.current:  # it may hold an erased example's features
         state.classifier.erase()
     if selection.everything:
         state.table.set_scene(ClusterTable(state.featurizer).scene())
         state.normal.clear()
-    elif plan.rows or plan.uncarried:
-        first, last = selection.first, selection.last
-        spans = [(row.sensor, max(row.utc, first), min(row.utc + row.seconds, last)) for row in plan.rows]
-        state.normal.erase(spans, undated=bool(plan.uncarried))
+    elif plan.spans or plan.uncarried:
+        spans = ((sensor, *span) for sensor, own in plan.spans.items() for span in own)
+        state.normal.erase((), undated=bool(plan.uncarried))
+        while some := list(islice(spans, _SPANS_AT_A_TIME)):
+            state.normal.erase(some, undated=False)
+            runner.learn()
+            yield IF_DUE
 
 
 def _cut(edit: Transaction, id: int, pieces: list[Piece]) -> None:
@@ -119,11 +141,12 @@ def _cut(edit: Transaction, id: int, pieces: list[Piece]) -> None:
 def _correct_last_seen(edit: Transaction, plan: ErasurePlan) -> None:
     """So that a cluster does not tell when it was seen in an erased episode."""
     catalog, touched = edit.catalog, {*plan.forgotten, *plan.averaged, *plan.described}
-    latest: dict[int | None, float] = {}
-    for id, end in [*catalog.ledger.ends(), *((id, record.carried_until) for id, record in catalog.records.items())]:
-        latest[catalog.resolve(id)] = max(latest.get(catalog.resolve(id), 0.0), end)
+    parts = catalog.parts()
     for id, record in list(catalog.records.items()):
         if plan.selection.everything or (record.label.gone and id in touched):
             catalog.put_cluster(replace(record, last_seen=None))
         elif id in touched:
-            catalog.put_cluster(replace(record, last_seen=min(record.last_seen or math.inf, latest[id]) or None))
+            latest = max(
+                max(catalog.ledger.last_end(own) or 0, catalog.records[own].carried_until) for own in parts[id]
+            )
+            catalog.put_cluster(replace(record, last_seen=min(record.last_seen or math.inf, latest) or None))

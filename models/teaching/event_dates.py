@@ -2,13 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from ..catalog.ledger import Ledger
 from ..catalog.records import EpisodeRecord
 from ..storage.store import storable
 from .selection import Kept
+from .steps import IF_DUE, Steps
 
 _SLACK = 1.0  # seconds by which an event's time may lie outside its watch
 
@@ -22,26 +24,22 @@ class Watch(NamedTuple):
 
 
 def watches_beside(
-    ledger: Ledger, rows: Iterable[EpisodeRecord], unfinished: Collection[EpisodeRecord]
-) -> dict[str, list[Watch]]:
-    """By sensor, the watches in which its clock showed the times of these rows. It may have done so in several runs."""
-    spans: dict[str, tuple[float, float]] = {}
-    for row in rows:
-        first, last = spans.get(row.sensor, (math.inf, -math.inf))
-        spans[row.sensor] = min(first, row.start), max(last, row.start + row.seconds)
-    found, where = {}, "kind = 'watch' AND sensor = ? AND start + seconds >= ? AND start <= ?"
-    for sensor, span in spans.items():
-        going_on = (row for row in unfinished if (row.kind, row.sensor) == ("watch", sensor))
-        found[sensor] = [
-            Watch(max(row.start, span[0]) - _SLACK, min(row.start + row.seconds, span[1]) + _SLACK, row.utc - row.start)
-            for row in (*ledger.select(where, sensor, *span), *going_on)
-        ]
+    ledger: Ledger, spans: Mapping[str, tuple[float, float]], unfinished: Iterable[EpisodeRecord]
+) -> Steps[dict[str, list[Watch]]]:
+    """By sensor, the watches in which its clock showed a span of its times. It may have done so in several runs."""
+    found: dict[str, list[Watch]] = {sensor: [] for sensor in spans}
+    for rows in chain(ledger.pages("kind = 'watch'"), [[row for row in unfinished if row.kind == "watch"]]):
+        for row in rows:
+            first, last = spans.get(row.sensor, (math.inf, -math.inf))
+            if (first := max(row.start, first)) <= (last := min(row.start + row.seconds, last)) + _SLACK:
+                found[row.sensor].append(Watch(first - _SLACK, last + _SLACK, row.utc - row.start))
+        yield IF_DUE
     return found
 
 
 def dates_of(
     history: list[Kept], watches: Mapping[str, list[Watch]], row_of: Callable[[int], EpisodeRecord | None]
-) -> dict[int, float]:
+) -> Steps[dict[int, float]]:
     """The UTC of each event that lies in one of the watches, by its number.
 
     Of several, its watch is the one that best agrees with when it was kept, or with the nearest episode of its run.
@@ -50,6 +48,7 @@ def dates_of(
     for event in history:
         if "time" in event and (sensor := storable(event["sensor"])) in watches:
             runs[event["instance"], sensor].append(event)
+        yield IF_DUE
     dates = {}
     for (_, sensor), events in runs.items():
         for index, event in enumerate(events):
@@ -60,6 +59,7 @@ def dates_of(
                 offsets.sort(key=lambda offset, hints=hints: min(abs(offset - hint) for hint in hints))
             if offsets:
                 dates[event["number"]] = time + offsets[0]
+            yield IF_DUE
     return dates
 
 

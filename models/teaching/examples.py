@@ -12,7 +12,8 @@ from .arguments import check_seen, checked_example, checked_name
 from .edits import done
 from .interface import Reply
 from .review import review
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
+from .steps import IF_DUE, Steps, for_each
 from .watching import watch
 
 MOST_UPLOADED = 1_000_000  # frames that wait for the last part of their upload
@@ -23,18 +24,19 @@ About = TypeVar("About")
 def teach(
     runner: OperationRunner, examples: list[dict], upload: str | None = None, part: int = 1, parts: int = 1
 ) -> Steps[Reply]:
-    clips = [checked(checked_example, example, strict=True) for example in examples]
+    clips = yield from for_each(examples, lambda example: checked(checked_example, example, strict=True))
     if not clips:
         raise InputError("examples: expected at least one")
     for name, clip in clips:
         check_seen(runner.state.featurizer, name, clip)
+        yield IF_DUE
     if (clips := gathered(runner, clips, f"teach {upload}", part, parts)) is None:
         return {}
     reviews = yield from review(runner, clips)
     names = list(dict.fromkeys(name for name, _ in clips))
     with runner.editing(f"teaching {', '.join(names[:5])}") as edit:
-        groups = {name: edit.group(name) for name in names}
-        added = [add(edit, groups[name], clip) for name, clip in clips]
+        groups = dict(zip(names, (yield from for_each(names, edit.group)), strict=True))
+        added = yield from for_each(clips, lambda each: add(edit, groups[each[0]], each[1]))
     return (yield from done(runner, edit, groups[clips[-1][0]], added)) | reviews[-1] | {"reviews": reviews}
 
 

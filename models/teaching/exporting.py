@@ -13,7 +13,8 @@ from ..storage.clip_store import ClipStore
 from .arguments import find_group
 from .exported import PART_BYTES, ExportedEpisode
 from .interface import Reply, Which
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
+from .steps import Steps
 
 _MOST_IN_A_PAGE = 200  # episodes
 

@@ -24,9 +24,10 @@ from .edits import done
 from .examples import gathered
 from .exported import ExportedEpisode, ExportedName
 from .interface import Reply
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
+from .steps import IF_DUE, Steps, for_each
 
-MOST_IMPORTED = 5_000  # episodes in one step, since frames wait for its transaction
+MOST_IMPORTED = 5_000  # episodes in one step, since saves wait for its transaction
 _SEARCHED_AT_A_TIME = 50_000  # ids of the ledger
 
 Given = list[tuple[ExportedEpisode, Clip]]
@@ -40,11 +41,11 @@ def import_names(
     state, catalog = runner.state, runner.catalog
     if part != parts and (names, only, existing) != (None, None, "join"):
         raise InputError("expected names, only and existing in the last part alone")
-    arrived = [(episode, _checked_clip(episode)) for episode in episodes or ()]
+    arrived = yield from for_each(episodes or (), lambda episode: (episode, _checked_clip(episode)))
     if (whole := gathered(runner, arrived, f"import {upload}", part, parts)) is None:
         return {}
     settings = _chosen(names or [], only)
-    given = _about(whole, settings)
+    given = yield from _about(whole, settings)
     sketches = yield from _sketches(state, settings, given)
     known = yield from _known(catalog, [episode.uid for episode, _ in given])
 
@@ -63,9 +64,10 @@ def import_names(
             edit.describe(groups[name], rows)
             if gesture:
                 state.classifier.silent.add(groups[name])
-        given = _about(given, taken) if taken else []
-        removed = _clear(edit, set(groups.values()), {episode.uid for episode, _ in given}) if replacing else []
-        added = [id for each in given if (id := _take(edit, *each, known.get(each[0].uid), groups, replacing))]
+        given = (yield from _about(given, taken)) if taken else []
+        uids = {episode.uid for episode, _ in given}
+        removed = (yield from _clear(edit, set(groups.values()), uids)) if replacing else []
+        ids = yield from for_each(given, lambda each: _take(edit, *each, known.get(each[0].uid), groups, replacing))
     reply = {
         "added": new,
         "existing": [name for name in taken if name not in new],
@@ -73,15 +75,7 @@ def import_names(
         "own_settings": [name for name, id in groups.items() if catalog.clusters[id].settings != settings[name]],
         "removed": removed,
     }
-    catching_up = state.normal.catching_up()  # or the next frame would wait until every example counts as normal
-    next(catching_up, None)
-    try:
-        reply |= yield from done(runner, edit, None, added)
-        yield from catching_up
-    except BaseException:
-        state.normal.due = True
-        raise
-    return reply
+    return reply | (yield from done(runner, edit, None, filter(None, ids)))
 
 
 def _checked_clip(episode: ExportedEpisode) -> Clip:
@@ -113,10 +107,13 @@ def _chosen(names: list[ExportedName], only: list[str] | None) -> dict[str, Name
     return settings
 
 
-def _about(given: Given, names: Collection[str]) -> Given:
+def _about(given: Given, names: Collection[str]) -> Steps[Given]:
     """The episodes that say something of these names, each once."""
-    names = set(names)
-    found = {own.uid: (own, clip) for episode, clip in given if (own := episode.about(names, odds_and_ends=True))}
+    names, found = set(names), {}
+    for episode, clip in given:
+        if own := episode.about(names, odds_and_ends=True):
+            found[own.uid] = own, clip
+        yield IF_DUE
     if len(found) > MOST_IMPORTED:
         raise InputError(f"at most {MOST_IMPORTED:,} episodes can be imported at once; choose fewer names")
     return list(found.values())
@@ -135,7 +132,7 @@ def _sketches(state: ModelState, names: Collection[str], given: Given) -> Steps[
 
 
 def _known(catalog: Catalog, uids: list[int]) -> Steps[dict[int, EpisodeRecord]]:
-    """The rows that the ledger has of these episodes, by their uid. No frame passes after the last is found."""
+    """The rows that the ledger has of these episodes, by their uid."""
     where, listed = "id BETWEEN ? AND ? AND uid IN (SELECT value FROM json_each(?))", json.dumps(uids)
     ids, first = [], 0
     while first < catalog.next_ids["episode"]:
@@ -155,7 +152,7 @@ def _label(catalog: Catalog, groups: dict[str, int], settings: dict[str, NameSet
     catalog.relabel(labels)
 
 
-def _clear(edit: Transaction, groups: set[int], spared: set[int]) -> list[int]:
+def _clear(edit: Transaction, groups: set[int], spared: set[int]) -> Steps[list[int]]:
     """Take back what was said of these groups, except of the `spared` uids. Returns the examples that they lost."""
     removed = []
     for row in list(edit.catalog.taught.values()):
@@ -164,6 +161,7 @@ def _clear(edit: Transaction, groups: set[int], spared: set[int]) -> list[int]:
             removed.append(row.id)
         if row.uid not in spared and not groups.isdisjoint(row.rejected):
             edit.mark(row.id, rejected=tuple(set(row.rejected) - groups))
+        yield IF_DUE
     return removed
 
 
@@ -174,7 +172,7 @@ def _take(
     """Enter an episode, or add to what was said of it here. Returns its id if that is a change."""
     catalog, cluster, placed = edit.catalog, groups.get(episode.name or ""), episode.placed
     rejected = {groups[name] for name in episode.rejected}
-    if known is None:
+    if (known := known and catalog.episode(known.id)) is None:  # an alarm may have made room for another meanwhile
         id, seen = catalog.new_id("episode"), ("", 0, time.time(), 0.0, float(clip.times[-1]), clip.moving)
         catalog.put(EpisodeRecord(id, episode.uid, *seen, True, cluster, placed, tuple(rejected)))
         edit.store(id, clip)

@@ -17,7 +17,8 @@ from ..validation import within
 from .arguments import MOST_RESULTS, checked_name
 from .edits import done
 from .interface import Reply
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
+from .steps import Steps
 
 _KINDS = get_args(AlarmKind)
 _AT_A_TIME = 200  # alarms that are read between two frames
@@ -71,7 +72,9 @@ def normal(runner: OperationRunner, id: int, name: str | None = None) -> Steps[R
         edit.call_normal(id)
         if name:
             edit.place(id, group := edit.group(name), clips.get(id))
-    return (yield from done(runner, edit, group, [id]))
+    reply = yield from done(runner, edit, group, [id])
+    yield runner.caught_up
+    return reply
 
 
 def diary(

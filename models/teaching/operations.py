@@ -23,7 +23,8 @@ from .interface import Order, Reply, Which
 from .monitoring import acknowledge, alarms, diary, normal, stretch
 from .practice import meters, starts, takes
 from .reclustering import recluster
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
+from .steps import Steps
 from .watching import cancel
 
 _AT_A_TIME = 4  # clusters that are described between two frames

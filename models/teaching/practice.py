@@ -3,7 +3,8 @@
 from ..online.meter import STEP, STEPS, Meter
 from ..repair.furniture import FURNITURE
 from .interface import Reply
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
+from .steps import Steps
 
 
 def takes(runner: OperationRunner) -> Steps[Reply]:

@@ -16,7 +16,8 @@ from ..episodes import Clip
 from ..postures.describe import describe
 from ..postures.summaries import summarize
 from .interface import Reply
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
+from .steps import IF_DUE, Steps
 
 _COMPARED = 5  # the newest examples of each name
 _DISAGREES = 1.6  # the distance from the name's other examples
@@ -57,6 +58,7 @@ def review(runner: OperationRunner, examples: list[tuple[str, Clip]], without: i
         key = folded(name)
         others = [each for each in shown[key][-_COMPARED - 1 :] if each is not own]
         apart = distances_to(assemble([learned(key, others)]), own)[0] if others else None
+        yield IF_DUE
         distances = dict(zip(names, distances_to(known, own).tolist(), strict=True))
         limit = min(1.0, _AS_NEAR * apart) if apart else 1.0
         conflicts = [

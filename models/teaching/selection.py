@@ -1,7 +1,7 @@
 """Which episodes, seconds and events a person means to erase."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ..catalog.records import ALARM_TAIL, EpisodeRecord
 from ..episodes import Clip
 from ..storage.checkpoints import LAST_CLIPPED
 from ..storage.store import storable
+from .steps import IF_DUE, Steps
 
 Kept = dict[str, Any]  # an event as the history holds it
 
@@ -92,18 +93,23 @@ class Selection:
             found.append(Piece(replace(own, has_clip=part is not None, placed=False, rejected=(), normal=False), part))
         return sorted(found, key=lambda piece: 0 if piece.clip is None else -len(piece.clip.times))
 
-    def events(self, history: Iterable[Kept], erased: Collection[int], dates: Mapping[int, float]) -> list[Kept]:
+    def events(self, history: list[Kept], erased: Collection[int], dates: Mapping[int, float]) -> Steps[list[Kept]]:
         """Those that fit, and those of the `erased` episodes. An episode's start and end go together.
 
         An event fits by when it was kept, or by the date of its frame, which `dates` may have under its number.
         """
-        history = list(history)
-        meant = {
-            each["number"] for each in history for utc in (each["kept"], dates.get(each["number"], each["kept"]))
-            if self.everything or self._means(each, utc)
-        }  # fmt: skip
-        episodes = {*erased, *(each["id"] for each in history if each["number"] in meant and "id" in each)}
-        return [each for each in history if each["number"] in meant or each.get("id") in episodes]
+        meant, episodes, found = set(), set(), []
+        for each in history:
+            utcs = each["kept"], dates.get(each["number"], each["kept"])
+            if self.everything or any(self._means(each, utc) for utc in utcs):
+                meant.add(each["number"])
+                episodes.add(each.get("id"))
+            yield IF_DUE
+        for each in history:
+            if each["number"] in meant or ("id" in each and (each["id"] in episodes or each["id"] in erased)):
+                found.append(each)
+            yield IF_DUE
+        return found
 
     def _means(self, event: Kept, utc: float) -> bool:
         seen = "sensor" in event and utc >= self.first

@@ -13,7 +13,8 @@ from ..repair.furniture import FURNITURE
 from ..validation import within
 from . import twins
 from .interface import Reply
-from .runner import OperationRunner, Steps
+from .runner import OperationRunner
+from .steps import Steps
 
 LONGEST = 15.0  # seconds; a body's buffer of skeletons holds a little more
 CHECK_SECONDS, STILL_CHECKS = 1.0, 6  # on the host's clock; longer than a silent sensor takes to be lost

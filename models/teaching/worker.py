@@ -9,13 +9,15 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from queue import SimpleQueue
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...device.process import Child, Parent
 
 Gather = Callable[[], tuple]
+Fetch = Callable[[Any], Any]
 
 IDLE = 120.0  # seconds without a call after which a worker is let go
 
@@ -31,11 +33,19 @@ class Interrupted(Exception):
     """A call gave way to another."""
 
 
+class _Wanted(NamedTuple):
+    """In the middle of a call, the argument for `fetch`."""
+
+    what: Any
+
+
 class Inline:
     """The same interface without a process, for callers who can wait."""
 
-    def __init__(self, make: Callable[[], Any], niceness: int = 0, frugal: bool = False) -> None:
-        self._make, self._object = make, None
+    def __init__(
+        self, make: Callable[..., Any], niceness: int = 0, frugal: bool = False, fetch: Fetch | None = None
+    ) -> None:
+        self._make, self._object = partial(make, fetch) if fetch else make, None
 
     def call(self, method: str, gather: Gather) -> Future:
         self._object = self._object or self._make()
@@ -56,10 +66,13 @@ class Worker:
     A `frugal` one gives freed arrays back to the system and cannot import SciPy, which Numba would load unasked.
     If it has `patience`, a process that takes more seconds than that over one call is ended as hung. The patience then
     doubles, so that a job which is only slow gets done in the end.
+    With `fetch`, `make` is given a function that calls it here, in a thread, so that a call can take its data in parts.
     """
 
-    def __init__(self, make: Callable[[], Any], niceness: int = 0, frugal: bool = False) -> None:
-        self._make, self._niceness, self._frugal = make, niceness, frugal
+    def __init__(
+        self, make: Callable[..., Any], niceness: int = 0, frugal: bool = False, fetch: Fetch | None = None
+    ) -> None:
+        self._make, self._niceness, self._frugal, self._fetch = make, niceness, frugal, fetch
         self.patience: float | None = None
         self._pump = ThreadPoolExecutor(1, "posewords-worker")
         self._process: Child | None = None
@@ -118,7 +131,8 @@ class Worker:
     def _exchange(self, number: int, interruptible: bool, method: str, arguments: tuple) -> Any:
         if self._process is None:
             env = os.environ | _ONE_THREAD | (_SMALL_HEAP if self._frugal else {})
-            self._process = Child(_host, pickle.dumps(self._make), self._frugal, env=env, niceness=self._niceness)
+            how = pickle.dumps(self._make), self._frugal, self._fetch is not None
+            self._process = Child(_host, *how, env=env, niceness=self._niceness)
         process, patience, began = self._process, self.patience, monotonic()
         deadline = threading.Timer(patience or 0, process.kill)  # which also ends a `send` that it never reads
         try:
@@ -132,7 +146,9 @@ class Worker:
                     process.send(number)
                 elif interruptible:
                     self._interruptible = number
-            return process.receive(patience)
+            while isinstance(answer := process.receive(patience), _Wanted):
+                process.send(self._fetched(answer.what))
+            return answer
         except (EOFError, TimeoutError):
             self._reap()
             if patience and monotonic() - began >= patience:
@@ -147,6 +163,13 @@ class Worker:
             with self._lock:
                 self._interruptible = 0
 
+    def _fetched(self, what: Any) -> tuple[Any, Exception | None]:
+        assert self._fetch
+        try:
+            return self._fetch(what), None
+        except Exception as error:
+            return None, error
+
     def _reap(self) -> None:
         process, self._process = self._process, None
         if process:
@@ -154,11 +177,11 @@ class Worker:
 
 
 class _Requests:
-    """The child's side. A request is a call, or the number of one to interrupt, which raises in the main thread."""
+    """The child's side. A request is a call, what was fetched, or the number of a call, which is then interrupted."""
 
     def __init__(self, parent: Parent) -> None:
-        self.calls: SimpleQueue[tuple[int, str, tuple]] = SimpleQueue()
-        self._running, self._unwanted = -1, 0
+        self.calls: SimpleQueue[tuple] = SimpleQueue()
+        self._parent, self._running, self._unwanted = parent, -1, 0
         signal.signal(signal.SIGINT, self._check)  # so a real Ctrl-C still does nothing
         threading.Thread(target=self._listen, args=(parent,), daemon=True).start()
 
@@ -174,6 +197,13 @@ class _Requests:
         except Exception as error:
             return Interrupted() if number == self._unwanted else error  # compiled code may have wrapped it
 
+    def fetch(self, what: Any) -> Any:
+        self._parent.send(_Wanted(what))
+        value, error = self.calls.get()
+        if error:
+            raise error
+        return value
+
     def _check(self, *_: object) -> None:
         if self._running == self._unwanted:
             self._running = -1
@@ -188,11 +218,12 @@ class _Requests:
                 self.calls.put(request)
 
 
-def _host(parent: Parent, make: bytes, frugal: bool) -> None:
+def _host(parent: Parent, make: bytes, frugal: bool, fetches: bool) -> None:
     if frugal:
         sys.modules["scipy"] = None  # pyright: ignore[reportArgumentType]
     gc.disable()  # collecting finds nothing while libraries load, and takes a fifth of the time
-    hosted, requests = pickle.loads(make)(), _Requests(parent)
+    requests = _Requests(parent)
+    hosted = pickle.loads(make)(*[requests.fetch] * fetches)
     gc.freeze()
     gc.enable()
     while True:

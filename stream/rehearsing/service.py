@@ -61,7 +61,7 @@ class SteppedService(Service):
         self._publish_teaching()
         if self._learner.error:
             raise ServiceError(f"the taught names could not be learned: {self._learner.error}", "internal")
-        return self._learner.ready.is_set()
+        return self._learner.ready.is_set() and self.runner.caught_up.done()
 
     def _when(self, ready: Callable[[], bool], work: Callable[[], Result]) -> Result:
         """Only a subscriber is given a time limit, since learning may first have to compile."""

@@ -13,7 +13,8 @@ from ...models.model import remembered_by
 from ...models.online.people import people
 from ...models.storage.database import SaveError
 from ...models.teaching import operations
-from ...models.teaching.runner import OperationRunner, Steps
+from ...models.teaching.runner import OperationRunner
+from ...models.teaching.steps import Steps
 from ...models.validation import checked, converted, unexpected
 from .. import protocol
 from ..events import Status

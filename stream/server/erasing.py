@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from ...models.storage.store import storable
 from ...models.teaching.operations import operate
-from ...models.teaching.runner import OperationRunner, Steps
+from ...models.teaching.runner import OperationRunner
+from ...models.teaching.steps import Steps
 from ..events import Status
 from ..protocol import Message
 from .intake import Intake

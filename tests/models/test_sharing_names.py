@@ -8,8 +8,6 @@ from make_fixture import REACH
 from posewords.device import InputError, synthesize
 from posewords.models import Clip, Model, Recognizer, Teacher
 from posewords.models.teaching import exporting
-from posewords.models.teaching.operations import operate
-from posewords.models.teaching.runner import OperationRunner
 from posewords.stream import Client, Service
 
 PAUSE = ("stand", 2)
@@ -181,15 +179,3 @@ def test_an_import_past_a_limit_changes_nothing(exported, taker, limit, monkeypa
     with pytest.raises(InputError, match="at most 4"):
         taker.import_names(exported)
     assert (taker.clusters(), taker.episodes()["total"]) == ([], 0)
-
-
-def test_frames_pass_while_the_examples_come_to_count_as_normal(exported):
-    runner = OperationRunner(Recognizer(Model()))
-    normal, learned = runner.state.normal, set()
-    outcome = runner.start(operate(runner, "import_names", {key: exported[key] for key in ("names", "episodes")}))
-    while not outcome.done():
-        normal.catch_up()  # as each frame does
-        learned.add(normal.clock)
-        runner.advance()
-    assert len(outcome.result()["episodes"]) == 5
-    assert (len(learned), normal.due) == (5, False)  # before the four examples, and after each

@@ -14,7 +14,7 @@ from posewords.models.catalog.records import EpisodeRecord
 from posewords.models.postures.featurizer import Featurizer
 from posewords.models.postures.summaries import summarize
 from posewords.models.postures.vocabulary import VOCABULARY
-from posewords.models.sorting import ranking
+from posewords.models.sorting import ranking, source
 from posewords.models.sorting.sides import Mirror
 from posewords.models.sorting.sorter import Sorter
 
@@ -177,13 +177,14 @@ def test_a_split_takes_the_smaller_natural_half(teacher):
 
 
 def test_episodes_come_and_go_and_may_be_partly_unseen():
-    sorter, summary = Sorter(VOCABULARY), summary_of(clip_of("wave", 0)).astype("<f2")
+    summary = summary_of(clip_of("wave", 0)).astype("<f2")
     episodes = [EpisodeRecord(id, id, "s", 1, id, 0, 3, False, True, 7, id == 1) for id in (1, 2, 3)]
     blobs = {1: summary.tobytes(), 2: summary.tobytes(), 3: (summary * np.nan).tobytes()}
-    sorter.update(episodes, blobs, [99], {7: "waving", 8: "empty"})
+    sorter = Sorter(VOCABULARY, lambda ids: {id: blobs[id] for id in ids})
+    sorter.update(episodes, [99], {7: "waving", 8: "empty"})
     assert [ids(group["episodes"]) for group in sorter.suggest(None, 5)["groups"]] == [[2, 3], []]
     assert sorter.confident(None, 0.8) == {2: 7}
-    sorter.update([], {}, [1], {7: "waving"})
+    sorter.update([], [1], {7: "waving"})
     assert sorter.confident(None, 0) == {}
     assert ids(sorter.search({}, 0, 9)["episodes"]) == [3, 2]
 
@@ -200,7 +201,7 @@ def test_an_episode_that_came_after_the_learning_is_judged_like_its_twin(model, 
 
 def test_a_sample_of_the_episodes_ranks_them_all(teacher, monkeypatch):
     monkeypatch.setattr(ranking, "SAMPLE", 8)
-    monkeypatch.setattr(ranking, "AT_A_TIME", 5)
+    monkeypatch.setattr(source, "AT_A_TIME", 5)
     teacher.place(1, "waving")
     teacher.reject(2, "waving")
     assert suggested(teacher, "waving", 2) == {3, 4}
