@@ -9,9 +9,12 @@ import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
+from llvmlite.binding import add_symbol
 from numba.core.caching import FunctionCache
+from numba.core.runtime import _nrt_python  # pyright: ignore[reportAttributeAccessIssue]
 from numba.core.serialize import dumps
 
 log = logging.getLogger(__name__)
@@ -24,11 +27,25 @@ class CheckedCache(FunctionCache):
         super().__init__(function)
         self._cache_file: Any = _CheckedFiles(self._cache_file)
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba's own first makes the compiler ready, and runs it. That takes 30 MB, of no use if all is cached."""
+        _name_runtime()
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+        return None
+
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
             super().save_overload(sig, data)
         except OSError as error:
             log.debug("compiled code could not be kept: %s", error)
+
+
+@cache
+def _name_runtime() -> None:
+    """Tell LLVM where the C functions of Numba's runtime are, as `rtsys.initialize` does. A kernel has the rest."""
+    for name, address in _nrt_python.c_helpers.items():
+        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 class _CheckedFiles:

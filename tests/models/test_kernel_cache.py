@@ -4,9 +4,13 @@ import errno
 import os
 import runpy
 import shutil
+import subprocess
+import sys
 
 import numba
 import pytest
+
+from posewords.models import warm_up
 
 SOURCE = "from posewords.models.compiling import kernel\n\n@kernel\ndef twice(x):\n    return 2 * x\n"
 
@@ -63,3 +67,9 @@ def test_a_full_disk_or_a_lost_folder_costs_a_compilation(start, tmp_path, monke
     shutil.rmtree(tmp_path / "cache")
     (tmp_path / "cache").touch()
     assert compiles(twice)
+
+
+def test_a_process_that_finds_its_kernels_cached_leaves_the_compiler_alone():
+    warm_up()
+    code = "import posewords.models as m, numba.core.runtime as r; m.warm_up(); assert not r.rtsys._init"
+    subprocess.run([sys.executable, "-c", code], check=True)
