@@ -18,7 +18,7 @@ from posewords.models.teaching import worker
 
 _LOADED_LATE = (
     "filelock", "posewords.app.commands.serving", "posewords.models.offline.settling", "sklearn.cluster",
-    "sklearn.decomposition",
+    "sklearn.decomposition", "posewords.stream.server.service",
 )  # fmt: skip
 
 
