@@ -72,7 +72,7 @@ def test_a_killed_service_comes_back_with_its_names_freeze_and_pose_and_records_
 def test_options_that_keep_nothing_or_overrule_what_was_kept(model, data_folder, monkeypatch):
     def frozen(*options):
         seen = []
-        monkeypatch.setattr(Service, "run", lambda self: (seen.append(self.recognizer.frozen), self.stop(), run(self)))
+        monkeypatch.setattr(Service, "run", lambda own, _: (seen.append(own.recognizer.frozen), own.stop(), run(own)))
         posewords("serve", "--port", 0, *options)
         return seen[0]
 
