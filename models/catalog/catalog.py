@@ -197,9 +197,7 @@ class Catalog:
         if episode := self.episode(id):
             self._put_episode(id, episode, None)
             if carry and episode.cluster is not None and episode.share.episodes:
-                record = self.records[episode.cluster]
-                carried, until = record.carried.plus(*episode.share), max(record.carried_until, episode.utc)
-                self.put_cluster(replace(record, carried=carried, carried_until=until))
+                self.put_cluster(self.records[episode.cluster].carrying(episode.share, episode.utc, episode.reading))
 
     def move_back(self, sensor: str, next_ids: Mapping[str, int], seconds: float) -> None:
         """Give an earlier date to all that a sensor has seen since these ids were the next."""

@@ -5,14 +5,17 @@ through merging. `changed` is the UTC of a person's last correction, by which a 
 """
 
 import json
+import zlib
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct, convert
+from msgspec import Struct, convert, field
+from msgspec.structs import replace
 
 from ...device.skeleton import BodyId
 
 ALARM_TAIL = 2.0  # the most seconds by which an alarm's skeletons go on after its end
+_FILES_CARRIED = 256  # for each cluster
 
 
 class NameSettings(NamedTuple):
@@ -54,6 +57,7 @@ class Totals(NamedTuple):
 class ClusterRecord(Struct, frozen=True):
     """`carried` sums the episodes that have left the ledger by age, the last of which began at `carried_until`.
 
+    `carried_from` has the part of that which came from each of the latest files, by the `reading` of their rows.
     `configured` is to its settings what `changed` is to its name.
     """
 
@@ -65,18 +69,28 @@ class ClusterRecord(Struct, frozen=True):
     carried: Totals = Totals()
     carried_until: float = 0.0
     configured: float = 0.0
+    carried_from: dict[int, Totals] = field(default_factory=dict)
+
+    def carrying(self, share: Totals, utc: float, reading: int | None) -> "ClusterRecord":
+        """With more that has left the ledger."""
+        files = self.carried_from
+        if reading is not None:
+            files = dict([*(files | {reading: files.get(reading, Totals()).plus(*share)}).items()][-_FILES_CARRIED:])
+        until = max(self.carried_until, utc)
+        return replace(self, carried=self.carried.plus(*share), carried_until=until, carried_from=files)
 
     def row(self) -> tuple[Any, ...]:
         return (
             self.id, self.uid, *self.label[:-1], self.changed, self.last_seen, *self.carried, self.carried_until,
-            json.dumps(self.label.settings._asdict()), self.configured,
+            json.dumps(self.label.settings._asdict()), self.configured, json.dumps([*self.carried_from.items()]),
         )  # fmt: skip
 
     @classmethod
     def of_row(cls, row: tuple[Any, ...]) -> "ClusterRecord":
-        id, uid, name, pinned, gone, into, changed, last_seen, seconds, episodes, until, settings, configured = row
+        id, uid, name, pinned, gone, into, changed, last_seen, seconds, episodes, until, settings = row[:12]
+        configured, files = row[12], convert(json.loads(row[13]), list[tuple[int, Totals]])
         label = Label(name, bool(pinned), bool(gone), into, convert(NameSettings(**json.loads(settings)), NameSettings))
-        return cls(id, uid, label, changed, last_seen, Totals(seconds, episodes), until, configured)
+        return cls(id, uid, label, changed, last_seen, Totals(seconds, episodes), until, configured, dict(files))
 
 
 class Marks(NamedTuple):
@@ -105,8 +119,7 @@ class EpisodeRecord(Struct, frozen=True, gc=False):
     """A row of the ledger. It began at `utc`, which was `start` on its sensor's clock.
 
     Its `kind` is "episode", "presence" (a body was in view), "watch" (a sensor sent frames), or that of its `alarm`.
-    What was read from a file has the identity of that `recording`, episodes aside. Presences and watches have
-    negative ids.
+    What was read from a file has the identity of that `recording`. Presences and watches have negative ids.
 
     If it is `placed`, its cluster is a person's word rather than the recognizer's, and None means odds and ends.
     `rejected` holds the groups in which a person said that it does not belong. One that is `withdrawn` counts for
@@ -149,6 +162,11 @@ class EpisodeRecord(Struct, frozen=True, gc=False):
         if self.withdrawn or (self.kind != "episode" and not self.placed):
             return Totals()
         return Totals(0.0 if self.alarm else self.seconds, 1)
+
+    @property
+    def reading(self) -> int | None:
+        """A checksum of the file from which it came and of its sensor's name, which is the same in every model."""
+        return None if self.recording is None else self.recording ^ zlib.crc32(self.sensor.encode())
 
     @property
     def marks(self) -> Marks:

@@ -16,7 +16,7 @@ from ..model import Model, state_of
 from ..state import ModelState
 from ..transaction import Transaction
 from .joining import counterparts, summaries_by_cluster, witness
-from .readings import drop_repeats, readings
+from .readings import Expired, drop_repeats, readings, without_files
 
 _AT_A_TIME = 200  # episodes whose skeletons are in memory
 
@@ -77,8 +77,11 @@ def _take(state: ModelState, source: ModelState, first: bool) -> _Ids:
     remaining = source.catalog.clusters.keys() - paired.keys() - matches.keys()  # these get the lowest of the new ids
     for id in sorted(source.catalog.records, key=lambda id: id not in remaining):
         ids.clusters[id] = common.get(id) or (id if first else catalog.new_id("cluster"))
-    read = readings(catalog)
+    read, read_there = readings(catalog), readings(source.catalog)
+    expired = Expired(catalog, read)
     with Transaction(state, None) as edit:
+        for record in list(catalog.records.values()):
+            catalog.put_cluster(without_files(record))
         _take_clusters(edit, source, ids)
         unclipped = _take_episodes(edit, source, ids, first)
         groups: dict[str, int] = {}
@@ -89,7 +92,8 @@ def _take(state: ModelState, source: ModelState, first: bool) -> _Ids:
             if source.catalog.clusters[other].pinned:
                 catalog.name(own, catalog.name_of(own))
             edit.merge(ids.clusters[other], into=own)
-        drop_repeats(edit, read, readings(source.catalog), ids.episodes)
+        drop_repeats(edit, read, read_there, ids.episodes)
+        expired.put_back(catalog, Expired(source.catalog, read_there), ids.clusters)
     witness(state.table, source.table.scene())
     for number, id in enumerate(unclipped, 1):
         if (episode := catalog.episode(ids.episodes[id])) and episode.has_clip:
@@ -102,7 +106,8 @@ def _take(state: ModelState, source: ModelState, first: bool) -> _Ids:
 def _take_clusters(edit: Transaction, source: ModelState, ids: _Ids) -> None:
     catalog, labels = edit.catalog, {}
     for id, other in source.catalog.records.items():
-        other = replace(other, id=ids.clusters[id], label=other.label._replace(into=ids.clusters[other.label.into]))
+        label = other.label._replace(into=ids.clusters[other.label.into])
+        other = replace(without_files(other), id=ids.clusters[id], label=label)
         own = catalog.records.get(other.id, other)
         ranked = sorted((other, own), key=lambda record: (record.changed, not record.label.gone))
         if ranked[1].label.gone and ranked[1].label.into is None and _taught_since(ranked, edit, source, id):
@@ -164,9 +169,12 @@ def _joined(own: EpisodeRecord, theirs: EpisodeRecord) -> EpisodeRecord:
 
 
 def _count_once(edit: Transaction, episode: EpisodeRecord) -> None:
-    """An episode that only one side still has as a row may be in the total that the other side carries."""
+    """An episode that only one side still has as a row may be in the total that the other side carries.
+
+    Those of files are counted by `Expired`.
+    """
     record = edit.catalog.records.get(episode.cluster or 0)
-    if record and episode.share.episodes and episode.utc <= record.carried_until:
+    if record and episode.share.episodes and episode.recording is None and episode.utc <= record.carried_until:
         edit.catalog.put_cluster(replace(record, carried=record.carried.plus(-episode.share.seconds, -1)))
 
 

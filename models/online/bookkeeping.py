@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Literal
 
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...device.skeleton import BodyId, InputError
@@ -210,7 +211,8 @@ class Bookkeeper:
         """None if the model has these seconds from an earlier reading of the same recording."""
         where = storable(track.sensor), track.body, episode.utc, episode.start, end - episode.start, track.moving
         row = EpisodeRecord(episode.id, self._catalog.uid(episode.id), *where, False, episode.cluster)
-        return stream.unread(row) if (stream := self.streams.get(track.sensor)) else row
+        stream = self.streams.get(track.sensor)
+        return stream.unread(replace(row, recording=stream.recording)) if stream else row
 
     def _spawn(self, track: Track, slot: int, time: float, events: list | None) -> None:
         cluster = self._state.spawn(slot)

@@ -38,7 +38,7 @@ _TABLES = {
     "settings": "id TEXT PRIMARY KEY, value",
     "clusters": "id INTEGER PRIMARY KEY, uid INTEGER, name TEXT, pinned INTEGER, gone INTEGER, heir INTEGER, "
     "changed REAL, last_seen REAL, carried_seconds REAL, carried_episodes INTEGER, carried_until REAL, "
-    "settings TEXT, configured REAL",
+    "settings TEXT, configured REAL, carried_from TEXT",
     "episodes": "id INTEGER PRIMARY KEY, uid INTEGER, sensor TEXT, body TEXT, utc REAL, start REAL, seconds REAL, "
     "moving INTEGER, has_clip INTEGER, cluster INTEGER, placed INTEGER, rejected TEXT, withdrawn INTEGER, "
     "changed REAL, kind TEXT, recording INTEGER, alarm TEXT, acknowledged REAL, normal INTEGER",

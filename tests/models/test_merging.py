@@ -115,6 +115,31 @@ def test_a_file_that_two_models_have_each_read_counts_once(file, tmp_path, first
     assert seconds(again) == pytest.approx(seconds(out))
 
 
+def counted(path):
+    with Model(path) as model:
+        return [sum(own) for own in zip(*totals(model).values(), strict=True)]
+
+
+@pytest.mark.parametrize(("expired", "copied"), [("a", True), ("ab", False)])
+def test_a_file_that_both_have_read_counts_once_when_its_rows_have_expired(
+    file, tmp_path, expired, copied, monkeypatch
+):
+    with Model(a := tmp_path / "a", write=True) as model:
+        watch(model, "clap")
+    live, b = counted(a), shutil.copy(a, tmp_path / "b") if copied else tmp_path / "b"
+    read(a, file)
+    read(b, file, named="wave")  # whose example does not expire
+    whole, later = counted(a), time.time() + 3 * 86_400
+    assert whole[0] == pytest.approx(live[0] + 12, abs=0.3)
+    monkeypatch.setattr(time, "time", lambda: later)
+    for name in expired:
+        Model(tmp_path / name, write=True, keep_days=1).close()
+    merge([a, b], out := tmp_path / "out")
+    merge([b, out, a], again := tmp_path / "again")
+    for merged in (out, again):
+        assert counted(merged) == pytest.approx(whole, abs=0.3)
+
+
 @pytest.mark.parametrize("names", [("wave", None), (None, "wave"), ("wave", "wave")])
 def test_an_example_from_a_file_that_both_have_read_is_kept_once(file, tmp_path, names):
     a, b = (read(tmp_path / own, file, named=name) for own, name in zip("ab", names, strict=True))
