@@ -53,7 +53,7 @@ class Layout:
         self.used = frozenset(self.names[index] for row in sources for index in row)
         self.unit, self.signs = abs(float(scale[0])), np.sign(np.array(scale, float))
         self._zero_is_unseen = zero_is_unseen
-        self._is_ours = self.names == JOINTS and tuple(scale) == (1, 1, 1) and not (take or swap or zero_is_unseen)
+        self.is_ours = self.names == JOINTS and tuple(scale) == (1, 1, 1) and not (take or swap or zero_is_unseen)
 
     def body(
         self, id: BodyId, joints: ArrayLike, confidence: ArrayLike | None = None, aspect: float | None = None
@@ -64,10 +64,10 @@ class Layout:
         layout uses `aspect`.
         """
         given = self._numbers("joints", joints, (len(self.names), 3))
-        whole = self._is_ours and math.hypot(*given.ravel().tolist()) <= MAX_METRES  # false for NaN
+        whole = self.is_ours and math.hypot(*given.ravel().tolist()) <= MAX_METRES  # false for NaN
         ours = given if whole else self._mapped(given)
-        sure = None if confidence is None else self._confidence(confidence)
-        least = sure if sure is None or self._is_ours else np.minimum.reduce(sure.take(self._sources))
+        sure = None if confidence is None else self.checked(confidence)
+        least = sure if sure is None or self.is_ours else np.minimum.reduce(sure.take(self._sources))
         if self._any_head and sure is not None and least is not None:
             least[0] = sure.take(self._sources[:, 0]).max()
         return Body(id, ours, least, Native(self.name, given, sure))
@@ -103,7 +103,8 @@ class Layout:
                 points[:, 0] = points[~unseen[:, 0], 0].mean(axis=0)
         return points[0] if len(points) == 1 else np.add.reduce(points) / len(points)
 
-    def _confidence(self, confidence: ArrayLike) -> NDArray[np.floating]:
+    def checked(self, confidence: ArrayLike) -> NDArray[np.floating]:
+        """A confidence for each of `names`."""
         values = self._numbers("confidence", confidence, (len(self.names),))
         for value in values.tolist():
             if not 0 <= value <= 1:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
+from operator import attrgetter
 from time import monotonic
 from typing import Annotated, Any, TypeVar
 
@@ -44,7 +46,7 @@ MAX_MESSAGE = 256 * 1024  # bytes; 64 bodies of 33 joints, as nested doubles wit
 MAX_TRANSPORT = 4 * MAX_MESSAGE  # past this ZeroMQ drops the connection, and we never see the message
 MAX_ITEMS = 4096  # in one array or map of a command
 MAX_BODIES = 64  # in one frame
-MAX_SENSORS = 256  # live at once
+MAX_SENSORS = 1024  # live at once
 MAX_TEXT = 255  # characters in a sensor's name, a body's id, an op or a request_id
 MAX_POSE = 1e8  # metres or radians; map grids such as UTM reach 1e7
 MAX_INBOX = 128  # frames or commands that wait on our side of one connection; then its sender must wait
@@ -103,7 +105,8 @@ class ServiceTimeout(ServiceError, TimeoutError):
 
 def encode(message: Message) -> bytes:
     """A message as bytes, with the version added."""
-    return packer()({"v": VERSION, **message})
+    packer = msgpack.Packer(default=_plain, unicode_errors="backslashreplace", buf_size=1024)
+    return packer.pack({"v": VERSION, **message})
 
 
 def decode(data: bytes) -> Message:
@@ -125,11 +128,6 @@ def check_version(message: Message) -> None:
     version = message.get("v")
     if version != VERSION or version is True:
         raise BadVersion(*unexpected("v", f"protocol version {VERSION}", version).args)
-
-
-def packer() -> Callable[[Message], bytes]:
-    """Turns messages into bytes, for one thread."""
-    return msgpack.Packer(default=_plain, unicode_errors="backslashreplace", buf_size=1024).pack
 
 
 def _plain(value: object) -> object:
@@ -175,7 +173,9 @@ class _Dating(Struct):
     recording: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
 
 
-class _Frame(Struct):
+class WireFrame(Struct):
+    """A frame as it was sent. Its bodies have cost little so far, in case it is shed."""
+
     v: Annotated[float, Meta(ge=VERSION, le=VERSION)]
     sensor: Text
     layout: Text
@@ -187,6 +187,19 @@ class _Frame(Struct):
     picture: tuple[_Side, _Side] | None = None
     end: bool | None = None
 
+    def frame(self) -> Frame:
+        """Mapped onto body15. Raises BadFrame."""
+        try:
+            layout, aspect = find_layout(self.layout), self.picture and self.picture[0] / self.picture[1]
+            if len(self.bodies) > 1 and len({body.id for body in self.bodies}) < len(self.bodies):
+                raise unexpected("bodies", "a different id for each", [body.id for body in self.bodies])
+            bodies = [_body(body, layout, aspect) for body in self.bodies]
+            up, pose = self.up and layout.direction(self.up), self.pose and self.pose.pose()
+        except InputError as error:
+            raise BadFrame(self.sensor, str(error)) from None
+        utc, recording = (self.dating.utc, self.dating.recording) if self.dating else (None, None)
+        return Frame(self.sensor, self.time, bodies, up, pose, utc, recording)
+
 
 class Stamp(Struct):
     """What a frame or an end may say of its sending: by whom, as which of their messages, and when on their clock."""
@@ -196,7 +209,8 @@ class Stamp(Struct):
     sent: Reading | None = None
 
 
-_decode_frame = msgspec.msgpack.Decoder(_Frame).decode
+_MODEST = bytes(byte for byte in range(256) if byte & 0x7F < 0x47)  # the last byte of any float32 within ±32,768
+_decode_frame = msgspec.msgpack.Decoder(WireFrame).decode
 _decode_stamp = msgspec.msgpack.Decoder(Stamp).decode
 
 
@@ -230,32 +244,17 @@ def encode_end(sensor: str, stamp: Message | None = None) -> bytes:
     return encode({"sensor": _sensor(sensor), "end": True} | (stamp or {}))
 
 
-def decode_frame(data: bytes, stale: Callable[[str, float], bool] | None = None) -> Frame | End | None:
-    """What a sender pushed, mapped onto body15. Raises InputError, naming the sensor if that much can be read.
-
-    If its sensor and time are `stale`, the answer is None, and the bodies cost nothing.
-    """
+def decode_frame(data: bytes) -> WireFrame | End:
+    """What a sender pushed. Raises InputError, naming the sensor if that much can be read."""
     try:
         frame = _decode_frame(data) if len(data) <= MAX_MESSAGE else None
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         frame = None
     if frame is None or frame.end:
         return _decode_end(decode(data))
-    try:
-        layout = find_layout(frame.layout)
-        if not math.isfinite(frame.time):
-            raise unexpected("time", "a finite number", frame.time)
-        if len(frame.bodies) > 1 and len({body.id for body in frame.bodies}) < len(frame.bodies):
-            raise unexpected("bodies", "a different id for each", [body.id for body in frame.bodies])
-        if stale and stale(frame.sensor, frame.time):
-            return None
-        aspect = frame.picture and frame.picture[0] / frame.picture[1]
-        bodies = [_body(body, layout, aspect) for body in frame.bodies]
-        up = frame.up and layout.direction(frame.up)
-        dating = (frame.dating.utc, frame.dating.recording) if frame.dating else (None, None)
-        return Frame(frame.sensor, frame.time, bodies, up, frame.pose and frame.pose.pose(), *dating)
-    except InputError as error:
-        raise BadFrame(frame.sensor, str(error)) from None
+    if not math.isfinite(frame.time):
+        raise BadFrame(frame.sensor, str(unexpected("time", "a finite number", frame.time)))
+    return frame
 
 
 def _decode_end(message: Message) -> End:
@@ -265,7 +264,7 @@ def _decode_end(message: Message) -> End:
     if message.get("end") is True:
         return End(sensor, frames=0)  # the service counts them
     try:
-        converted("", message, _Frame)
+        converted("", message, WireFrame)
     except InputError as error:
         raise BadFrame(sensor, str(error)) from None
     raise BadFrame(sensor, "message: expected a map with each key once, and all keys as text")
@@ -277,6 +276,11 @@ def _sensor(name: object) -> str:
 
 
 def _body(body: _Body, layout: Layout, aspect: float | None) -> Body:
+    """A whole skeleton in our own layout needs no mapping, and its bytes show that sooner than its numbers do."""
+    given = body.joints
+    if layout.is_ours and type(given) is bytes and len(given) == 180 and not given[3::4].translate(None, _MODEST):
+        sure = None if body.confidence is None else layout.checked(_floats("confidence", body.confidence, (15,)))
+        return Body(body.id, np.ndarray((15, 3), "<f4", given), sure)
     count = len(layout.names)
     joints = _floats("joints", body.joints, (count, 2 if layout.flat and len(body.joints) != 12 * count else 3))
     return layout.body(body.id, joints, _floats("confidence", body.confidence, (count,)), aspect)
@@ -293,22 +297,32 @@ def _floats(field: str, value: bytes | list | None, shape: tuple[int, ...]) -> A
 
 # Events
 
+_encode_event = msgspec.msgpack.Encoder(enc_hook=_plain).encode
+
 
 def event_fields(event: Event) -> Message:
     """An event's fields by name."""
     return {name: getattr(event, name) for name in event.__match_args__}
 
 
-def encode_event(
-    event: Event, seq: int, instance: str, pack: Callable[[Message], bytes], replay: bool = False
-) -> bytes:
-    """The body that is published under the event's topic. `pack` is the calling thread's `packer`."""
-    message = event_fields(event)
-    message["v"], message["seq"], message["instance"] = VERSION, seq, instance
-    message["age"], message["clock"] = event.age, monotonic()
-    if replay:
-        message["replay"] = True
-    return pack(message)
+def encode_event(event: Event, seq: int, instance: str, replay: bool = False) -> bytes:
+    """The body that is published under the event's topic."""
+    values, envelope = _envelope(type(event))
+    message = envelope(*values(event), VERSION, seq, instance, monotonic(), replay)
+    try:
+        return _encode_event(message)
+    except UnicodeError:  # a name with a lone surrogate, as from a file's name, which msgspec refuses
+        return encode(
+            {key: value for key, value in msgspec.structs.asdict(message).items() if key != "replay" or value}
+        )
+
+
+@cache
+def _envelope(kind: type[Event]) -> tuple[Callable[[Event], tuple], type[Struct]]:
+    """How to take the values of one kind of event, and the map in which they are sent."""
+    own = *kind.__match_args__, "age"
+    keys = [*own, "v", "seq", "instance", "clock", ("replay", bool, False)]
+    return attrgetter(*own), msgspec.defstruct(kind.__name__, keys, omit_defaults=True, gc=False)
 
 
 def build_event(kind: type[E], message: Message) -> E:

@@ -1,16 +1,17 @@
 """Turns what sensors send into events, and keeps count of what became of it."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from time import monotonic
 
 from ...device import Frame, InputError, Pose
 from ...device.relinking import relabelled
-from ...models import Activity, Recognizer
+from ...models import Activity, Event, Recognizer
 from ...models.model import remembered_by
 from ..events import End, Skeleton
-from ..protocol import MAX_SENSORS, BadFrame, decode_frame, decode_stamp
+from ..protocol import MAX_SENSORS, BadFrame, WireFrame, decode_frame, decode_stamp
+from .overload import Rationing
 from .publisher import Publisher
 from .recording import Recording
 from .senders import Senders
@@ -22,7 +23,10 @@ _ROUNDS = 4  # a sensor that had nothing for so many rounds of all the others ha
 
 
 class Intake:
-    """`frames` were recognized, `dropped` ones came too late for that, and `rejected` ones could not be used."""
+    """`frames` were recognized, `dropped` ones came too late for that, and `rejected` ones could not be used.
+
+    Frames that are taken wait for `release`, and are then answered together.
+    """
 
     def __init__(self, recognizer: Recognizer, publisher: Publisher, recording: Recording | None) -> None:
         self.sensors: dict[str, Sensor] = {}
@@ -30,9 +34,12 @@ class Intake:
         self.paused = False  # whether a lossless service is keeping its senders waiting
         self.frames = self.dropped = self.rejected = 0
         self.last_error: str | None = None
+        self.skeletons = 0  # in the frames that wait for `release`
         self._recognizer, self._publisher, self._recording = recognizer, publisher, recording
         self._kept_poses = remembered_by(recognizer.model).poses
         self._poses = dict(self._kept_poses)
+        self._rationing = Rationing(monotonic())
+        self._unanswered: dict[str, tuple[Sensor, Frame, list[Event], list[Activity], float]] = {}  # with its cost
         self._unpublished: list[tuple[Sensor, float]] = []
         self._dropped_logged = self._rejected_logged = 0
 
@@ -57,35 +64,48 @@ class Intake:
         `clear` is when its queue was last known to be empty. Without that, a frame is never dropped.
         """
         try:
-            stale = None if clear is None else partial(self._sheds, origin, now, clear)
-            found = decode_frame(item, stale) if isinstance(item, bytes) else item
-            if isinstance(found, Frame):
-                if (name := self.senders.stream_name(origin, found.sensor, now)) != found.sensor:
-                    found = replace(found, sensor=name)
-                sensor = self.stream(name)
-                sensor.state, sensor.heard, sensor.origin = "live", now, origin
-                sensor.freshness.take(found.time, now, transit)
-                sensor.pace.take(found.time)
-                self._recognize(sensor, found)
-                self._unpublished.append((sensor, now))
-            elif isinstance(found, End):
+            found = decode_frame(item) if isinstance(item, bytes) else item
+            if isinstance(found, End):
                 self.end(origin.renamed.get(found.sensor, found.sensor), found.error)
-            elif found is not None:
+            elif isinstance(found, InputError):
                 self._reject(found)
-        except InputError as error:
-            self._reject(error)
+            else:
+                self._take_frame(found, origin, now, transit, clear)
         except Exception as error:
-            if self.rejected == self._rejected_logged:
-                log.exception("a frame could not be recognized")
-            self._reject(InputError(f"internal error: {error!r}"))
+            self._reject(error)
+
+    def _take_frame(
+        self, found: Frame | WireFrame, origin: Origin, now: float, transit: float | None, clear: float | None
+    ) -> None:
+        time, sensor = found.time, self.sensors.get(origin.renamed.get(found.sensor, found.sensor))
+        if sensor is None or sensor.origin is not origin or sensor.state != "live":
+            frame = found.frame() if isinstance(found, WireFrame) else found
+            sensor = self._revive(self.stream(self.senders.stream_name(origin, found.sensor, now)), origin, time, now)
+        elif clear is not None and self._sheds(sensor, time, now, clear):
+            return
+        else:
+            frame = found.frame() if isinstance(found, WireFrame) else found
+        sensor.hear(time, now)
+        sensor.freshness.take(time, now, transit)
+        sensor.pace.take(time)
+        if sensor.name != frame.sensor or (self._poses and frame.pose is None):
+            pose = frame.pose or self._poses.get(sensor.name) or self._poses.get(None)
+            frame = replace(frame, sensor=sensor.name, pose=pose)
+        self._recognize(sensor, frame, now)
 
     def release(self) -> None:
-        """Send the events of all that has been taken."""
+        """Answer all that has been taken, and send the events."""
+        self._answer()
         self._publisher.release()
         now = monotonic()
         for sensor, taken in self._unpublished:
             sensor.latencies.append(now - taken)
         self._unpublished.clear()
+        self.skeletons = 0
+
+    def ration(self, idle: float) -> None:
+        """See whether the sensors are being kept up with. The service has been `idle` for so many seconds in all."""
+        self._rationing.adjust((each.demand for each in self.sensors.values()), monotonic(), idle)
 
     def stream(self, name: str) -> Sensor:
         """The open stream of that name, or a new one. At the limit, the one that has been quiet for longest goes."""
@@ -100,11 +120,12 @@ class Intake:
                 self.end(oldest, "silent, and its place was needed")
             del self.sensors[oldest]
             self._publisher.replays.discard(oldest)
-        sensor = self.sensors[name] = Sensor(monotonic())
+        sensor = self.sensors[name] = Sensor(name, monotonic())
         return sensor
 
     def end(self, name: str, error: str | None) -> None:
         """Close a sensor's stream, and its episodes."""
+        self._answer()
         sensor, frames = self.sensors.get(name), 0
         if sensor is not None and sensor.state != "ended":
             sensor.state, sensor.latest, frames = "ended", None, sensor.frames
@@ -131,7 +152,7 @@ class Intake:
             if sensor.state == "live" and sensor.heard < min(since, monotonic() - sensor.pace.gap * sensor.pace.slow):
                 sensor.state, sensor.latest = "silent", None
                 self._publisher.publish(*self._recognizer.lose(name))
-                log.warning("sensor %s has fallen silent", name)
+                log.warning("sensor %s has fallen silent%s", name, ": its clock stands still" * (sensor.repeats > 1))
 
     def log_losses(self) -> None:
         """Sum up those since the last call."""
@@ -141,50 +162,87 @@ class Intake:
             log.warning("overloaded: dropped %d stale frame%s", late, "s" * (late > 1))
         self._rejected_logged, self._dropped_logged = self.rejected, self.dropped
 
-    def _sheds(self, origin: Origin, now: float, clear: float, name: str, time: float) -> bool:
-        sensor, turn = self.sensors.get(origin.renamed.get(name, name)), self.frames + self.dropped
-        if sensor is None or sensor.state != "live" or sensor.origin is not origin:
-            return False
+    def _revive(self, sensor: Sensor, origin: Origin, time: float, now: float) -> Sensor:
+        """One that fell silent because its clock stood still stays so until that moves."""
+        if sensor.repeats > 1 and time == sensor.time and sensor.origin is origin:
+            raise BadFrame(sensor.name, f"time: expected a clock that runs, but it stands still at {time}")
+        sensor.state, sensor.heard, sensor.origin = "live", now, origin
+        return sensor
+
+    def _sheds(self, sensor: Sensor, time: float, now: float, clear: float) -> bool:
+        turn = self.frames + self.dropped
         if turn - sensor.turn > _ROUNDS * len(self.sensors):  # connections take turns, so the queue is another's
             clear = now
         sensor.turn = turn
-        if stale := sensor.lateness.sheds(time, now, clear):
+        if stale := sensor.demand.sheds(time, now, clear):
             self.dropped += 1
             sensor.dropped += 1
-            sensor.heard = now
+            sensor.hear(time, now)
             sensor.error = "frames came faster than they could be recognized, so stale ones were dropped"
         return stale
 
-    def _recognize(self, sensor: Sensor, frame: Frame) -> None:
-        poses = self._poses
-        if poses and frame.pose is None:
-            frame = replace(frame, pose=poses.get(frame.sensor) or poses.get(None))
+    def _recognize(self, sensor: Sensor, frame: Frame, now: float) -> None:
+        recognizer, began = self._recognizer, now
+        if sensor.name in self._unanswered:
+            began += self._answer()
+        unfollowed = recognizer.unfollowed
         try:
-            events = self._recognizer.update(frame)
+            events, activities = recognizer.take(frame)
         except InputError as error:
             raise BadFrame(frame.sensor, str(error)) from None
-        if self._recording or "skeleton" in self._publisher.wanted:  # under the events' ids, by which people erase
-            frame = relabelled(frame, [event.body for event in events if isinstance(event, Activity)])
-        if "skeleton" in self._publisher.wanted:
-            for body in frame.bodies:
-                confidence = None if body.confidence is None else body.confidence.tolist()
-                events.append(Skeleton(frame.sensor, frame.time, body.id, body.joints.tolist(), confidence))
-        age = max(sensor.freshness.age, sensor.lateness.behind)
-        for event in events:
-            event.age = age
-        self._publisher.held += events
-        if sensor.freshness.replay != (frame.sensor in self._publisher.replays):
-            self._publisher.replays ^= {frame.sensor}
-        sensor.bodies, sensor.latest = len(frame.bodies), (frame, events)
+        if recognizer.unfollowed > unfollowed:
+            sensor.error = "too many people are in view of all sensors, so some of its own are not followed"
         sensor.frames += 1
         self.frames += 1
-        if self._recording:
-            self._recording.add(frame, events)
+        self.skeletons += len(activities)
+        self._unanswered[sensor.name] = sensor, frame, events, activities, monotonic() - began
+        self._unpublished.append((sensor, now))
 
-    def _reject(self, error: InputError) -> None:
+    def _answer(self) -> float:
+        """Give the publisher the events of the frames that wait. Returns the seconds that this took."""
+        if not self._unanswered:
+            return 0.0
+        began, publisher, waiting = monotonic(), self._publisher, self._unanswered.values()
+        try:
+            self._recognizer.flush()
+        except Exception as error:
+            self._reject(error)
+        took = monotonic() - began
+        each, shown = took / sum([len(one[3]) or 1 for one in waiting]), "skeleton" in publisher.wanted
+        for sensor, frame, events, activities, cost in waiting:
+            demand, freshness = sensor.demand, sensor.freshness
+            demand.charge(cost + each * len(activities))
+            sensor.bodies, sensor.latest = len(activities), (frame, activities)
+            events += activities
+            if shown or self._recording:  # under the events' ids, by which people erase
+                frame = relabelled(frame, [activity.body for activity in activities])
+                events += _skeletons(frame) if shown else ()
+            age = freshness.age if freshness.age > demand.behind else demand.behind
+            for event in events:
+                event.age = age
+            publisher.held += events
+            demand.replay = freshness.replay
+            if freshness.replay != (sensor.name in publisher.replays):
+                publisher.replays ^= {sensor.name}
+            if self._recording:
+                self._recording.add(frame, events)
+        self._unanswered.clear()
+        return took
+
+    def _reject(self, error: Exception) -> None:
+        if not isinstance(error, InputError):
+            if self.rejected == self._rejected_logged:
+                log.exception("a frame could not be recognized")
+            error = InputError(f"internal error: {error!r}")
         self.rejected += 1
         self.last_error = str(error)
         if isinstance(error, BadFrame) and (error.sensor in self.sensors or len(self.sensors) < MAX_SENSORS):
             sensor = self.sensors.get(error.sensor) or self.stream(error.sensor)  # never in another's place
             sensor.rejected += 1
             sensor.error = error.cause
+
+
+def _skeletons(frame: Frame) -> Iterator[Skeleton]:
+    for body in frame.bodies:
+        confidence = None if body.confidence is None else body.confidence.tolist()
+        yield Skeleton(frame.sensor, frame.time, body.id, body.joints.tolist(), confidence)

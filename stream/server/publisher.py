@@ -8,7 +8,7 @@ from time import monotonic, sleep
 import zmq
 
 from ...models.events import Episode, Event, Pointing
-from ..protocol import TOPICS, WELCOME, encode, encode_event, event_fields, packer
+from ..protocol import TOPICS, WELCOME, encode, encode_event, event_fields
 from . import history
 from .peers import Connection, PingingPeers, descriptor
 
@@ -17,7 +17,8 @@ RETRY_MS = 2  # ZeroMQ cannot tell when an XPUB's subscriber has room again, so 
 
 
 class Publisher:
-    """`published` is each topic's latest `seq`; `wanted` holds the topics that have a subscriber.
+    """`published` is each topic's latest `seq`; `wanted` holds the topics that have a subscriber. Only those
+    are encoded.
 
     Events added to `held` leave on `release`: a burst costs ZeroMQ far less than the same events one by one.
     It never waits. A subscriber who falls too far behind counts in `stalls`, misses events and sees a gap, unless we
@@ -34,7 +35,6 @@ class Publisher:
         self.replays: set[str] = set()  # the sensors whose frames come faster than their clocks run
         self.on_publish: Callable[[Iterable[Event | bytes]], None] = lambda events: None  # for what no frame caused
         self._socket, self._lossless, self._past = socket, lossless, past
-        self._pack = packer()
         self._prefixes: set[bytes] = set()
         self._open: dict[int, Episode] = {}  # by id, as far as events have been sent
         socket.set(zmq.XPUB_NODROP, True)
@@ -77,7 +77,8 @@ class Publisher:
         topic = event.topic
         seq = self.published[topic] + 1
         replay = isinstance(event, (Episode, Pointing)) and (self._lossless or event.sensor in self.replays)
-        if sent := self._offer(topic.encode(), encode_event(event, seq, self.instance, self._pack, replay)):
+        sent = topic not in self.wanted or self._offer(topic.encode(), encode_event(event, seq, self.instance, replay))
+        if sent:
             self.published[topic] = seq
             if topic in history.TOPICS:
                 self._remember(event, seq, replay)

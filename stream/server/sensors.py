@@ -1,50 +1,17 @@
 """What the service knows of each sensor. All times but a frame's `time` are on the host's monotonic clock."""
 
+import math
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal
 
 from ...device.dating import Pace
-from ...device.relinking import relabelled
 from ...device.skeleton import BodyId, Frame
-from ...models.events import Activity, Event
+from ...models.events import Activity
 from ..clocks import PeerClock
 from .ages import FrameAge
+from .overload import Demand
 from .peers import Connection
-
-MAX_BEHIND = 0.5  # seconds that a frame may wait; and for how long frames may be later than that before we shed any
-_AT_LEAST_EVERY = 1.0  # seconds, so that its bodies are not lost, and even a sensor whose clock stands still is served
-
-
-@dataclass(slots=True)
-class Lateness:
-    """Clocks are never compared, so we compare steps: a sensor falls `behind` by what ours gains on its own.
-
-    A fast replay is ahead of its clock, so it only waits, and gets the same answers at any speed. After a pause of
-    ours the queue is caught up in a moment, so nothing is shed then either.
-    """
-
-    behind: float = 0.0
-    _time: float = 0.0
-    _taken: float = 0.0
-    _served: float = 0.0
-    _late_since: float | None = None
-
-    def sheds(self, time: float, now: float, clear: float) -> bool:
-        """Whether to drop a frame of this `time`, taken `now`. It cannot have come before `clear`."""
-        step = time - self._time if time > self._time else 0.0
-        self.behind = min(max(self.behind + (now - self._taken) - step, 0.0), now - clear)
-        self._time, self._taken = time, now
-        if self.behind < MAX_BEHIND / 2:
-            self._late_since = None
-        elif self.behind > MAX_BEHIND:
-            if self._late_since is None:
-                self._late_since = now
-            pause = min(self.behind / 2, _AT_LEAST_EVERY)  # the later, the thinner, until the service keeps up
-            if now - self._late_since > MAX_BEHIND and now - self._served < pause:
-                return True
-        self._served = now
-        return False
 
 
 @dataclass(slots=True, eq=False)
@@ -63,9 +30,11 @@ class Origin:
 class Sensor:
     """One stream of frames: `live`, `silent` when they are not coming, or `ended` when it said so.
 
-    `health` is what a live source last said of itself, and `error` is the latest reason for losing a frame.
+    It was last `heard` when its clock last moved. `health` is what a live source last said of itself, and `error`
+    is the latest reason for losing a frame.
     """
 
+    name: str
     heard: float
     state: Literal["live", "silent", "ended"] = "silent"
     frames: int = 0
@@ -74,22 +43,30 @@ class Sensor:
     rejected: int = 0
     error: str | None = None
     health: dict[str, Any] = field(default_factory=dict)
-    lateness: Lateness = field(default_factory=Lateness)
+    demand: Demand = field(default_factory=Demand)
     freshness: FrameAge = field(default_factory=FrameAge)
     pace: Pace = field(default_factory=Pace)
     origin: Origin | None = None  # of its latest frame
-    latest: tuple[Frame, list[Event]] | None = None  # while it is live, its latest frame and that frame's events
+    latest: tuple[Frame, list[Activity]] | None = None  # while it is live, its latest frame and that frame's answers
+    time: float = math.nan  # of its latest frame
+    repeats: int = 0  # how many frames since have had the same time
     turn: int = 0  # how many frames the service had taken at this sensor's last
     measured: dict[str, float] = field(default_factory=lambda: {"rate": 0.0, "latency": 0.0, "worst_latency": 0.0})
     latencies: list[float] = field(default_factory=list)  # of each frame since `measure`, from taking to publishing
+
+    def hear(self, time: float, now: float) -> None:
+        """A frame of this `time` has come."""
+        if time == self.time:
+            self.repeats += 1
+        else:
+            self.time, self.heard, self.repeats = time, now, 0
 
     def joints(self) -> dict[BodyId, list[list[float]]]:
         """Those of each body in its latest frame, by the id that events give it."""
         if self.latest is None:
             return {}
-        frame, events = self.latest
-        bodies = relabelled(frame, [event.body for event in events if isinstance(event, Activity)]).bodies
-        return {body.id: body.joints.tolist() for body in bodies}
+        frame, activities = self.latest
+        return {each.body: body.joints.tolist() for each, body in zip(activities, frame.bodies, strict=True)}
 
     def measure(self, seconds: float) -> None:
         """Set the rate and the latencies from the frames since the last call, which was this many seconds ago."""
@@ -111,7 +88,7 @@ class Sensor:
             "dropped": self.dropped + self.health.get("dropped", 0),
             "rejected": self.rejected,
             "error": self.health.get("error") or self.error,
-            "behind": round(self.lateness.behind, 3) if state == "live" else 0.0,
+            "behind": round(self.demand.behind, 3) if state == "live" else 0.0,
         } | ({"reconnects": self.health["reconnects"]} if "reconnects" in self.health else {})
 
     def note_health(self, health: dict[str, Any]) -> bool:

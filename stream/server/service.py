@@ -32,7 +32,11 @@ from .waker import Waker
 log = logging.getLogger(__name__)
 
 _POLL_MS = 100  # the longest that a request to stop goes unnoticed
-_BURST = 0.002  # seconds of waiting frames that are taken before their events are sent and commands have a turn
+_BURST, _BURST_SKELETONS = (
+    0.002,
+    128,
+)  # the seconds and skeletons of waiting frames that are taken and answered together
+_ASLEEP = 0.001  # seconds of waiting, after which a frame has probably come alone
 _NOBLOCK = int(zmq.NOBLOCK)
 _HEALTH_INTERVAL = 0.05  # seconds between looks at live sources' health
 _LINGER = 1.0  # seconds for which a stopping service waits for a subscriber to make room
@@ -90,7 +94,7 @@ class Service:
         self._commands = Commands(self.instance, self.runner, self._intake, self.history, self.status)
         self._silence, self._lossless = silence, lossless
         self._started = self._ticked = self._checked = self._waited = self._clear = monotonic()
-        self._idle = self._load = 0.0
+        self._idle = self._idle_at_tick = self._slept = self._load = 0.0
         self._save_error: str | None = None
         self._stopping = False
         self._thread = threading.Thread(target=self._run_in_background, name="posewords-service", daemon=True)
@@ -181,9 +185,9 @@ class Service:
     def _poll(self, sockets: list[tuple[Any, int]], milliseconds: int) -> list[tuple[Any, int]]:
         start = monotonic()
         ready = zmq.zmq_poll(sockets, milliseconds)
-        idle = monotonic() - start
-        self._idle += idle
-        self._clear += idle  # no frame was waiting meanwhile
+        self._slept = monotonic() - start
+        self._idle += self._slept
+        self._clear += self._slept  # no frame was waiting meanwhile
         return ready
 
     def _read_subscription(self) -> None:
@@ -208,15 +212,16 @@ class Service:
         self._publisher.publish(*self.runner.take_events())
 
     def _read_frames(self) -> None:
-        """Answer the first at once, and any that wait behind it in a burst."""
+        """Answer all that wait together. One that has woken the service is answered before it looks for more."""
         receive, intake = self._sockets.frames.recv, self._intake
         clear = None if self._lossless else self._clear
         message = receive(copy=False)
         intake.take_message(message.bytes, descriptor(message), clear)
-        intake.release()
+        if self._slept > _ASLEEP:
+            intake.release()
         until = monotonic() + _BURST
         try:
-            while monotonic() < until:
+            while intake.skeletons < _BURST_SKELETONS and monotonic() < until:
                 message = receive(_NOBLOCK, copy=False)
                 intake.take_message(message.bytes, descriptor(message), clear)
         except zmq.Again:
@@ -239,6 +244,7 @@ class Service:
     def _check_health(self) -> None:
         """Tell at once of a change in a live source, and keep the heartbeat."""
         self._checked = monotonic()
+        self._intake.ration(self._idle)
         for health in self._feeder.health():
             with suppress(InputError):  # one sensor too many, as its frames will report
                 if self._intake.stream(health["sensor"]).note_health(health):
@@ -250,7 +256,7 @@ class Service:
         """The work of each second: notice silence, save, and report."""
         now = monotonic()
         elapsed, self._ticked = now - self._ticked, now
-        self._load, self._idle = max(1 - self._idle / elapsed, 0.0), 0.0
+        self._load, self._idle_at_tick = max(1 - (self._idle - self._idle_at_tick) / elapsed, 0.0), self._idle
         for sensor in self._intake.sensors.values():
             sensor.measure(elapsed)
         stalled = elapsed > 2 * HEARTBEAT  # then the silence was ours, and the sensors' frames are still queued

@@ -21,7 +21,7 @@ def rows(name, pixels=PIXELS[0]):
 
 def sent(name, joints, **keys):
     message = {"v": 1, "sensor": "s", "time": 0, "layout": name, "bodies": [{"id": 1, "joints": joints}], **keys}
-    return decode_frame(msgpack.packb(message))
+    return decode_frame(msgpack.packb(message)).frame()
 
 
 def test_joints_are_in_their_makers_order():
@@ -37,7 +37,7 @@ def test_pixels_arrive_flat_and_in_our_axes(name):
     for form in (pairs.tolist(), pairs.tobytes(), triples.tolist(), triples.tobytes()):
         frame = sent(name, form, picture=[1920, 1080])
         np.testing.assert_allclose(frame.bodies[0].joints[LIMBS], Body(1, -PIXELS[0]).joints[LIMBS], rtol=1e-6)
-        np.testing.assert_equal(decode_frame(encode_frame(frame)).bodies[0].joints, frame.bodies[0].joints)
+        np.testing.assert_equal(decode_frame(encode_frame(frame)).frame().bodies[0].joints, frame.bodies[0].joints)
 
 
 @pytest.mark.parametrize(("size", "stated"), [((1280, 720), True), ((720, 1280), True), ((640, 480), False)])

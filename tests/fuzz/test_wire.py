@@ -41,7 +41,8 @@ MESSAGES = st.one_of(
 
 def check(data):
     try:
-        frame = protocol.decode_frame(data)
+        found = protocol.decode_frame(data)
+        frame = found.frame() if isinstance(found, protocol.WireFrame) else found
     except InputError as error:
         message = str(error)
     else:
@@ -55,12 +56,12 @@ def check(data):
 def check_frame(frame):
     assert all(map(math.isfinite, [frame.time, *(frame.up or ()), *(frame.pose or ())]))
     assert not any((abs(body.joints) > 1e5).any() for body in frame.bodies)
-    assert [body.id for body in protocol.decode_frame(protocol.encode_frame(frame)).bodies] == [
+    assert [body.id for body in protocol.decode_frame(protocol.encode_frame(frame)).frame().bodies] == [
         body.id for body in frame.bodies
     ]
     if abs(frame.time) < 1e15:
         for event in Recognizer().run([frame]):
-            body = protocol.encode_event(event, 1, "i", protocol.packer())
+            body = protocol.encode_event(event, 1, "i")
             assert protocol.decode_answer(body)["sensor"] == frame.sensor
 
 
@@ -78,7 +79,7 @@ def test_any_message(data):
 
 def test_a_signalling_nan_is_unseen():
     body = {"id": 1, "joints": b"\x01\x00\x80\x7f" + JOINTS.tobytes()[4:]}
-    joints = protocol.decode_frame(msgpack.packb(FRAME | {"bodies": [body]})).bodies[0].joints
+    joints = protocol.decode_frame(msgpack.packb(FRAME | {"bodies": [body]})).frame().bodies[0].joints
     assert np.isnan(joints[0]).all()
     assert (joints[1:] == JOINTS[1:]).all()
 

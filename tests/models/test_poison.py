@@ -78,7 +78,7 @@ def taken(recognizer, frames, wire=False):
     events = []
     for frame in frames:
         try:
-            events += recognizer.update(protocol.decode_frame(protocol.encode_frame(frame)) if wire else frame)
+            events += recognizer.update(protocol.decode_frame(protocol.encode_frame(frame)).frame() if wire else frame)
         except InputError:
             continue
     return events

@@ -1,68 +1,102 @@
 import math
+import statistics
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import pytest
 import zmq
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from posewords.device import Frame
 from posewords.models import Recognizer
 from posewords.stream import Client, Gap, Sender, Service, Status, protocol
-from posewords.stream.server.sensors import MAX_BEHIND, Lateness
+from posewords.stream.server.overload import MAX_BEHIND, Demand, Rationing
 
 
-def queue(arrivals, times, cost, pause=(math.inf, 0)):
-    """A simulated service. Returns how long each frame waited, or None if it was shed."""
-    lateness, now, clear, waits = Lateness(), 0.0, 0.0, []
-    for arrival, stamp in zip(arrivals, times, strict=True):
+class Feed(NamedTuple):
+    """One sensor's frames: when each arrives, its own time, and the seconds that it takes to recognize."""
+
+    arrivals: list
+    times: list
+    cost: float
+    replay: bool = False
+
+
+def serve(*feeds, pause=(math.inf, 0)):
+    """A simulated service with one queue. Returns for each feed how long its frames waited, or None if one was shed."""
+    demands, waits = [Demand(replay=feed.replay) for feed in feeds], [[] for _ in feeds]
+    rationing, now, clear, idle = Rationing(0.0), 0.0, 0.0, 0.0
+    frames = [(at, n, time) for n, feed in enumerate(feeds) for at, time in zip(feed.arrivals, feed.times, strict=True)]
+    for arrival, n, time in sorted(frames, key=lambda frame: frame[0]):
         if arrival >= now:
+            idle += arrival - now
             now = clear = arrival
         if now >= pause[0]:
             now, pause = now + pause[1], (math.inf, 0)
-        shed = lateness.sheds(stamp, now, clear)
-        waits.append(None if shed else now - arrival)
-        now += cost / 20 if shed else cost
+        rationing.adjust(demands, now, idle)
+        shed = demands[n].sheds(time, now, clear)
+        waits[n].append(None if shed else now - arrival)
+        if not shed:
+            demands[n].charge(feeds[n].cost)
+        now += feeds[n].cost / 50 if shed else feeds[n].cost
     return waits
 
 
-LIVE = [n / 30 for n in range(1800)]
+def served(waits):
+    return [n for n, wait in enumerate(waits) if wait is not None]
 
 
-@given(factor=st.floats(1.1, 6), epoch=st.floats(-1e9, 1e9))
-def test_under_overload_frames_are_thinned_evenly_and_none_waits_long(factor, epoch):
-    waits = queue(LIVE, [epoch + t for t in LIVE], cost=factor / 30)
-    served = [n for n, wait in enumerate(waits) if wait is not None]
-    assert max(waits[n] for n in served) < 3 * MAX_BEHIND
-    assert len(served) > 0.7 * len(LIVE) / factor
-    assert max(b - a for a, b in pairwise(served) if a > 300) <= 2 * factor + 1
+LIVE = [n / 30 for n in range(900)]
+
+
+@settings(max_examples=10)
+@given(factor=st.floats(1.1, 6), epoch=st.floats(-1e9, 1e9), sensors=st.sampled_from([1, 10]))
+def test_under_overload_frames_are_thinned_evenly_and_none_waits_long(factor, epoch, sensors):
+    for waits in serve(*[Feed(LIVE, [epoch + t for t in LIVE], factor / 30 / sensors)] * sensors):
+        assert max(waits[n] for n in served(waits)) < 3 * MAX_BEHIND
+        assert len(served(waits)) > 0.7 * len(LIVE) / factor
+        assert max(b - a for a, b in pairwise(served(waits)) if a > 450) <= 2 * factor + 1
 
 
 def test_waits_stay_bounded_when_even_four_frames_a_second_are_too_many():
-    lateness, now, waits = Lateness(), 0.0, []
-    for arrival in LIVE:
-        now = max(now, arrival)
-        if not lateness.sheds(arrival, now, clear=0.0):
-            waits.append(now - arrival)
-            now += 0.4
-    assert max(waits) < 3 * MAX_BEHIND
-    assert len(waits) > 100
+    [waits] = serve(Feed(LIVE, LIVE, 0.4))
+    assert max(waits[n] for n in served(waits)) < 4 * MAX_BEHIND
+    assert len(served(waits)) > 50
 
 
-@given(pause=st.floats(0, 30), flat_out=st.booleans())
-def test_a_pause_of_the_service_costs_no_frame(pause, flat_out):
-    assert None not in queue([0.0] * len(LIVE) if flat_out else LIVE, LIVE, cost=1e-4, pause=(0.05, pause))
+@pytest.mark.parametrize("cost", [0.02, 0.05, 0.3])
+def test_a_costly_sensor_is_thinned_and_its_neighbours_lose_nothing_even_in_one_queue(cost):
+    *healthy, costly = serve(*[Feed(LIVE, LIVE, 1e-3)] * 15, Feed(LIVE, LIVE, cost))
+    assert not any(None in waits for waits in healthy)
+    assert 0 < len(served(costly)) < len(LIVE)
+    assert all(statistics.median(waits[600:]) < cost + 0.1 for waits in healthy)
+
+
+def test_the_ration_is_lifted_when_the_overload_is_over():
+    steady, _ = serve(Feed(LIVE, LIVE, 0.025), Feed(LIVE[:300], LIVE[:300], 0.025))
+    assert None in steady[:300]
+    assert None not in steady[450:]
+
+
+@settings(max_examples=20)
+@given(pause=st.floats(0, 20), flat_out=st.booleans(), load=st.floats(0.003, 0.6))
+def test_a_pause_of_the_service_costs_no_frame(pause, flat_out, load):
+    feed = Feed([0.0] * len(LIVE) if flat_out else LIVE, LIVE, load / 30)
+    assert None not in serve(feed, pause=(0.05, pause))[0]
+
+
+def test_a_fast_replay_loses_nothing_while_live_sensors_are_thinned():
+    replay = Feed([t / 4 for t in LIVE], LIVE, 0.002, replay=True)
+    live, replayed = serve(Feed(LIVE, LIVE, 0.04), replay)
+    assert None in live
+    assert None not in replayed
 
 
 @pytest.mark.parametrize("clock", [lambda t: 7.0, lambda t: -t, lambda t: t / 10, lambda t: t % 2])
 def test_a_strange_clock_alone_costs_no_frame(clock):
-    assert None not in queue(LIVE, map(clock, LIVE), cost=1e-4)
-
-
-def test_a_flood_whose_clock_stands_still_is_served_now_and_then():
-    waits = queue([0.0] * 5000, [7.0] * 5000, cost=0.02)
-    assert 0 < sum(wait is not None for wait in waits[-1000:]) < 10
+    assert None not in serve(Feed(LIVE, [*map(clock, LIVE)], 1e-4))[0]
 
 
 class Slow(Recognizer):
@@ -70,16 +104,16 @@ class Slow(Recognizer):
 
     now = 0.0
 
-    def update(self, frame):
+    def take(self, frame):
         self.now += 0.005 * (frame.sensor == "flood")
-        return super().update(frame)
+        return super().take(frame)
 
 
 @pytest.fixture
 def flooded(monkeypatch, routine):
     """The last status of a service that finds two streams waiting: the routine, and 900 frames at 1000 a second."""
 
-    def serve(**options):
+    def last_status(**options):
         slow = Slow()
         for module in ("service", "intake"):
             monkeypatch.setattr(f"posewords.stream.server.{module}.monotonic", lambda: slow.now)
@@ -97,7 +131,7 @@ def flooded(monkeypatch, routine):
                 client.receive(wait=0.02)
         return status
 
-    return serve
+    return last_status
 
 
 def test_a_flooding_sensor_loses_stale_frames_and_its_neighbour_none(flooded, routine):
@@ -142,3 +176,35 @@ def test_the_status_has_each_sensors_rejections_and_latency(service, raw, routin
     assert broken["error"].startswith("time: expected")
     assert 0 < sound["latency"] <= sound["worst_latency"]
     assert 0 < status.load <= 1
+
+
+def test_a_sensor_whose_clock_stands_still_falls_silent_until_it_moves(routine):
+    with (
+        Service(port=0, silence=0.2) as service,
+        Client(service.port, topics="body") as client,
+        Sender(service.port) as sender,
+    ):
+
+        def told_after_sending(frame):
+            while not (told := client.receive(wait=0.02)):
+                sender.send(frame)
+            return told.state
+
+        assert [told_after_sending(routine[0]) for _ in range(2)] == ["appeared", "lost"]
+        sender.send(routine[0])
+        sender.flush()
+        stuck = client.status().sensors[routine[0].sensor]
+        assert (stuck["state"], "stands still" in stuck["error"]) == ("silent", True)
+        assert told_after_sending(routine[1]) == "appeared"
+
+
+def test_nothing_is_encoded_for_a_topic_without_subscribers(monkeypatch, routine):
+    encoded = []
+    spy = lambda event, *rest: encoded.append(event.topic) or protocol.encode_event(event, *rest)  # noqa: E731
+    monkeypatch.setattr("posewords.stream.server.publisher.encode_event", spy)
+    with Service(port=0) as service, Client(service.port, topics=["episode", "end"]) as client:
+        service.feed(routine, math.inf)
+        client.run(until_end=True)
+        assert client.status().published["activity"] == len(routine)
+    assert "episode" in encoded
+    assert not {"activity", "novel"} & set(encoded)

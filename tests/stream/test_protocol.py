@@ -22,14 +22,14 @@ DOC = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text(encoding="u
 
 
 def decoded(**changes):
-    return protocol.decode_frame(msgpack.packb(FRAME | changes))
+    return protocol.decode_frame(msgpack.packb(FRAME | changes)).frame()
 
 
 def test_a_frame_survives_the_wire_exactly():
     joints = JOINTS.copy()
     joints[3] = np.nan
     sent = Frame("hall", 1e9 + 0.001, [Body("ann", joints, np.linspace(0, 1, 15))], (0, 1, 0), Pose(1, 2, 0.5, 0.3))
-    got = protocol.decode_frame(protocol.encode_frame(sent))
+    got = protocol.decode_frame(protocol.encode_frame(sent)).frame()
     assert (got.sensor, got.time, got.up, got.pose, got.bodies[0].id) == ("hall", sent.time, sent.up, sent.pose, "ann")
     np.testing.assert_array_equal(got.bodies[0].joints, joints)
     np.testing.assert_array_equal(got.bodies[0].confidence, sent.bodies[0].confidence)
@@ -115,7 +115,8 @@ spoiled = st.one_of(
 @given(spoiled)
 def test_any_bytes_give_a_sound_frame_or_a_short_refusal(data):
     try:
-        frame = protocol.decode_frame(data)
+        found = protocol.decode_frame(data)
+        frame = found.frame() if isinstance(found, protocol.WireFrame) else found
     except InputError as error:
         frame = error
     if isinstance(frame, InputError):
@@ -128,7 +129,7 @@ def test_any_bytes_give_a_sound_frame_or_a_short_refusal(data):
 
 def test_an_event_survives_the_wire_even_with_numpy_numbers():
     event = Activity("hall", 1.5, "ann", np.int64(3), None, np.float32(0.5), np.True_, (1.0, 2.0, 3.0))
-    message = protocol.decode_answer(protocol.encode_event(event, 7, "run", protocol.packer()))
+    message = protocol.decode_answer(protocol.encode_event(event, 7, "run"))
     assert (message["v"], message["seq"], message["instance"]) == (1, 7, "run")
     assert protocol.build_event(Activity, message | {"new": 1}) == event
 
@@ -144,3 +145,8 @@ def test_the_manual_lists_each_topic_with_exactly_its_keys(topic):
 def test_the_manual_lists_every_op_and_layout():
     assert re.findall(r"^\| `(\w+)`", DOC.split("| Op |")[1].split("\n\n")[0], re.MULTILINE) == list(OPS)
     assert [name for name in LAYOUTS if f"`{name}`" not in DOC] == []
+
+
+def test_an_event_is_sent_even_if_its_sensor_is_named_by_a_file_name_that_is_not_text():
+    event = Activity("caf\udce9", 1.5, 1, None, None, 0.5, False, None)
+    assert protocol.decode_answer(protocol.encode_event(event, 1, "run"))["sensor"] == "caf\\udce9"

@@ -160,7 +160,7 @@ def test_sensors_past_the_limit_wait_for_one_to_end():
             sender.send(Frame(f"s{index}", 0.0, []))
         sender.end("s7")
         client.run(until_end=True)
-        assert "at most 256 live sensors" in client.status().last_error
+        assert f"at most {protocol.MAX_SENSORS} live sensors" in client.status().last_error
         sender.stream([Frame("late", 0.0, [])])
         client.run(until_end=True)
         sensors = client.status().sensors
