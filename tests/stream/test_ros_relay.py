@@ -241,7 +241,7 @@ def test_a_bad_command_is_answered_with_its_cause(ros):
         ("status", "a JSON object"), ("[" * 100_000, "a JSON object"), (" " * 3_000_000, "at most"),
         ({"op": ["erase"]}, "expected one of"), ({"op": "export_names"}, "expected one of"),
         ({"op": "undo", "step": 2**70}, "64 bits"), ({"op": "name", "name": "x" * 300_000}, "at most"),
-        ({"op": "teach", "examples": [{"joints": [1, 2]}]}, "15 rows"), ({"op": "forget", "cluster": 9}, "none with"),
+        ({"op": "teach", "examples": [{"joints": [1, 2]}]}, "15 rows"), ({"op": "forget", "cluster": 9}, "no Activity"),
     ):  # fmt: skip
         reply = ros.ask(request)
         assert not reply["ok"]
