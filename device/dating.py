@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .files import file_errors
 from .skeleton import Frame
 
@@ -80,10 +83,12 @@ class Pace:
             self._step = max(step * fits, 0.8 * usual)
 
 
-def arrivals(times: Iterable[float]) -> Iterator[int]:
+def arrivals(times: NDArray[np.float64]) -> Iterator[int]:
     """The frames of one body's recording at which it counts as a new one."""
+    steps = np.diff(times)
+    unbroken = ((steps >= 0) & (steps <= USUAL_GAP)).all()
     newest, pace = math.nan, Pace()
-    for index, now in enumerate(times):
+    for index, now in enumerate(times[: 1 if unbroken else None].tolist()):
         pace.take(now)
         if arrived := not -SET_BACK <= now - newest <= pace.gap:
             yield index

@@ -69,7 +69,7 @@ class Recognizer:
         self._streams, self._alarms = self.bookkeeper.streams, self.bookkeeper.alarms
         self._answerer = Answerer(state, self._stepper, self.bookkeeper, self._builder)
         self.flush = self._answerer.flush  # not public; see `take`
-        self.unfollowed = 0  # not public: how many skeletons came while MAX_BODIES others were followed
+        self._was_full = False
 
     @property
     def postures(self) -> bool:
@@ -89,15 +89,16 @@ class Recognizer:
 
     def update(self, frame: Frame) -> list[Event]:
         """Take one frame. Returns what it caused, and last of all one Activity for each body, in their order."""
-        events, activities = self.take(frame)
+        events, activities, _ = self.take(frame)
         self.flush()
         events += activities
         return events
 
-    def take(self, frame: Frame) -> tuple[list[Event], list[Activity]]:
+    def take(self, frame: Frame) -> tuple[list[Event], list[Activity], set[BodyId] | None]:
         """Not public. What `update` returns, in two lists, which are complete only after `flush`.
 
-        All frames that were taken until then share one compiled call. Nobody may edit the model meanwhile.
+        All frames that were taken until then share one compiled call, and nobody may edit the model meanwhile. The
+        third value has any bodies that came past the limits: they are not followed, and their Activity says nothing.
         """
         sensor, time, bodies = frame.sensor, float(frame.time), frame.bodies
         if not abs(time) < 1e15 or len(bodies) > 1 or frame.utc is not None:
@@ -125,7 +126,7 @@ class Recognizer:
                 answerer.flush()
         if len(tracks) > followed:
             self._miss(sensor, set(ids), time, view, events)
-        return events, activities
+        return events, activities, None if followed == len(ids) else set(ids) - tracks.keys()
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Event]:
         """Take a whole source, and then end its streams. If the source fails, they end before its error is raised.
@@ -183,7 +184,7 @@ class Recognizer:
         self._catch_up()
         labels = Labels(np.empty(len(times), np.int64), np.empty(len(times)))
         self._stepper.forget("")
-        breaks = [*arrivals(times.tolist()), len(times)]
+        breaks = [*arrivals(times), len(times)]
         for first, last in pairwise(breaks):
             track = Track("", 0, float(times[first]), self._moving, self._pool)
             track.offset = host.time() - float(times.max())
@@ -218,15 +219,15 @@ class Recognizer:
         return stream
 
     def _admit(self, sensor: str, body: BodyId, time: float, events: list[Event]) -> Track | None:
-        """Begin to follow a body, or begin anew. At the limit, it waits until someone has left."""
+        """Begin to follow a body, or begin anew. Past the limits, it has to wait."""
         tracks = self._sensors[sensor]
         if body in tracks:
             self._drop(tracks[body], "lost", events)
             self._alarms.give_up(sensor, time, events)
-        if self._pool.lent >= MAX_BODIES:
-            if not self.unfollowed:
-                log.warning("%d bodies are in view, which is the limit, so newcomers are not followed", MAX_BODIES)
-            self.unfollowed += 1
+        if self._pool.lent >= MAX_BODIES and not self._was_full:
+            log.warning("%d bodies are in view, which is the limit, so newcomers are not followed", MAX_BODIES)
+            self._was_full = True
+        if self._pool.lent >= MAX_BODIES or not self._streams[sensor].newcomers.welcomes(body, time):
             return None
         track = tracks[body] = Track(sensor, body, time, self._moving, self._pool)
         self._streams[sensor].admit(track)

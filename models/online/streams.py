@@ -13,6 +13,7 @@ from ..catalog.records import EpisodeRecord
 from ..repair.furniture import PERSON
 from ..state import ModelState
 from ..storage.store import storable
+from .newcomers import Newcomers
 from .track import Track
 
 SILENCE = 10.0  # seconds without a frame that end a watch
@@ -30,7 +31,7 @@ class Stream:
         self._state, self._catalog, self._tracks = state, state.catalog, tracks
         self.sensor, self.recording, self.clock = storable(frame.sensor), frame.recording, StreamClock(frame)
         self._first_time, self._first_ids, self._rests_until = frame.time, self._next_ids(), -math.inf
-        self._first_exemplar, self.linker = state.normal.clock, Linker()
+        self._first_exemplar, self.linker, self.newcomers = state.normal.clock, Linker(), Newcomers()
         self._recall()
         self._watch = self._open("watch", "", frame.time)
 

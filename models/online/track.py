@@ -19,7 +19,7 @@ from ..normal_memory import sensor_key
 from ..repair.furniture import PERSON
 from .arbiter import DUE, HISTORY
 from .meter import Meter
-from .pipeline import Bodies, BodyState, Buffered
+from .pipeline import BUFFER_TICK, Bodies, BodyState, Buffered
 
 
 @dataclass(slots=True)
@@ -183,12 +183,8 @@ class Track:
 
     def latest_joints(self, seconds: float) -> Floats:
         """The buffer's last skeletons, from the one that was newest so many seconds before its end."""
-        ring, count = self.pool.bodies.skeleton_buffer[self.row], int(self.pool.bodies.states["buffered"][self.row])
-        if not (seconds and count):
-            return ring["joints"][(count - 1) % MOST_FRAMES :][: min(count, 1)]
-        rows = np.arange(max(count - MOST_FRAMES, 0), count) % MOST_FRAMES
-        times = ring["time"][rows]
-        return ring["joints"][rows[max(times.searchsorted(times[-1] - seconds, "right") - 1, 0) :]]
+        times, joints = self._buffered(int(min(seconds / BUFFER_TICK + 2, MOST_FRAMES)) if seconds else 1)
+        return joints[max(times.searchsorted(times[-1] - seconds, "right") - 1, 0) :] if len(times) > 1 else joints
 
     def recent_features(self, oddest: bool = False) -> Floats:
         """The quick average of the body's features when enough of it was last seen, or when it was oddest."""
@@ -202,11 +198,17 @@ class Track:
 
     def skeletons(self, start: float, end: float) -> tuple[NDArray[np.float64], Floats]:
         """What the skeleton buffer still holds of a stretch of time."""
-        ring, count = self.pool.bodies.skeleton_buffer[self.row], int(self.pool.bodies.states["buffered"][self.row])
-        rows = np.arange(max(count - MOST_FRAMES, 0), count) % MOST_FRAMES
-        times = ring["time"][rows]
+        times, joints = self._buffered(MOST_FRAMES)
         kept = slice(times.searchsorted(start), times.searchsorted(end, "right"))
-        return times[kept], ring["joints"][rows[kept]]
+        return times[kept].copy(), joints[kept].copy()
+
+    def _buffered(self, most: int) -> tuple[NDArray[np.float64], Floats]:
+        """So many of the buffer's last skeletons, with their times. They may be views of it."""
+        ring, count = self.pool.bodies.skeleton_buffer[self.row], self.pool.bodies.states["buffered"].item(self.row)
+        times, joints, end = ring["time"], ring["joints"], count % MOST_FRAMES
+        if (start := end - min(most, count)) >= 0:
+            return times[start:end], joints[start:end]
+        return np.concatenate((times[start:], times[:end])), np.concatenate((joints[start:], joints[:end]))
 
     def redirect(self, slot: int, into: int) -> None:
         """The cluster in a slot was merged into another, or forgotten if that is -1."""

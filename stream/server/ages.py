@@ -33,11 +33,12 @@ class FrameAge:
         step = time - previous
         if transit is not None:
             self.age = transit
-        elif self.replay:
+        elif self.replay or before + elapsed <= step:
             self.age = 0.0
         else:
             self.age = max(before + elapsed - step - _FORGIVEN * min(elapsed, _LONGEST_STEP / 2), 0.0)
         between = elapsed - (self.age - before) if transit is not None or not self.age else step  # their sendings
-        gain = min(step, _LONGEST_STEP) - _LIVE_SPEED * min(between, _LONGEST_STEP)
-        self._lead = _MEMORY * self._lead + gain
+        if step > _LONGEST_STEP or between > _LONGEST_STEP:
+            step, between = min(step, _LONGEST_STEP), min(between, _LONGEST_STEP)
+        self._lead = _MEMORY * self._lead + step - _LIVE_SPEED * between
         self.replay = self._lead > _REPLAY_LEAD

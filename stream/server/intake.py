@@ -7,6 +7,7 @@ from time import monotonic
 
 from ...device import Frame, InputError, Pose
 from ...device.relinking import relabelled
+from ...device.skeleton import BodyId
 from ...models import Activity, Event, Recognizer
 from ...models.model import remembered_by
 from ..events import End, Skeleton
@@ -20,6 +21,8 @@ from .sensors import Origin, Sensor
 log = logging.getLogger(__name__)
 
 _ROUNDS = 4  # a sensor that had nothing for so many rounds of all the others has no frames waiting
+
+_Taken = tuple[Sensor, Frame, list[Event], list[Activity], set[BodyId] | None, float]  # the last is its cost so far
 
 
 class Intake:
@@ -39,7 +42,7 @@ class Intake:
         self._kept_poses = remembered_by(recognizer.model).poses
         self._poses = dict(self._kept_poses)
         self._rationing = Rationing(monotonic())
-        self._unanswered: dict[str, tuple[Sensor, Frame, list[Event], list[Activity], float]] = {}  # with its cost
+        self._unanswered: dict[str, _Taken] = {}
         self._unpublished: list[tuple[Sensor, float]] = []
         self._dropped_logged = self._rejected_logged = 0
 
@@ -185,17 +188,14 @@ class Intake:
         recognizer, began = self._recognizer, now
         if sensor.name in self._unanswered:
             began += self._answer()
-        unfollowed = recognizer.unfollowed
         try:
-            events, activities = recognizer.take(frame)
+            events, activities, unfollowed = recognizer.take(frame)
         except InputError as error:
             raise BadFrame(frame.sensor, str(error)) from None
-        if recognizer.unfollowed > unfollowed:
-            sensor.error = "too many people are in view of all sensors, so some of its own are not followed"
         sensor.frames += 1
         self.frames += 1
         self.skeletons += len(activities)
-        self._unanswered[sensor.name] = sensor, frame, events, activities, monotonic() - began
+        self._unanswered[sensor.name] = sensor, frame, events, activities, unfollowed, monotonic() - began
         self._unpublished.append((sensor, now))
 
     def _answer(self) -> float:
@@ -209,7 +209,7 @@ class Intake:
             self._reject(error)
         took = monotonic() - began
         each, shown = took / sum([len(one[3]) or 1 for one in waiting]), "skeleton" in publisher.wanted
-        for sensor, frame, events, activities, cost in waiting:
+        for sensor, frame, events, activities, unfollowed, cost in waiting:
             demand, freshness = sensor.demand, sensor.freshness
             demand.charge(cost + each * len(activities))
             sensor.bodies, sensor.latest = len(activities), (frame, activities)
@@ -217,6 +217,11 @@ class Intake:
             if shown or self._recording:  # under the events' ids, by which people erase
                 frame = relabelled(frame, [activity.body for activity in activities])
                 events += _skeletons(frame) if shown else ()
+            if unfollowed:  # they would never be announced as lost
+                events = [
+                    one for one in events if not (isinstance(one, Activity | Skeleton) and one.body in unfollowed)
+                ]
+                sensor.error = "some of its bodies were not followed: their ids keep changing, or too many are in view"
             age = freshness.age if freshness.age > demand.behind else demand.behind
             for event in events:
                 event.age = age

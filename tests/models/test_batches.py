@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from posewords.device import Body, Frame, Pose, synthesize
 from posewords.models import Model, Recognizer, Teacher, clips_of
+from posewords.models.online import newcomers
 from posewords.models.online import recognizer as limits
 from posewords.models.online.event_builder import EventBuilder
 
@@ -50,7 +51,7 @@ def answers(site, tmp_path_factory):
             if n in ends:
                 recognizer.flush()
         recognizer.flush()
-        return [[replace(each, utc=0) if hasattr(each, "utc") else each for each in a + b] for a, b in taken]
+        return [[replace(each, utc=0) if hasattr(each, "utc") else each for each in a + b] for a, b, _ in taken]
 
     return answered, answered(range(len(site)))
 
@@ -70,8 +71,7 @@ def crowd(sensor, time, ids):
 
 def test_a_crowd_larger_than_a_batch_is_answered_whole():
     recognizer = Recognizer()
-    recognizer.update(crowd("hall", 0, range(300)))
-    activities = recognizer.update(crowd("hall", 0.03, range(300)))
+    *_, activities = (recognizer.update(crowd("hall", n / 30, range(300))) for n in range(3))
     assert [round(each.position[0] / 2) for each in activities] == list(range(300))
 
 
@@ -84,7 +84,7 @@ def test_one_frames_failure_leaves_the_others_their_answers(monkeypatch):
     taken = [recognizer.take(crowd(sensor, 0.03, [1])) for sensor in "abc"]
     with pytest.raises(ZeroDivisionError):
         recognizer.flush()
-    assert [[event.topic for event in events] for events, _ in taken] == [["posture"], [], ["posture"]]
+    assert [[event.topic for event in events] for events, *_ in taken] == [["posture"], [], ["posture"]]
 
 
 def presences(events):
@@ -110,3 +110,14 @@ def test_ids_that_change_in_every_frame_do_not_pile_up_or_cost_a_person_their_pl
         events += recognizer.update(crowd("hall", n / 30, [*person, *range(5 * n + 1, 5 * n + 6)]))
         assert len(recognizer.bodies()) <= 6 + 8
     assert [state for _, body, state in presences(events) if body == 0] == ["appeared"]
+
+
+def test_among_a_crowd_of_ids_that_never_return_only_those_that_stay_are_followed():
+    recognizer, events = Recognizer(), []
+    for n in range(60):
+        latecomer = [0] if n >= 30 else []
+        answers = recognizer.update(crowd("hall", n / 30, [*range(64 * n + 1, 64 * n + 64), *latecomer]))
+        assert sum(event.topic == "activity" for event in answers) == 63 + len(latecomer)
+        events += [event for event in answers if event.topic == "body" and event.state == "appeared"]
+    assert len(events) <= newcomers.AT_ONCE + 2 * newcomers.EACH_SECOND + 1
+    assert [event.time for event in events if event.body == 0] == [31 / 30]

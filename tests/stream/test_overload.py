@@ -9,7 +9,7 @@ import zmq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from posewords.device import Frame
+from posewords.device import Body, Frame
 from posewords.models import Recognizer
 from posewords.stream import Client, Gap, Sender, Service, Status, protocol
 from posewords.stream.server.overload import MAX_BEHIND, Demand, Rationing
@@ -208,3 +208,15 @@ def test_nothing_is_encoded_for_a_topic_without_subscribers(monkeypatch, routine
         assert client.status().published["activity"] == len(routine)
     assert "episode" in encoded
     assert not {"activity", "novel"} & set(encoded)
+
+
+def test_a_body_that_is_not_followed_is_not_published_and_the_status_says_why(routine):
+    joints = routine[0].bodies[0].joints
+    frames = [Frame("ghosts", n / 30, [Body(id, joints + id) for id in range(64 * n, 64 * n + 64)]) for n in range(5)]
+    with Service(port=0) as service, Client(service.port, topics=["activity", "skeleton", "body", "end"]) as client:
+        service.feed(frames, math.inf)
+        events = [event for event in client.events(until_end=True) if event.topic != "end"]
+        assert "ids keep changing" in client.status().sensors["ghosts"]["error"]
+    lost = {event.body for event in events if event.topic == "body" and event.state == "lost"}
+    assert {event.body for event in events} == lost
+    assert 64 <= len(lost) < 128
