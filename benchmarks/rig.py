@@ -86,6 +86,7 @@ class Line:
 
     def __init__(self, port: int, pid: int) -> None:
         self.port, self.process, self._context = port, psutil.Process(pid), zmq.Context()
+        self.is_echo = __file__ in self.process.cmdline()
         self._context.max_sockets = 4096
         self.push, self.sub = self.sender(), self._context.socket(zmq.SUB)
         self.sub.rcvtimeo, self.sub.rcvhwm = 30_000, 0
@@ -106,13 +107,13 @@ class Line:
         push.connect(f"tcp://127.0.0.1:{self.port + 1}")
         return push
 
-    def stream(self, messages: list[bytes], senders: Sequence[zmq.Socket] = ()) -> None:
-        """Send frames of one body so that some are always waiting, and hear each one's event. Senders take turns."""
+    def stream(self, messages: list[bytes], senders: Sequence[zmq.Socket] = (), events: int = 1) -> None:
+        """Send frames so that some are always waiting, and hear so many events of each. Senders take turns."""
         senders = senders or [self.push]
         for n in range(len(messages) + IN_FLIGHT):
             if n < len(messages):
                 senders[n % len(senders)].send(messages[n])
-            if n >= IN_FLIGHT:
+            for _ in range(events * (n >= IN_FLIGHT)):
                 self.hear()
 
     def cpu_seconds(self) -> float:
