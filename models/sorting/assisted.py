@@ -49,6 +49,12 @@ class Items:
         other.features, other.squares = self._prepared(_blocks(fields))
         return other
 
+    def emptied(self) -> Self:
+        """No items, which take no memory, and to which others can still be `alike`."""
+        other = copy(self)
+        other.features, other.squares = self.features[:0].copy(), self.squares[:0].copy()
+        return other
+
     def _prepared(self, blocks: list[Matrix]) -> tuple[Matrix, Floats]:
         """The features, and the square of each item's length in each field."""
         parts, lengths = zip(*map(_completed, blocks, self._moments), strict=True)

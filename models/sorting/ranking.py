@@ -102,6 +102,7 @@ class Ranking:
             if len(turned_down := np.concatenate([rows, odd])):
                 nearest = np.percentile(metric[turned_down, column], 25) + 0.05
                 self._reach[column] = min(self._reach[column], nearest)
+        pile.items = pile.items.emptied()
 
     def distances(self, ids: Sequence[int]) -> Floats:
         """(episodes, groups), infinite for a rejected pair."""

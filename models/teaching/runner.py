@@ -24,6 +24,7 @@ from ..postures.vocabulary import Vocabulary
 from ..sorting.sorter import Sorter
 from ..storage.store import finished
 from ..transaction import Transaction
+from .heap import give_back
 from .learner import Learner
 from .steps import IF_DUE, SLICE, Result, Steps
 from .worker import Fetch, Inline, Worker, WorkerError
@@ -103,7 +104,7 @@ class OperationRunner:
             self.learner.warm_up()
 
     def rest(self) -> None:
-        """Let idle workers and abandoned uploads go, with all their memory, and retry learning that failed."""
+        """Let idle workers, abandoned uploads and freed memory go, and retry learning that failed."""
         self.learn()
         for worker in (self._trainer, self._settler):
             worker.rest()
@@ -111,6 +112,7 @@ class OperationRunner:
             self._forget_sorter()
         if monotonic() - self._last_started > _UPLOAD_PATIENCE:
             self.uploads.clear()
+        give_back()
 
     def close(self) -> None:
         self._end_edit()

@@ -15,6 +15,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from ...device.process import Child, Parent
+from .heap import give_back
 
 Gather = Callable[[], tuple]
 Fetch = Callable[[Any], Any]
@@ -216,6 +217,7 @@ class _Requests:
                 _thread.interrupt_main()
             else:
                 self.calls.put(request)
+            del request  # or it would hold a call's skeletons until the next
 
 
 def _host(parent: Parent, make: bytes, frugal: bool, fetches: bool) -> None:
@@ -229,3 +231,6 @@ def _host(parent: Parent, make: bytes, frugal: bool, fetches: bool) -> None:
     while True:
         number, method, arguments = requests.calls.get()
         parent.send(requests.run(number, getattr(hosted, method), arguments))
+        del arguments
+        if requests.calls.empty():
+            give_back()
