@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -172,12 +173,12 @@ class Sorter:
         return self._ranking
 
     def _cards(self, ids: list[int]) -> list[Card]:
-        return list(map(self._card, ids, self._shares(self._source.of(ids))))
+        return list(map(self._card, ids, self._source.of(ids)))
 
     def _remaining(self, cards: list[Card]) -> list[Card]:
         return [card for card in cards if card["id"] not in self._source.gone]
 
-    def _card(self, id: int, shares: Floats) -> Card:
+    def _card(self, id: int, summary: bytes) -> Card:
         episode = self._episodes[id]
         name = self._names.get(episode.cluster or 0)
         return {
@@ -185,8 +186,13 @@ class Sorter:
             "title": None if episode.cluster is None else title_of(episode.cluster, name),
             "state": _state(episode), "rejected": list(episode.rejected), "sensor": episode.sensor,
             "body": episode.body, "utc": episode.utc, "start": episode.start, "seconds": episode.seconds,
-            "description": describe(self._vocabulary, shares),
+            "description": _described(self._vocabulary, summary[: 2 * self._vocabulary.size]),
         }  # fmt: skip
+
+
+@lru_cache(maxsize=1024)  # most suggestions stay from one placement to the next
+def _described(vocabulary: Vocabulary, shares: bytes) -> str:
+    return describe(vocabulary, np.frombuffer(shares, "<f2").astype(np.float32))
 
 
 def _state(episode: EpisodeRecord) -> str:
