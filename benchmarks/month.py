@@ -71,11 +71,14 @@ def megabytes(line: rig.Line) -> list[float]:
 
 def wait_until_learned(line: rig.Line) -> None:
     """Until no worker has run for half a second."""
-    before, deadline = None, time.monotonic() + 300
-    while before != (used := [each.cpu_times().user for each in family(line)[1:] if each.nice() > line.process.nice()]):
-        assert time.monotonic() < deadline
+    workers, before = [each for each in family(line) if each.nice() > line.process.nice()], None
+    for _ in range(600):
+        used = [each.cpu_times().user for each in workers]
+        if used == before and all(each.status() != psutil.STATUS_RUNNING for each in workers):
+            return
         before = used
         time.sleep(0.5)
+    raise SystemExit("the workers were still busy after five minutes")
 
 
 async def keep_a_page_open(port: int) -> None:

@@ -46,6 +46,7 @@ MAX_CLIPS, MAX_ROWS = 10_000, 500_000  # of untaught episodes; a tenth as many w
 MAX_UNSAVED = 200  # untaught clips, and as many examples, while saving fails
 KEPT_OF_EACH = 5  # clips of a cluster that never make room; one without a file
 _EXPIRED_AT_A_TIME = 200  # episodes, and as many events, in a save beside the frames
+_SPAWNS_BETWEEN_PRUNINGS = 10
 _REBUILT_FROM = 100  # episodes
 _CLOCK_STEP = 3600  # seconds between two saves of the time, so that an idle service leaves the disk alone
 
@@ -107,7 +108,7 @@ class ModelState:
         self.end_of_edit: Callable[[], None] | None = None
         self._put_off: Future[None] | None = None  # a save that waits for it
         self.past = range(0)  # ids of rows that are neither listed as occurrences nor taken for an earlier reading
-        self.unsaved_examples = self._unsaved_clips = 0
+        self.unsaved_examples = self._unsaved_clips = self._prune_at = 0
         self._keep_days, self._expired, self._compacted = keep_days, 0, -math.inf
         try:
             self._open(granularity, features)
@@ -224,6 +225,9 @@ class ModelState:
             self._expired += len(expired) + steps - len(self.catalog.steps)
             self._expired += self.log.expire(now - seconds, most, younger.get("event"))
             self.normal.expire(now - seconds)
+        if self.catalog.next_ids["cluster"] >= self._prune_at:
+            self._prune_at = self.catalog.next_ids["cluster"] + _SPAWNS_BETWEEN_PRUNINGS
+            retention.prune_clusters(self.catalog)
         self.recent.expire(self.catalog, (self._keep_days or math.inf) * retention.DAY)
         if self.store.writable:
             self._checkpoints.stage((row for follower in self.followers for row in follower.checkpoints()), thorough)

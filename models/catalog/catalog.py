@@ -123,7 +123,7 @@ class Catalog:
 
     def last_seen(self, parts: Iterable[int]) -> float | None:
         """When the last episode of a cluster's `parts` ended. Of one that has left the ledger, less is known."""
-        records = [self.records[id] for id in parts]
+        records = [self.records[id] for id in parts if id in self.records]
         ends = [self.ledger.last_end(record.id) for record in records]
         ends += [record.carried_until or record.last_seen for record in records if record.carried.episodes]
         return max(filter(None, ends), default=None)
@@ -187,6 +187,19 @@ class Catalog:
         """Add or change a record, but for its label, which stays. A new one is gone until it is given a label."""
         old = self.records.get(record.id)
         self._put_cluster(record.id, replace(record, label=old.label if old else Label(gone=True)))
+
+    def prune(self, id: int) -> None:
+        """Delete the record of a cluster that is gone, and that nothing names. Its totals stay with its heir."""
+        record = self.records.pop(id)
+        self.ledger.totals.pop(id, None)
+        self.ledger.naming.pop(id, None)
+        self._members.pop(id, None)
+        if record.label.into is not None and record.carried.episodes:
+            heir, rest, until = self.records[record.label.into], record.carried, record.carried_until
+            for reading, share in record.carried_from.items():
+                heir, rest = heir.carrying(share, until, reading), rest.plus(-share.seconds, -share.episodes)
+            self.put_cluster(heir.carrying(rest, until, None))
+        self._tell("cluster", id)
 
     def put(self, episode: EpisodeRecord) -> None:
         """Add or change a row of the ledger."""

@@ -17,7 +17,8 @@ _PUT = f"INSERT OR REPLACE INTO ledger VALUES ({', '.join('?' * len(EpisodeRecor
 class Ledger:
     """`totals` sums the rows by the cluster that they name, which may since have gone into another.
 
-    `sizes` counts the rows of each kind, and `unacknowledged` the alarms that are so.
+    `sizes` counts the rows of each kind, `naming` those that name each cluster, and `unacknowledged` the alarms
+    that are so.
     """
 
     def __init__(self, rows: Iterable[tuple[Any, ...]] = ()) -> None:
@@ -33,6 +34,7 @@ class Ledger:
         self.totals: dict[int | None, Totals] = defaultdict(Totals, {id: Totals(*total) for id, *total in sums})
         db.execute(f"CREATE INDEX ends ON ledger (cluster, utc + seconds) WHERE {_COUNTED}")
         self.sizes = Counter[str](dict(db.execute("SELECT kind, count(*) FROM ledger GROUP BY kind")))
+        self.naming = Counter[int | None](dict(db.execute("SELECT cluster, count(*) FROM ledger GROUP BY cluster")))
         [(self.unacknowledged,)] = db.execute("SELECT count(alarm) FROM ledger WHERE acknowledged IS NULL")
 
     def get(self, id: int) -> EpisodeRecord | None:
@@ -85,6 +87,7 @@ class Ledger:
         for row, sign in ((old, -1), (new, 1)):
             if row:
                 self.sizes[row.kind] += sign
+                self.naming[row.cluster] += sign
                 self.unacknowledged += sign * (row.alarm is not None and row.acknowledged is None)
                 seconds, count = row.share
                 self.totals[row.cluster] = self.totals[row.cluster].plus(sign * seconds, sign * count)

@@ -12,6 +12,7 @@ from .ledger import UNTAUGHT
 DAY = 86_400.0
 ALARM_CLIPS, ALARM_ROWS = 500, 10_000  # of each kind of alarm, apart from those that are named or called normal
 OTHER_ROWS = 100_000  # of presences, and as many of watches
+GONE_CLUSTERS = 1000  # the latest are kept in any case, so that a merge with a copy knows what became of them
 _AT_A_TIME = 100  # rows that leave a full ledger together
 
 
@@ -49,6 +50,20 @@ def make_room_for_alarm(catalog: Catalog, kind: str) -> list[int]:
     for id in (dropped := beyond(ALARM_ROWS, "TRUE")):
         catalog.drop(id)
     return dropped + [strip(catalog, id) for id in beyond(ALARM_CLIPS, "has_clip")]
+
+
+def prune_clusters(catalog: Catalog) -> None:
+    """Delete some of the oldest records of clusters that learning has merged or forgotten, once nothing names them."""
+    if len(catalog.records) - len(catalog.clusters) <= GONE_CLUSTERS:
+        return
+    gone = sorted(catalog.records.keys() - catalog.clusters.keys())[:-GONE_CLUSTERS]
+    if unused := [id for id in gone if not (catalog.ledger.naming[id] or catalog.records[id].changed)]:
+        named = {record.label.into for record in catalog.records.values()}
+        for step in catalog.steps.values():
+            named.update(step.labels, step.descriptors, (label.into for label in step.labels.values()))
+            named.update(id for marks in step.marks.values() for id in (marks.cluster, *marks.rejected))
+        for id in [id for id in unused if id not in named][:_AT_A_TIME]:
+            catalog.prune(id)
 
 
 def expire(catalog: Catalog, now: float, seconds: float, most: int | None, younger: Mapping[str, int]) -> list[int]:

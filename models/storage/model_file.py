@@ -54,7 +54,10 @@ class ModelFile:
         while self._changed:
             kind, id = self._changed.pop()
             if kind == "cluster":
-                store.put("clusters", *catalog.records[id].row())
+                if record := catalog.records.get(id):
+                    store.put("clusters", *record.row())
+                else:
+                    store.delete("clusters", id)
                 if id not in catalog.clusters:
                     store.delete("descriptors", id)
             elif kind == "episode" and (episode := catalog.episode(id)):

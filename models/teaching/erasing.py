@@ -109,7 +109,7 @@ def _carry_out(runner: OperationRunner, plan: ErasurePlan, described: dict[int, 
             catalog.remove(id)
         for id, rows in described.items():
             edit.describe(id, rows)
-        for id in plan.uncarried:
+        for id in catalog.records.keys() & plan.uncarried:
             catalog.put_cluster(replace(catalog.records[id], carried=Totals(), carried_until=0.0, carried_from={}))
         _correct_last_seen(edit, plan)
     state.recent.expire(catalog, 0)  # all takes go, and the starts that were erased

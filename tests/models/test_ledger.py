@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from acting import about, stored, totals
+from acting import about, add_unsorted, clip, stored, totals
 
 from posewords.device import JOINTS, Frame, InputError, Recorder, open_source, synthesize
 from posewords.models import Model, Recognizer, Teacher, merge
@@ -257,3 +257,28 @@ def test_the_falls_in_a_history_of_format_1_become_alarms(tmp_path):
     [fall] = falls(model := Model(path))
     assert (fall.utc, fall.sensor, fall.alarm.position) == (IN_2023, "hall", (0, 1, 2))
     assert state_of(model).catalog.next_ids["episode"] > fall.id
+
+
+def test_records_of_clusters_that_are_long_gone_are_pruned_and_their_totals_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr(retention, "GONE_CLUSTERS", 2)
+    with Model(tmp_path / "model", write=True) as model:
+        state = state_of(model)
+        catalog = state.catalog
+        for _ in range(12):
+            state.table.add(id := catalog.spawn(0.0))
+            add_unsorted(model, clip("wave", 1), 100.0 * id, id)
+        Teacher(model).forget(2)
+        state.remove(4, into=5)
+        for id in (3, *range(5, 12)):
+            state.remove(id, into=1)
+        state.remove(12)
+        for id in catalog.records.keys() - {1, 3}:
+            catalog.drop(id, carry=True)
+        before = totals(model)
+        retention.prune_clusters(catalog)
+        assert list(catalog.records) == [1, 2, 3, 5, 11, 12]  # a person's, one with a row, an heir, and the latest
+    Model(tmp_path / "model", write=True).close()  # its first save prunes too
+    with Model(tmp_path / "model") as model:
+        assert list(state_of(model).catalog.records) == [1, 2, 3, 11, 12]
+        assert totals(model) == before
+        assert before[1][1] == 10
