@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns whatever stops it into one line and an exit status."""
 
+import atexit
+import gc
 import importlib
 import io
 import keyword
@@ -48,7 +50,11 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f".commands.{COMMANDS[cmd_name]}", __package__)
+        gc.disable()  # collecting finds nothing while libraries load, and takes a fifth of the time
+        try:
+            module = importlib.import_module(f".commands.{COMMANDS[cmd_name]}", __package__)
+        finally:
+            gc.enable()
         return getattr(module, f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -70,10 +76,7 @@ def posewords() -> None:
 
 def main() -> NoReturn:
     """Run the command line, and exit."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # so that no character fails to print
-    log_as_command()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _take_over_process()
     try:
         sys.exit(posewords.main(prog_name="posewords", standalone_mode=False))  # click quiets a closed pipe
     except click.Abort:
@@ -86,6 +89,14 @@ def main() -> NoReturn:
         _fail(f"{error.format_message()} (see `{command} --help`)")
     except (device.InputError, stream.ServiceError, OSError) as error:
         _fail(str(error))
+
+
+def _take_over_process() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # so that no character fails to print
+    log_as_command()
+    atexit.register(gc.freeze)  # or else Python's last collections take a tenth of a second
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def _fail(message: str) -> NoReturn:
