@@ -1,3 +1,4 @@
+import gc
 import os
 import uuid
 from pathlib import Path
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 # POSEWORDS_FUZZ=N gives each property N times as many examples, and new ones in each run. See docs/testing.md.
 EFFORT = int(os.environ.get("POSEWORDS_FUZZ") or 0)
+SLOWEST_FIRST = "test_docs.py", "app", "stream", "fuzz", "models"
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.register_profile(
@@ -16,10 +18,16 @@ settings.register_profile(
 settings.load_profile("long" if EFFORT else "quick")
 
 
+def _turn(path):
+    """The slowest first, so that no worker ends alone. A larger file of one folder is most often the slower."""
+    place = next((n for n, name in enumerate(SLOWEST_FIRST) if name in path.parts[-3:]), len(SLOWEST_FIRST))
+    return place, -path.stat().st_size, path
+
+
 def pytest_collection_modifyitems(items):
-    items.sort(
-        key=lambda item: item.path.name != "test_docs.py"
-    )  # the longest file first, so that no worker ends alone
+    files = {path: _turn(path) for path in {item.path for item in items}}
+    items.sort(key=lambda item: files[item.path])
+    gc.freeze()  # each full collection would otherwise go through all that the libraries hold
     if EFFORT:
         for item in items:
             item.add_marker(pytest.mark.timeout(240 * EFFORT))

@@ -15,11 +15,13 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from posewords.app.cli import posewords
 from posewords.stream import Rehearsal
 
 ROOT = Path(__file__).parents[1]
+POSEWORDS = [sys.executable, "-m", "posewords.app"]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "replay_data" / "README.md"]
 
 
@@ -60,6 +62,10 @@ class Reader(ExitStack):
             words = self._words(line)
             if "keeps running" in line:
                 self._start(words, shown)
+            elif words[: len(POSEWORDS)] == POSEWORDS and "demo" not in words:  # a process would take a second
+                done = CliRunner().invoke(posewords, words[len(POSEWORDS) :], catch_exceptions=False)
+                assert done.exit_code == 0, done.output
+                expect(shown, done.output.splitlines())
             else:
                 done = subprocess.run(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
                 assert done.returncode == 0, done.stdout
@@ -95,7 +101,7 @@ class Reader(ExitStack):
             words += ["--port", "0"]
         elif "--model" not in words and any(option.name == "port" for option in command.params):
             words += ["--port", str(self.port)]
-        return [sys.executable, "-m", "posewords.app", *words]
+        return [*POSEWORDS, *words]
 
     def _start(self, words, shown):
         self.running = self.enter_context(

@@ -1,6 +1,7 @@
 """No circle of imports, and nothing reaches inside a Model."""
 
 import ast
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -16,12 +17,20 @@ SOURCES = {
 }  # fmt: skip
 
 
+@cache
+def nodes(source):
+    """Those that the checks look at."""
+    return [
+        node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ImportFrom | ast.Attribute | ast.alias)
+    ]
+
+
 def imports(sources):
     """For each module, those that it imports anywhere: in functions and for type checking too."""
     graph = {}
     for module, source in sources.items():
         graph[module], package = set(), "posewords." + module.rpartition(".")[0]
-        for node in ast.walk(ast.parse(source)):
+        for node in nodes(source):
             if isinstance(node, ast.ImportFrom) and node.level:
                 base = (
                     resolve_name("." * node.level + (node.module or ""), package).removeprefix("posewords").strip(".")
@@ -41,9 +50,9 @@ def circle(graph):
 
 def intrusions(module, source):
     """Only model.py knows where a Model keeps its state, and only `models` is handed that."""
-    for node in ast.walk(ast.parse(source)):
+    for node in nodes(source):
         name = node.attr if isinstance(node, ast.Attribute) else node.name if isinstance(node, ast.alias) else None
-        owner = ast.unparse(node.value) if isinstance(node, ast.Attribute) else ""
+        owner = ast.unparse(node.value) if isinstance(node, ast.Attribute) and name in ("_state", "state") else ""
         if name == "_state" and owner != "self" and module != "models.model":
             yield name
         if not module.startswith("models.") and (name == "state_of" or (name == "state" and owner.endswith("runner"))):

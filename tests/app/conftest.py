@@ -1,20 +1,37 @@
 import re
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 
 import pytest
 
+from posewords.app import cli
 from posewords.device import save, synthesize, together
 
 COMMAND = [sys.executable, "-m", "posewords.app"]
 
 
+def _run_here(words):
+    """Through the real entry point, but for what that sets up for a whole process."""
+    with pytest.MonkeyPatch.context() as patch, redirect_stdout(StringIO()) as out, redirect_stderr(StringIO()) as err:
+        patch.setattr(sys, "argv", ["posewords", *words])
+        patch.setattr(cli, "_take_over_process", lambda: None)
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+    return subprocess.CompletedProcess(words, ended.value.code or 0, out.getvalue(), err.getvalue())
+
+
 @pytest.fixture(scope="session")
 def run():
-    """Runs a command to its end, and checks its exit status."""
+    """Runs a command to its end, and checks its exit status. Only options, such as `cwd`, make it a process."""
 
     def run(*arguments, status=0, **options):
-        done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+        words = list(map(str, arguments))
+        if options:
+            done = subprocess.run([*COMMAND, *words], capture_output=True, text=True, **options)
+        else:
+            done = _run_here(words)
         assert done.returncode == status, done.stderr
         return done
 

@@ -13,7 +13,7 @@ from posewords.models import Model, Recognizer
 from posewords.models.events import Activity, Episode, Novel
 from posewords.stream import Client, Sender, Service
 from posewords.stream.connection import listen
-from posewords.stream.protocol import event_fields
+from posewords.stream.protocol import MAX_SENSORS, event_fields
 
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send these to a child")
 
@@ -82,12 +82,12 @@ def test_serve_replays_a_source_and_keeps_its_model_to_itself(run, serve, record
 def test_send_says_when_its_frames_were_refused(run, recording):
     with Service(port=0, silence=600) as service, Client(service.port) as client, Sender(service.port) as sender:
         frame = next(iter(open_source(recording)))
-        for index in range(256):
+        for index in range(MAX_SENSORS):
             sender.send(replace(frame, sensor=f"s{index}", bodies=[]))
         sender.end("marker")
         client.run(until_end=True)
         done = run("send", recording, "--port", service.port, "--speed", "inf", status=2)
-    assert "took 0 of 450 frames from kitchen: sensor kitchen: expected at most 256" in done.stderr
+    assert f"took 0 of 450 frames from kitchen: sensor kitchen: expected at most {MAX_SENSORS}" in done.stderr
 
 
 def test_a_service_that_does_not_answer_gets_one_line(run):

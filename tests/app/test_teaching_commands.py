@@ -18,6 +18,7 @@ from posewords.app.output.formatting import reviewed, tell
 from posewords.device import InputError, open_source, save, synthesize, together
 from posewords.models import ClusterChange, Model
 from posewords.models.model import state_of
+from posewords.models.state import ModelState
 from posewords.stream import Client, ServiceError
 
 
@@ -76,6 +77,7 @@ def test_a_mistyped_model_is_not_made(line, tmp_path):
 
 @pytest.mark.parametrize("live", [False, True], ids=["file", "service"])
 def test_sorting_is_alike_on_a_file_and_a_service(live, serve, monkeypatch):
+    monkeypatch.setattr(ModelState, "_learn_before_closing", lambda _: None)  # nothing here is recognised by name
     save(synthesize([("wave", 5), ("sit", 5), ("clap", 5)] * 3), "day.csv")
     do("recognize day.csv --model m --save")
     on = f"--port {serve('--model', 'm')[1]}" if live else "--model m"

@@ -218,17 +218,28 @@ VALUES = st.recursive(
 FIELDS = "cluster name examples episodes group into confidence count words like since state ids offset episode seconds"
 
 
+@pytest.fixture(scope="module")
+def untouched():
+    """Holds an open model for as long as every command on it is refused, since opening takes most of the time."""
+    models = []
+    yield models
+    for model in models:
+        model.close()
+
+
 @settings(max_examples=300)
 @given(st.sampled_from(sorted(OPERATIONS)), st.dictionaries(st.sampled_from(FIELDS.split()), VALUES, max_size=5))
-def test_any_arguments_are_carried_out_or_refused_in_a_line(saved, op, arguments):
-    with Model(saved[0]) as model:
-        before = copy.deepcopy(stored(model))
-        try:
-            reply = Teacher(model).command(op, **arguments)
-        except InputError as error:
-            reply = {"error": str(error)}
-            assert stored(model) == before
-        assert "\n" not in reply.get("error", "")
+def test_any_arguments_are_carried_out_or_refused_in_a_line(saved, untouched, op, arguments):
+    model = untouched.pop() if untouched else Model(saved[0])
+    before, reply = copy.deepcopy(stored(model)), {}
+    try:
+        Teacher(model).command(op, **arguments)
+        model.close()
+    except InputError as error:
+        reply = {"error": str(error)}
+        assert stored(model) == before
+        untouched.append(model)
+    assert "\n" not in reply.get("error", "")
 
 
 def test_a_stored_classifier_is_used_as_it_is_and_a_lost_one_is_learned_again(saved, tmp_path):
