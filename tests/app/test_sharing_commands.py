@@ -85,7 +85,7 @@ def test_an_export_replaces_a_file_only_if_asked_and_never_a_model(home):
     Path("out").write_text("notes")
     with pytest.raises(InputError, match="--overwrite"):
         command(f"names export out --model {home}")
-    with pytest.raises(InputError, match="none with the id or name"):
+    with pytest.raises(InputError, match="no activity called 'typo'"):
         command(f"names export out typo --overwrite --model {home}")
     assert Path("out").read_text() == "notes"
     Model("served", write=True).close()
