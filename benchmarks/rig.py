@@ -29,10 +29,14 @@ _APART = 1.5  # metres between two people whom one sensor sees
 
 
 @cache
-def _kard(person: int) -> list:
+def _all_of_kard() -> list:
     import sets
 
-    return [take for take in sets.load("kard") if take.person == person]
+    return sets.load("kard")
+
+
+def _kard(person: int) -> list:
+    return [take for take in _all_of_kard() if take.person == person]
 
 
 def examples(name: str, person: int = 1) -> list:

@@ -49,7 +49,7 @@ MAX_BODIES = 64  # in one frame
 MAX_SENSORS = 1024  # live at once
 MAX_TEXT = 255  # characters in a sensor's name, a body's id, an op or a request_id
 MAX_POSE = 1e8  # metres or radians; map grids such as UTM reach 1e7
-MAX_INBOX = 128  # frames or commands that wait on our side of one connection; then its sender must wait
+MAX_INBOX = 32  # messages that wait on our side of a connection, each of which can pin one of ZeroMQ's 8 KiB buffers
 MAX_BACKLOG = 10_000  # events that wait for one subscriber, on each side of its connection
 
 TOPICS: dict[str, type[Event]] = {

@@ -1,18 +1,21 @@
 """The service's messages as JSON that a browser reads without loss."""
 
-import json
 import math
+import re
 from typing import Any
 
+import msgspec
 import numpy as np
 
 CLIP_RATE = 12
 _EXACT = 2**53  # JavaScript rounds integers from here up, such as a Kinect v2's body ids
+_LONG_INTEGER = re.compile(rb"(?:^|[-:,\[])\d{16}")
 
 
 def to_json(value: Any) -> str:
     """JSON with null for NaN and the infinities, and a string for an integer that JavaScript would round."""
-    return json.dumps(_plain(value), separators=(",", ":"))
+    text = msgspec.json.encode(value)
+    return (msgspec.json.encode(_plain(value)) if _LONG_INTEGER.search(text) else text).decode()
 
 
 def preview(clip: dict[str, Any]) -> dict[str, Any]:
@@ -28,8 +31,6 @@ def preview(clip: dict[str, Any]) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     match value:
-        case float():
-            return value if math.isfinite(value) else None
         case int():
             return value if abs(value) < _EXACT else str(value)
         case dict():
