@@ -302,7 +302,8 @@ class Catalog:
             self.alarms.pop(id, None)
         self.edition += was_normal != bool(episode and episode.normal)
         if episode and not episode.withdrawn and (episode.placed or not episode.alarm):
-            self.stored[id] = new = replace(episode, cluster=self.resolve(episode.cluster))
+            heir = self.resolve(episode.cluster)
+            self.stored[id] = new = episode if heir == episode.cluster else replace(episode, cluster=heir)
             self._members[new.cluster].add(id)
         else:
             new = None

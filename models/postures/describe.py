@@ -72,7 +72,7 @@ def _read(vocabulary: Vocabulary, cumulative: Floats) -> Reading:
     return _read_packed(vocabulary, np.asarray(cumulative, np.float32).tobytes())
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=128)
 def _read_packed(vocabulary: Vocabulary, packed: bytes) -> Reading:
     return reader_of(vocabulary).read(np.frombuffer(packed, np.float32))
 

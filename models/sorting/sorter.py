@@ -24,8 +24,7 @@ LIKELY_GROUPS = 3
 class Sorter:
     """Answers from what `update` has told it, and learns again only when asked after a change.
 
-    A search fetches the summaries that it needs, and lets them go. Suggestions measure every episode after each
-    placement, so from the first of those on it keeps them.
+    It fetches the summaries that a question needs, a few at a time, and lets them go.
     """
 
     def __init__(self, vocabulary: Vocabulary, fetch: Fetch) -> None:
@@ -46,7 +45,7 @@ class Sorter:
         for id in [*removed, *changed]:
             if old := self._episodes.pop(id, None):
                 self._taught |= old.taught or changed.get(id, old).seconds != old.seconds  # an erasure has cut it
-        self._source.forget([*removed, *changed])
+        self._source.gone -= {*removed, *changed}
         self._episodes |= changed
         self._changes += len(removed) + len(episodes)
         self._taught |= any(episode.taught for episode in episodes) or names.keys() != self._names.keys()
@@ -54,11 +53,11 @@ class Sorter:
 
     def suggest(self, group: int | None, count: int) -> dict[str, Any]:
         """The unsorted episodes that best fit one group, or each."""
-        self._source.keep = True
         ranking, groups, unsorted = self._ranked(), [], self._unsorted()
         apart = dict(zip(ranking.groups, ranking.distances(unsorted).T, strict=True)) if ranking else {}
+        chosen: dict[int, dict[int, float]] = {}  # for each group, the confidence of each episode
         for cluster in sorted(self._names.keys() if group is None else self._names.keys() & {group}):
-            cards = []
+            chosen[cluster] = {}
             if ranking and cluster in apart:
                 distances = apart[cluster]
                 every = np.arange(len(distances))
@@ -66,9 +65,11 @@ class Sorter:
                 best = best[np.isfinite(distances[best])]
                 ids = [unsorted[n] for n in best[np.argsort(distances[best], kind="stable")]]
                 sure = ranking.confidence(ids)[:, ranking.groups.index(cluster)].tolist()
-                cards = [card | {"confidence": round(c, 3)} for card, c in zip(self._cards(ids), sure, strict=True)]
-                cards = self._remaining(cards)
-                cards.sort(key=lambda card: -card["confidence"])
+                chosen[cluster] = dict(zip(ids, sure, strict=True))
+        known = self._cards(list({id for own in chosen.values() for id in own}))
+        for cluster, own in chosen.items():
+            cards = [known[id] | {"confidence": round(sure, 3)} for id, sure in own.items() if id in known]
+            cards.sort(key=lambda card: -card["confidence"])
             examples = len(self._examples.get(cluster, ()))
             groups.append({"cluster": cluster, "name": self._names[cluster], "examples": examples, "episodes": cards})
         weights = ranking.weights if ranking else {}
@@ -102,16 +103,16 @@ class Sorter:
         if (like := query.get("like")) is not None:
             order.append(np.where(ids == like, -1, self._distances_to(like, ids.tolist())))
         rows = np.lexsort(order)
-        page = ids[rows[wanted[rows]][offset : offset + count]].tolist()
-        cards = [card | {"likely": []} for card in self._cards(page)]
+        page = self._cards(ids[rows[wanted[rows]][offset : offset + count]].tolist())
+        cards = [card | {"likely": []} for card in page.values()]
         if likely and page and (ranking := self._ranked()):
-            for card, sure in zip(cards, ranking.confidence(page), strict=True):
+            for card, sure in zip(cards, ranking.confidence(list(page)), strict=True):
                 best = [(ranking.groups[n], float(sure[n])) for n in np.argsort(-sure, kind="stable") if sure[n] > 0]
                 card["likely"] = [
                     {"cluster": id, "name": self._names[id], "confidence": round(c, 3)}
                     for id, c in best[:LIKELY_GROUPS]
                 ]
-        return {"total": int(wanted.sum()), "episodes": self._remaining(cards)}
+        return {"total": int(wanted.sum()), "episodes": cards}
 
     def smaller_half(self, cluster: int) -> list[int]:
         """The smaller part of the best two-way split of a cluster's episodes, by 2-means."""
@@ -172,11 +173,10 @@ class Sorter:
             self._changes, self._taught = 0, False
         return self._ranking
 
-    def _cards(self, ids: list[int]) -> list[Card]:
-        return list(map(self._card, ids, self._source.of(ids)))
-
-    def _remaining(self, cards: list[Card]) -> list[Card]:
-        return [card for card in cards if card["id"] not in self._source.gone]
+    def _cards(self, ids: list[int]) -> dict[int, Card]:
+        """Of those that have not just gone."""
+        found = zip(ids, self._source.of(ids), strict=True)
+        return {id: self._card(id, summary) for id, summary in found if id not in self._source.gone}
 
     def _card(self, id: int, summary: bytes) -> Card:
         episode = self._episodes[id]

@@ -7,7 +7,7 @@ were, so it removes clusters only after its last pause.
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -54,7 +54,7 @@ class OperationRunner:
         self._edit: Transaction | None = None
         self._alone: Steps | None = None  # the operation that has paused in a block of `alone`
         self._depth = 0  # of such blocks
-        self.caught_up = finished()
+        self.caught_up = self._asked = finished()
         self.learner: Learner | None = None
         if wake and isinstance(self._trainer, Worker):
             self.learner = Learner(state.classifier, self._trainer, wake)
@@ -185,7 +185,8 @@ class OperationRunner:
             if changed is None:
                 self._sorter.call("clear", tuple)  # a process may hold a part of what was sent when another ended
             yield from [self._sorter.call("update", partial(news, part)) for part in parts]
-            return (yield self._sorter.call(method, lambda: arguments))
+            self._asked = self._sorter.call(method, lambda: arguments)
+            return (yield self._asked)
         except WorkerError:
             self._forget_sorter()
             raise
@@ -214,9 +215,12 @@ class OperationRunner:
         self.catalog.watchers.pop(self, None)
 
     def _catch_up(self, steps: Iterator[None]) -> Steps[None]:
-        """Each step reads skeletons, so it waits until the disk is free."""
+        """Each step reads skeletons, so it waits until the disk is free. It also gives way to a person's question."""
         try:
             while True:
+                while not self._asked.done():
+                    with suppress(Exception):  # which is the question's own
+                        yield self._asked
                 while self.state.store.busy:
                     yield self.state.store.later(tuple)
                 if next(steps, True):
