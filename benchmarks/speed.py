@@ -1,22 +1,31 @@
-"""The cost of a label with 64 clusters, beside River's DBSTREAM, and how soon `recognize` gives its first line."""
+"""The cost of a label: beside River's DBSTREAM, and with ten times the names, clusters or people.
 
+With POSEWORDS_DATA the skeletons are real, and otherwise synthetic. It also times the first line of `recognize`.
+"""
+
+import os
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from river.cluster import DBSTREAM
+import sets
 
 from posewords.device import Body, Frame, synthesize
-from posewords.models import Model, Recognizer, warm_up
+from posewords.models import Clip, Model, Recognizer, Teacher, warm_up
 from posewords.models.model import state_of
 
 CLUSTERS = 64
 ROUNDS = 7
 FPS = 30
+REAL = bool(os.environ.get("POSEWORDS_DATA"))
+SIZES = (5, 100, 40), (50, 100, 40), (5, 1000, 40), (5, 100, 400)  # names, clusters and people
 
 
 def invented_activities(count: int, seed: int = 0) -> list[np.ndarray]:
@@ -34,22 +43,42 @@ def invented_activities(count: int, seed: int = 0) -> list[np.ndarray]:
     return clips
 
 
+@cache
+def activities(stranger: bool = False) -> list[np.ndarray]:
+    """Clips in a random order. The real ones are KARD's: nine people's, or those of the tenth."""
+    if not REAL:
+        return invented_activities(30 if stranger else 600, seed=stranger)
+    clips = [take.clip.joints for take in sets.load("kard") if (take.person == 10) == stranger]
+    return [clips[n] for n in np.random.default_rng(0).permutation(len(clips))]
+
+
+@cache
+def lessons() -> list[list[np.ndarray]]:
+    """Three examples of each of 50 activities."""
+    if not REAL:
+        return [[joints, joints[10:], joints[20:]] for joints in invented_activities(50, seed=2)]
+    found = defaultdict(list)
+    for name in ("kard", "cad60", "utkinect", "florence3d"):
+        for take in sets.load(name):
+            found[name, take.activity].append(take.clip.joints[: 4 * FPS])
+    return [own[:3] for own in found.values()]
+
+
 def model_of(count: int, model: Model | None = None) -> tuple[Model, np.ndarray]:
-    """A model that has discovered `count` clusters, and the skeletons that it saw."""
-    model, seen = model or Model(), []
-    recognizer = Recognizer(model)
-    for joints in invented_activities(4 * count):
-        if len(state_of(model).catalog.clusters) >= count:
-            break
-        recognizer.label(np.arange(len(joints)) / FPS, joints)
-        seen.append(joints)
-    return model, np.concatenate(seen)
+    """A model with `count` clusters, and the skeletons that it saw. The threshold falls until it has found so many."""
+    model, seen, threshold = model or Model(), [], 0.8
+    clusters, clips = state_of(model).catalog.clusters, cycle(activities())
+    while (before := len(clusters)) < count:
+        seen.append(joints := next(clips))
+        Recognizer(model, threshold=threshold).label(np.arange(len(joints)) / FPS, joints)
+        threshold *= 1 if len(clusters) > before else 0.97
+    return model, np.concatenate(seen or [next(clips)])
 
 
 def microseconds(work: Callable[[], object], frames: int) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     work()
-    return (time.perf_counter() - start) / frames * 1e6
+    return (time.process_time() - start) / frames * 1e6
 
 
 def first_line_seconds() -> float:
@@ -64,8 +93,9 @@ def first_line_seconds() -> float:
     return seconds
 
 
-def main() -> None:
-    warm_up()
+def beside_dbstream() -> None:
+    from river.cluster import DBSTREAM
+
     model, joints = model_of(CLUSTERS)
     times = np.arange(len(joints)) / FPS
     recognizer = Recognizer(model)
@@ -97,6 +127,35 @@ def main() -> None:
     print(f"{len(model.clusters())} clusters here, {rival.n_clusters} in DBSTREAM; medians of {ROUNDS} rounds")
     for name, cost in zip(contenders, medians, strict=True):
         print(f"{name:30}{cost:8.1f} µs a frame {medians[0] / cost:7.1f} times as fast")
+
+
+def crowd(people: int, seconds: int) -> Iterator[Frame]:
+    """Each has a sensor, and is at another place in what a stranger does."""
+    joints = np.concatenate(activities(stranger=True))
+    for n in range(seconds * FPS):
+        for person in range(people):
+            yield Frame(f"sensor {person}", n / FPS, [Body(1, joints[(n + 37 * person) % len(joints)])])
+
+
+def at_size(names: int, clusters: int, people: int) -> None:
+    model = Model()
+    examples = ((f"name {n}", joints) for n, own in enumerate(lessons()[:names]) for joints in own)
+    Teacher(model).teach_all((name, Clip(np.arange(len(joints)) / FPS, joints)) for name, joints in examples)
+    recognizer, frames = Recognizer(model_of(clusters, model)[0]), list(crowd(people, 1600 // people))
+    costs = [
+        microseconds(lambda part=part: [recognizer.update(frames[n]) for n in part], len(part))
+        for part in np.array_split(np.arange(len(frames)), ROUNDS + 1)
+    ]
+    print(f"{names:6}{clusters:10}{people:8}{statistics.median(costs[1:]):12.1f}")
+
+
+def main() -> None:
+    warm_up()
+    print("Real" if REAL else "Synthetic", "skeletons, in processor time")
+    beside_dbstream()
+    print(" names  clusters  people  µs a frame of Recognizer.update")
+    for size in SIZES:
+        at_size(*size)
     print(f"{'recognize, first line':30}{statistics.median(first_line_seconds() for _ in range(5)):8.2f} s")
 
 

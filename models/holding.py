@@ -9,7 +9,7 @@ import numba
 from numba.core import types
 from numba.experimental import structref
 
-from .compiling import kernel
+from .compiling import allocating_kernel
 
 
 @structref.register
@@ -30,7 +30,7 @@ class Held(structref.StructRefProxy):
 structref.define_proxy(Held, _HeldType, ["arrays"])
 
 
-@kernel
+@allocating_kernel
 def _hold(arrays: tuple) -> Held:
     return Held(arrays)
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .catalog.catalog import Catalog
 from .catalog.records import EpisodeRecord
 from .detectors import anomalies, arrays, normality
-from .detectors.normality import CALLED_NORMAL, CAPACITY, EXAMPLE, SIZE, WATCHED, Exemplar, Experience, Learning
+from .detectors.normality import CALLED_NORMAL, CAPACITY, EXAMPLE, WATCHED, Experience, Learning
 from .postures.featurizer import Featurizer
 from .storage.clip_store import ClipStore
 from .storage.store import Later, Store, storable
@@ -45,12 +45,12 @@ def sensor_key(sensor: str) -> int:
 
 
 class NormalMemory:
-    """`plain` is for the kernels. It is `due` if the next frame should wait for `catch_up`."""
+    """`arrays` are for the kernels. It is `due` if the next frame should wait for `catch_up`."""
 
     def __init__(self, catalog: Catalog, featurizer: Featurizer, clips: ClipStore, store: Store) -> None:
         self._catalog, self._featurizer, self._clips, self._store = catalog, featurizer, clips, store
-        self.arrays = normality.Normal(Experience.array(), Exemplar.array(CAPACITY), np.zeros((CAPACITY, SIZE), "u1"))
-        self.plain, self._experience = tuple(self.arrays), self.arrays.experience[0]
+        self.arrays = normality.nothing_seen()
+        self._experience = self.arrays.experience[0]
         self._taught: dict[int, int] = {}  # the source of each episode that has been learned
         self._stale = False  # whether those must be learned again
         self._saved_at = self._offered_at = 0.0  # on the experience's clock; NaN if a save cannot wait
@@ -148,7 +148,9 @@ class NormalMemory:
             self.arrays.experience.view("u1")[:], count = experience, len(values)
             if count != self._experience["count"]:
                 raise ValueError("its exemplars do not fit their count")
-            self.arrays.exemplars[:count].view("u1")[:], self.arrays.values[:count] = exemplars, values
+            size = self._exemplars.itemsize  # a stored one may have more after its fields
+            self._exemplars.view("u1")[:] = exemplars.reshape(count, -1 if count else 0)[:, :size].ravel()
+            normality.set_values(values, self.arrays)
             self._taught, self._saved_at = dict(taught.tolist()), self.clock
             self._stale = bool(self._taught) and not (self._exemplars["source"] != WATCHED).any()
 
@@ -197,7 +199,8 @@ class NormalMemory:
 
     def _hold(self, exemplars: NDArray, values: NDArray[np.uint8]) -> None:
         count, experience = len(exemplars), self._experience
-        self.arrays.exemplars[:count], self.arrays.values[:count] = exemplars, values
+        self.arrays.exemplars[:count] = exemplars
+        normality.set_values(values, self.arrays)
         experience["count"], experience["typical_gap"] = count, exemplars["gap"].mean() if count else 0.0
         self._saved_at = math.nan
 

@@ -13,7 +13,6 @@ from ..compiling import Record, inlined, kernel
 KINDS = "unfamiliar", "fall", "down"
 UNFAMILIAR, FALL, DOWN = range(len(KINDS))
 ALARMED, CALMED, STILL_DOWN = range(100, 103)  # kinds of raw event, beside the arbiter's
-MOST_EVENTS = 2  # in one frame
 
 EVIDENCE, CAP = 0.11, 1.2  # novelty above a level, times its seconds, that is an alarm; beyond the cap is no worse
 CALM, CALM_SECONDS = 0.9, 0.3  # an alarm ends once the novelty has stayed below this share of the level for so long

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from ...device.skeleton import Floats
 from ..catalog.records import NameSettings
-from ..compiling import plain
+from ..compiling import aligned_zeros
 from ..episodes import Clip
+from ..lanes import STRIDE
 from ..postures.describe import describe
 from ..postures.featurizer import Featurizer
+from ..postures.kernels import FeatureTables
 from ..postures.smoothing import FORGET_UNSEEN, smoothed_features
 from ..postures.summaries import summarize
 from . import clusters
@@ -42,21 +44,34 @@ class Rows(NamedTuple):
     masses: NDArray[np.float64]
 
 
+class Knowledge(NamedTuple):
+    """All that the compiled pass reads of a table."""
+
+    tables: FeatureTables
+    arrays: clusters.ClusterArrays
+    names: TaughtNames
+    templates: Templates
+
+
 class ClusterTable:
     """Fixed arrays with a slot for each cluster. Slots are reused; ids never are."""
 
     def __init__(self, featurizer: Featurizer) -> None:
         vocabulary, rows = featurizer.vocabulary, (MAX_CLUSTERS, 1 + MAX_PHASES)
         self.featurizer, self.size = featurizer, vocabulary.size
-        self.descriptors = np.zeros((*rows, 2 * self.size), np.float32)  # untouched pages take no memory
+        self.descriptors = aligned_zeros((*rows, 2 * self.size), np.float32)  # untouched pages take no memory
         self.masses, self.roles = np.zeros(rows), np.zeros(MAX_CLUSTERS, np.int8)
         self.overall = np.full(2 * self.size, np.nan, np.float32)
         poses = vocabulary.per_cut(group.measure.motion for group in vocabulary.groups).argmax()
-        self.scene_stats = clusters.SceneStats.array(poses=poses)
         sources, turned = vocabulary.mirror()
+        own_weights, padded = weights(vocabulary), 2 * self.size + -2 * self.size % STRIDE
+        unit = max(own_weights.max() / 32_000, own_weights.sum() / 8e6)  # for factors of 16 bits, and sums of 32
+        self.scene_stats = clusters.SceneStats.array(poses=poses, unit=unit)
         self.arrays = clusters.ClusterArrays(
-            self.scene_stats, Tuning.array(), self.overall, weights(vocabulary), np.tile(vocabulary.idle(), 2),
-            np.where(turned, ~sources, sources), self.descriptors, self.masses, self.roles,
+            self.scene_stats, Tuning.array(), self.overall, own_weights, np.tile(vocabulary.idle(), 2),
+            np.where(turned, ~sources, sources), np.empty_like(self.overall), aligned_zeros((padded,), np.int16),
+            self.descriptors, self.masses, aligned_zeros((*rows, padded), np.uint8),
+            np.full(rows, clusters.STALE, np.float32), np.full(MAX_CLUSTERS, np.nan), self.roles,
         )  # fmt: skip
         self.ids = np.full(MAX_CLUSTERS + 1, -1)  # of each slot; the last stands for none
         self.slots: dict[int, int] = {}  # of each id
@@ -113,7 +128,7 @@ class ClusterTable:
         templates.names["slot"] = slots
         for field in ("sensitivity", "hold", "cooldown"):
             templates.names[field] = [getattr(named.get(id or 0, NameSettings()), field) for id in groups]
-        self.knowledge = plain((self.featurizer.tables, self.arrays, names, templates))
+        self.knowledge = Knowledge(self.featurizer.tables, self.arrays, names, templates)
 
     def spotting(self, id: int) -> tuple[str | None, list[str]]:
         """Whether a cluster is spotted as a gesture or as lasting, if it is, and the parts of the body that count."""
@@ -154,7 +169,8 @@ class ClusterTable:
         )
 
     def _learned(self, rows: Rows, smoothed: Floats, seconds: NDArray, radius: float) -> Rows:
-        scratch = self.arrays._replace(descriptors=self.descriptors[:1].copy(), masses=self.masses[:1].copy())
+        own = "descriptors", "masses", "copies", "norms", "handicaps"
+        scratch = self.arrays._replace(**{name: getattr(self.arrays, name)[:1].copy() for name in own})
         _set_rows(scratch, 0, rows)
         for row, lasted in zip(smoothed, seconds.tolist(), strict=True):
             if lasted > 0 and not np.isnan(row).all():
@@ -189,7 +205,7 @@ def _rows(arrays: clusters.ClusterArrays, slot: int) -> Rows:
 def _set_rows(arrays: clusters.ClusterArrays, slot: int, rows: Rows) -> None:
     count = len(rows.masses)
     arrays.descriptors[slot, :count], arrays.masses[slot] = rows.descriptors, 0
-    arrays.masses[slot, :count] = rows.masses
+    arrays.masses[slot, :count], arrays.norms[slot], arrays.handicaps[slot] = rows.masses, clusters.STALE, np.nan
 
 
 def _sampled(clip: Clip, cumulative: Floats) -> tuple[Floats, NDArray[np.float64]]:

@@ -1,6 +1,8 @@
 """The distance from a body's smoothed features to each cluster. NaN means unseen, and drops out of a distance.
 
 A cluster holds the mean of the smoothed features that it was given, and a descriptor for each phase of its activity.
+Distances are first *estimated* from a copy with a byte for each value, which takes a fifth of the time, and is right to
+about a thousandth. Only the nearest are then worked out in full.
 """
 
 import math
@@ -10,12 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import F32, F64, Record, Records, inlined, kernel
+from ..lanes import integer_dot
 from ..postures.smoothing import approach
 from .tuning import Settings
 
 MAX_CLUSTERS, MAX_PHASES = 1024, 12
 MEAN, FIRST_PHASE = range(2)  # rows of a cluster's descriptors
 CONTENDERS = 6  # only the clusters with the nearest means have their phases compared
+EXACT = 10  # and only so many means are worked out in full
+STALE = -1.0  # the norm of a descriptor that has changed since it was copied
 MEAN_MEMORY = SPREAD_MEMORY = 3600.0  # seconds
 USUAL_SECONDS, USUAL_PHASES, USUAL_SPREAD, LEAST_SPREAD = 6.0, 5.0, 4.0, 2.9
 USUAL_EXTENT, USUAL_CLUSTERS = 4.0, 7
@@ -30,6 +35,8 @@ class SceneStats(Record):
     slots = 0  # how many have ever been used
     poses = 0  # how many cuts come before the first of a motion
     spread, watched = USUAL_SPREAD, 0.0  # how varied all activity has been, over so many seconds
+    unit = 0.0  # of the `factors`
+    ranked, estimates = np.zeros(EXACT), np.zeros(1 + MAX_PHASES)  # room to work in
 
 
 class ClusterArrays(NamedTuple):
@@ -39,8 +46,13 @@ class ClusterArrays(NamedTuple):
     weights: F32  # of each squared difference
     idle: F32  # the smoothed features of someone who stands still
     mirror: NDArray[np.int64]  # the cut that takes each one's place; its complement if it counts from the other end
+    image: F32  # room for a mirror image
+    factors: NDArray[np.int16]  # room for the weighted features from which distances are being estimated
     descriptors: F32  # (slot, row, smoothed feature)
     masses: F64  # (slot, row): the seconds behind each descriptor
+    copies: NDArray[np.uint8]  # of the descriptors, in 255ths
+    norms: F32  # (slot, row): each copy's weighted sum of squares; NaN if it lacks anything, or STALE
+    handicaps: F64  # of each slot, by which its squared distances are multiplied; NaN until worked out
     roles: NDArray[np.int8]
 
 
@@ -53,30 +65,86 @@ class ClusterState(Record):
 def squared_distance(a: F32, b: F32, weights: F32) -> float:
     total = np.float32(0)
     for i in range(len(a)):
-        total += weights[i] * (a[i] - b[i]) * (a[i] - b[i])
-    if math.isnan(total):
-        total = np.float32(0)
-        for i in range(len(a)):
-            term = weights[i] * (a[i] - b[i]) * (a[i] - b[i])
-            total += term if term >= 0 else np.float32(0)
+        term = weights[i] * (a[i] - b[i]) * (a[i] - b[i])
+        total += term if term > 0 else np.float32(0)
     return float(total)
 
 
 @inlined
-def nearest_phase(smoothed: F32, descriptors: F32, masses: F64, weights: F32, late: float) -> tuple[int, float, int]:
-    """The nearest of one cluster's phases, its squared distance, and the first free row.
+def prepare(smoothed: F32, clusters: ClusterArrays) -> float:
+    """Get ready to estimate distances from these features. Returns their norm, which is NaN if they lack anything."""
+    norm, scale = np.float32(0), np.float32(1 / clusters.scene_stats[0].unit)
+    for i in range(len(smoothed)):
+        weighted = clusters.weights[i] * smoothed[i]
+        clusters.factors[i] = np.rint(scale * weighted if weighted > 0 else np.float32(0))
+        norm += weighted * smoothed[i]
+    return float(norm)
+
+
+@inlined
+def _copy(descriptor: F32, weights: F32, out: NDArray[np.uint8]) -> float:
+    """Returns the copy's norm."""
+    norm = np.float32(0)
+    for i in range(len(descriptor)):
+        value = np.rint(np.float32(255) * descriptor[i])
+        out[i] = value if value > 0 else np.float32(0)
+        norm += weights[i] * value * value
+    return norm / 255**2
+
+
+@inlined
+def _estimate(norm: float, slot: int, row: int, clusters: ClusterArrays) -> float:
+    """The squared distance to a descriptor, or NaN if either side lacks anything."""
+    if clusters.norms[slot, row] == STALE:
+        clusters.norms[slot, row] = _copy(clusters.descriptors[slot, row], clusters.weights, clusters.copies[slot, row])
+    product = integer_dot(clusters.copies[slot, row], clusters.factors) * clusters.scene_stats[0].unit
+    return norm + clusters.norms[slot, row] - 2 / 255 * product
+
+
+@inlined
+def nearest_phase(
+    smoothed: F32, norm: float, slot: int, late: float, clusters: ClusterArrays
+) -> tuple[int, float, int]:
+    """The nearest of one cluster's phases, its squared distance, and the first free row. `prepare` gives the `norm`.
 
     Phases are in the order in which they were first seen. A squared distance grows along it, by up to `late` of itself.
     """
-    nearest, least, free = MEAN, math.inf, FIRST_PHASE
-    while free <= MAX_PHASES and masses[free] > 0:
+    estimates, free, likeliest = clusters.scene_stats[0].estimates, FIRST_PHASE, math.inf
+    while free <= MAX_PHASES and clusters.masses[slot, free] > 0:
         free += 1
+    nearest, least, growth = MEAN, math.inf, late / (free - FIRST_PHASE) if late else 0.0
     for row in range(FIRST_PHASE, free):
-        along = (row - FIRST_PHASE) / (free - FIRST_PHASE)
-        squared = squared_distance(smoothed, descriptors[row], weights) * (1 + late * along)
-        if squared < least:
-            nearest, least = row, squared
+        estimates[row] = estimate = _estimate(norm, slot, row, clusters) * (1 + growth * (row - FIRST_PHASE))
+        likeliest = estimate if estimate < likeliest else likeliest
+    for row in range(FIRST_PHASE, free):
+        if not estimates[row] > 1.01 * likeliest + 0.05:
+            squared = squared_distance(smoothed, clusters.descriptors[slot, row], clusters.weights)
+            squared *= 1 + growth * (row - FIRST_PHASE)
+            if squared < least:
+                nearest, least = row, squared
     return nearest, least, free
+
+
+@inlined
+def _greatest_of_least(values: F64, room: F64) -> float:
+    """The greatest of the len(room) least values, NaN aside; infinite if there are fewer."""
+    room[:] = np.inf
+    for value in values:
+        for rank in range(len(room) if value < room[-1] else 0):
+            room[rank], value = min(room[rank], value), max(room[rank], value)
+    return room[-1]
+
+
+@inlined
+def _to_means(smoothed: F32, norm: float, clusters: ClusterArrays, out: F64) -> None:
+    """The squared distance to the mean in each of the first len(out) slots; infinite for an empty or a taught one."""
+    for k in range(len(out)):
+        rival = clusters.masses[k, FIRST_PHASE] > 0 and clusters.roles[k] != TAUGHT
+        out[k] = _estimate(norm, k, MEAN, clusters) if rival else math.inf
+    limit = _greatest_of_least(out, clusters.scene_stats[0].ranked)
+    for k in range(len(out)):
+        if not (out[k] > limit or out[k] == math.inf):
+            out[k] = squared_distance(smoothed, clusters.descriptors[k, MEAN], clusters.weights)
 
 
 @inlined
@@ -84,15 +152,6 @@ def _extent(smoothed: F32, clusters: ClusterArrays) -> float:
     """How far these features are from those of an idle body, where 1 is usual."""
     apart = math.sqrt(squared_distance(smoothed, clusters.idle, clusters.weights))
     return max((apart + 1) / (USUAL_EXTENT + 1), clusters.tuning[0].least_extent)
-
-
-@inlined
-def mirror_image(smoothed: F32, clusters: ClusterArrays) -> F32:
-    image, size = np.empty_like(smoothed), len(clusters.mirror)
-    for start in (0, size):
-        for i, source in enumerate(clusters.mirror):
-            image[start + i] = smoothed[start + source] if source >= 0 else 1 - smoothed[start + ~source]
-    return image
 
 
 @kernel
@@ -111,7 +170,7 @@ def nearest_mean(features: F32, but: int, clusters: ClusterArrays) -> tuple[int,
 def absorb(smoothed: F32, seconds: float, threshold: float, slot: int, clusters: ClusterArrays) -> None:
     """Teach a cluster smoothed features: they join the nearest phase, or start one if all are far."""
     tuning, descriptors, masses = clusters.tuning[0], clusters.descriptors[slot], clusters.masses[slot]
-    row, squared, free = nearest_phase(smoothed, descriptors, masses, clusters.weights, 0.0)
+    row, squared, free = nearest_phase(smoothed, prepare(smoothed, clusters), slot, 0.0, clusters)
     if squared > (tuning.phase_radius * threshold) ** 2 and free <= MAX_PHASES:
         row = free
     for target, horizon in ((MEAN, MEAN_MEMORY), (row, tuning.phase_memory)):
@@ -119,6 +178,19 @@ def absorb(smoothed: F32, seconds: float, threshold: float, slot: int, clusters:
             descriptors[target] = np.nan
         masses[target] += seconds
         approach(descriptors[target], smoothed, seconds / min(masses[target], horizon + seconds))
+        clusters.norms[slot, target] = STALE
+    clusters.handicaps[slot] = np.nan
+
+
+@inlined
+def _handicap(slot: int, phases: int, clusters: ClusterArrays) -> float:
+    tuning = clusters.tuning[0]
+    if math.isnan(clusters.handicaps[slot]):
+        age = (min(clusters.masses[slot, MEAN], tuning.grown) + 1) / USUAL_SECONDS
+        chance = age**tuning.age_power * (phases / USUAL_PHASES) ** tuning.breadth_power
+        extent = _extent(clusters.descriptors[slot, MEAN], clusters) ** tuning.extent_power
+        clusters.handicaps[slot] = (chance / extent) ** 2
+    return clusters.handicaps[slot]
 
 
 @kernel
@@ -129,23 +201,27 @@ def measure(smoothed: F32, current: int, clusters: ClusterArrays, out: F64) -> N
     A large movement varies more than a small one, so a distance counts for less where either side is far from idle.
     An activity is begun at its beginning, so the later phases of all but the `current` cluster count as farther.
     """
-    tuning, masses, nearest = clusters.tuning[0], clusters.masses, np.full(CONTENDERS, np.inf)
+    tuning, norm = clusters.tuning[0], prepare(smoothed, clusters)
+    _to_means(smoothed, norm, clusters, out)
+    limit = _greatest_of_least(out, clusters.scene_stats[0].ranked[:CONTENDERS])
     for k in range(len(out)):
-        rival = masses[k, FIRST_PHASE] > 0 and clusters.roles[k] != TAUGHT
-        squared = squared_distance(smoothed, clusters.descriptors[k, MEAN], clusters.weights) if rival else np.inf
-        out[k] = squared
-        for rank in range(CONTENDERS):
-            nearest[rank], squared = min(nearest[rank], squared), max(nearest[rank], squared)
-    extent = _extent(smoothed, clusters) ** tuning.extent_power if nearest[0] < np.inf else 1.0
+        if out[k] < np.inf and (out[k] <= limit or k == current):
+            _, phase, free = nearest_phase(smoothed, norm, k, 0.0 if k == current else tuning.late_entry, clusters)
+            mixed = (phase + tuning.mean_weight * out[k]) / (1 + tuning.mean_weight)
+            out[k] = _handicap(k, free - FIRST_PHASE, clusters) * mixed
+    scale = _extent(smoothed, clusters) ** -tuning.extent_power
     for k in range(len(out)):
-        if out[k] < np.inf and (out[k] <= nearest[-1] or k == current):
-            descriptors, late = clusters.descriptors[k], 0.0 if k == current else tuning.late_entry
-            _, phase, free = nearest_phase(smoothed, descriptors, masses[k], clusters.weights, late)
-            age, breadth = (min(masses[k, MEAN], tuning.grown) + 1) / USUAL_SECONDS, (free - 1) / USUAL_PHASES
-            handicap = math.exp(2 * (tuning.age_power * math.log(age) + tuning.breadth_power * math.log(breadth)))
-            handicap /= _extent(descriptors[MEAN], clusters) ** (2 * tuning.extent_power)
-            out[k] = handicap * (phase + tuning.mean_weight * out[k]) / (1 + tuning.mean_weight)
-        out[k] = math.sqrt(out[k]) / extent
+        out[k] = math.sqrt(out[k]) * scale
+
+
+@inlined
+def measure_mirrored(smoothed: F32, current: int, clusters: ClusterArrays, out: F64) -> None:
+    """The same, from the body's mirror image."""
+    image, size = clusters.image, len(clusters.mirror)
+    for i, source in enumerate(clusters.mirror):
+        for start in (0, size):
+            image[start + i] = smoothed[start + source] if source >= 0 else 1 - smoothed[start + ~source]
+    measure(image, current, clusters, out)
 
 
 @kernel

@@ -10,22 +10,10 @@ import math
 import numpy as np
 
 from ...device.skeleton import JOINTS
-from ..compiling import Record, inlined
-from ..postures.bones import (
-    BONES,
-    FIRST_LIMB,
-    FROM,
-    LEFT_HIP,
-    LEFT_SHOULDER,
-    LENGTH,
-    RIGHT_HIP,
-    RIGHT_SHOULDER,
-    TO,
-    X,
-    Y,
-    Z,
-)
+from ..compiling import Record, inlined, kernel
+from ..postures.bones import FIRST_LIMB, LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP, RIGHT_SHOULDER, X, Y, Z
 from ..postures.kernels import FrameInfo
+from ..postures.points import size_of
 
 STEADY, PLUNGING, FALLEN = range(3)  # a body that is lost while PLUNGING has fallen; one frame of a fall is FALLEN
 FALL_LASTS = 2.0  # seconds
@@ -79,14 +67,8 @@ def _upright(info: FrameInfo) -> float:
 
 @inlined
 def _scale(info: FrameInfo) -> float:
-    total = standard = np.float64(0)
-    for b in range(FIRST_LIMB, BONES):
-        squared = 0.0
-        for axis in range(3):
-            squared += (info.joints[TO[b], axis] - info.joints[FROM[b], axis]) ** 2
-        if squared > 0:
-            total, standard = total + math.sqrt(squared), standard + LENGTH[b]
-    return 1.0 if info.in_2d or not standard else total / standard
+    size, _ = size_of(info.joints, FIRST_LIMB)
+    return 1.0 if info.in_2d or math.isnan(size) else size
 
 
 @inlined
@@ -135,7 +117,7 @@ def _collapsed(info: FrameInfo, upright: float, state: FallState) -> bool:
     return info.time - state.low_since >= CONFIRMED
 
 
-@inlined
+@kernel
 def detect(info: FrameInfo, state: FallState) -> int:
     """STEADY, PLUNGING or FALLEN."""
     if info.glitch:

@@ -2,6 +2,9 @@
 
 An exemplar is a moment's smoothed features, kept because no other was near it. Distances count for less near an
 exemplar that lies far from all others, since the next time will differ by about as much. docs/method.md has more.
+
+Most exemplars are ruled out by their *sketch*, which has the weighted mean of each measure's features. Means differ by
+no more than their features do. Of a left and a right one, the greater comes first, so a mirror image has the same.
 """
 
 import math
@@ -11,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import F32, F64, Record, Records, inlined, kernel
+from ..lanes import LANES, in_blocks, lanes, put, roots
 from ..postures.measures import UP, Measure
 from ..postures.smoothing import FEWEST_SEEN, FORGET_UNSEEN, approach
 from ..postures.vocabulary import VOCABULARY
@@ -29,7 +33,7 @@ YOUNG = 10.0  # seconds for which what has just been learned does not count as n
 ELSEWHEN = 1.5  # seconds between two exemplars that belong to different occasions
 ORDINARY = 0.7  # a novelty below this is not worth searching for a nearer exemplar
 SPREAD_MEMORY = 3600.0
-SKETCH = 32  # sums of features, alike for a mirror image, whose distance is a cheap lower bound of the true one
+SKETCH = 40  # measures in a sketch. The lighter ones would cost more to compare than they rule out.
 
 
 def _weight(measure: Measure, slow: bool) -> float:
@@ -68,7 +72,7 @@ class Exemplar(Record):
     gap = 0.0  # the distance to the nearest exemplar of another occasion
     leniency = 1.0  # by which a squared distance to it is multiplied
     sensor, utc = 0, 0.0  # a checksum of a name, and a date, by which it is erased; 0 once they have expired
-    source, sketch = WATCHED, np.zeros(SKETCH, np.float32)
+    source = WATCHED
 
 
 class Experience(Record):
@@ -82,21 +86,24 @@ class Normal(NamedTuple):
     experience: Records  # one
     exemplars: Records
     values: NDArray[np.uint8]  # (exemplar, smoothed feature)
+    sketches: NDArray[np.uint8]  # (block of exemplars, measure, lane)
 
 
-class Moment(Record):
+class Moment(Record, alignment=32):
     """Smoothed features as an exemplar's bytes, as seen and mirrored. What is unseen is idle, and has no weight."""
 
     values = weights = np.zeros((2, SIZE), np.float32)
-    sketch = sketched = np.zeros(SKETCH, np.float32)  # the second is 0 for a sum with anything unseen in it
-    sums, change = SKETCH, 0.0  # a loop of constant length would be unrolled instead of vectorised
+    means = np.zeros(len(VOCABULARY.groups), np.float32)  # of each measure
+    sketch = scales = np.zeros(SKETCH, np.float32)  # the second are the roots of its weights, or 0 if unseen
+    change = 0.0
+    bounds = np.zeros(CAPACITY, np.float32)  # no more than the squared distance to each exemplar, on either side
 
 
 class NormalityState(Record):
     """A body's quick and slow averages, and the exemplar that was nearest to it last time."""
 
     averages, waited = np.full((2, CUTS), np.nan, np.float32), 0.0
-    index, side = 0, AS_SEEN
+    index = 0
 
 
 class Learning(NamedTuple):
@@ -110,10 +117,30 @@ class Learning(NamedTuple):
 
 _IDLE = VOCABULARY.idle().astype(np.float32)
 _SOURCES, _TURNED = VOCABULARY.mirror()
-# The sum to which each quick feature goes: that of its measure, on either side. "Leaning left" and its like go to none.
-_MEASURES = VOCABULARY.group_of_cut
-_SUMS = np.unique(np.minimum(_MEASURES, _MEASURES[_SOURCES]), return_inverse=True)[1] % SKETCH
-_SHARES = ~_TURNED / np.sqrt(np.bincount(_SUMS)[_SUMS])
+_SOURCES = _SOURCES.astype(np.uint32)
+_ENDS = np.bincount(VOCABULARY.group_of_cut).cumsum().astype(np.uint32)  # of each measure's cuts
+_MEASURE = np.tile(VOCABULARY.group_of_cut, 2)  # of each feature
+_MASSES = np.bincount(_MEASURE, WEIGHTS).astype(np.float32)  # of each measure
+_SHARES = WEIGHTS / _MASSES[_MEASURE]  # of each feature in its measure's mean
+# The measures of a sketch, those that take their places in a mirror image, and whether those count from the other end.
+_SKETCHED = np.argsort(-_MASSES, kind="stable")[:SKETCH]
+_LAST = _ENDS[_SKETCHED] - 1
+_TWINS, _TWINS_TURNED = _MEASURE[_SOURCES[_LAST]], _TURNED[_LAST]
+_ROOTS = np.sqrt(_MASSES[_SKETCHED])
+_ROUNDING = math.hypot(*_ROOTS)  # the most by which a sketch is moved when it and its features become bytes
+
+
+def nothing_seen() -> Normal:
+    values, sketches = np.zeros((CAPACITY, SIZE), np.uint8), np.zeros((CAPACITY // LANES, SKETCH, LANES), np.uint8)
+    return Normal(Experience.array(), Exemplar.array(CAPACITY), values, sketches)
+
+
+def set_values(values: NDArray[np.uint8], normal: Normal) -> None:
+    """Replace those of the first exemplars, and sketch them as `_sketch` does a moment."""
+    means = np.add.reduceat((values * _SHARES).reshape(-1, 2, CUTS).sum(axis=1), [0, *_ENDS[:-1]], axis=1)
+    own, other = means[:, _SKETCHED], np.where(_TWINS_TURNED, FULL - means[:, _TWINS], means[:, _TWINS])
+    sketches = in_blocks(np.where(_SKETCHED <= _TWINS, np.maximum(own, other), np.minimum(own, other)).round())
+    normal.values[: len(values)], normal.sketches[: len(sketches)] = values, sketches
 
 
 @inlined
@@ -128,44 +155,60 @@ def observe(cumulative: F32, dt: float, state: NormalityState) -> float:
 
 @inlined
 def _take(cumulative: F32, state: NormalityState, experience: Experience, moment: Moment) -> None:
-    moment.change = 0.0
+    values, weights, penalty = moment.values, moment.weights, np.float32(experience.scale.mirror_penalty)
+    full, change = np.float32(FULL), np.float32(0)
     for half in range(2):
         for cut in range(CUTS):
-            if math.isnan(cumulative[cut]):
-                state.averages[half, cut] = np.nan
-            value, i = state.averages[half, cut], half * CUTS + cut
-            moment.values[AS_SEEN, i] = FULL * (_IDLE[cut] if math.isnan(value) else value)
-            moment.weights[AS_SEEN, i] = 0 if math.isnan(value) else experience.weights[i]
-        for cut in range(CUTS):
-            i, twin = half * CUTS + cut, half * CUTS + _SOURCES[cut]
-            value = moment.values[AS_SEEN, twin]
-            moment.values[MIRRORED, i] = FULL - value if _TURNED[cut] else value
-            moment.weights[MIRRORED, i] = moment.weights[AS_SEEN, twin] * experience.scale.mirror_penalty
-    moment.sketch[:], moment.sketched[:] = 0, 1
+            value, i = state.averages[half, cut] + np.float32(0) * cumulative[cut], half * CUTS + cut
+            state.averages[half, cut], idle, weight = value, _IDLE[cut], experience.weights[i]
+            values[AS_SEEN, i] = full * (idle if math.isnan(value) else value)
+            weights[AS_SEEN, i] = np.float32(0) if math.isnan(value) else weight
     for cut in range(CUTS):
-        value, weight = moment.values[AS_SEEN, cut], moment.weights[AS_SEEN, cut]
-        moment.change += ((value - moment.values[AS_SEEN, CUTS + cut]) / FULL) ** 2
-        moment.sketch[_SUMS[cut]] += _SHARES[cut] * math.sqrt(experience.weights[cut]) * value
-        moment.sketched[_SUMS[cut]] *= weight > 0
+        change += (values[AS_SEEN, cut] - values[AS_SEEN, CUTS + cut]) ** 2
+    moment.change = change / FULL**2
+    for cut in range(CUTS):
+        for start in (0, CUTS):
+            value = values[AS_SEEN, start + _SOURCES[cut]]
+            values[MIRRORED, start + cut] = full - value if _TURNED[cut] else value
+            weights[MIRRORED, start + cut] = weights[AS_SEEN, start + _SOURCES[cut]] * penalty
 
 
 @inlined
-def _at_least(moment: Moment, exemplar: Exemplar) -> float:
-    """A lower bound of the squared distance, on either side."""
-    total = np.float32(0)
-    for i in range(moment.sums):
-        apart = moment.sketch[i] - exemplar.sketch[i]
-        total += moment.sketched[i] * apart * apart
-    return float(total)
+def _sketch(moment: Moment) -> None:
+    values, means, first = moment.values[AS_SEEN], moment.means, np.uint32(0)
+    for measure, end in enumerate(_ENDS):
+        mean = np.float32(0)
+        for cut in range(first, end):
+            mean += _SHARES[cut] * values[cut] + _SHARES[CUTS + cut] * values[CUTS + cut]
+        means[measure], first = mean, end
+    for i in range(SKETCH):
+        own, other = means[_SKETCHED[i]], np.float32(FULL) - means[_TWINS[i]] if _TWINS_TURNED[i] else means[_TWINS[i]]
+        moment.sketch[i] = max(own, other) if _SKETCHED[i] <= _TWINS[i] else min(own, other)
+        seen = min(moment.weights[AS_SEEN, _LAST[i]], moment.weights[MIRRORED, _LAST[i]]) > 0
+        moment.scales[i] = _ROOTS[i] * seen
 
 
 @inlined
-def _squared(moment: Moment, side: int, values: NDArray[np.uint8], index: int) -> float:
-    total = np.float32(0)
+def _bound(moment: Moment, sketches: NDArray[np.uint8], block: int) -> None:
+    """Fill in the bounds of one block of exemplars."""
+    total = lanes(0)
+    for i in range(SKETCH):
+        apart = moment.scales[i] * lanes(sketches[block, i]) - moment.scales[i] * moment.sketch[i]
+        total += apart * apart
+    least = roots(total) - _ROUNDING
+    put(moment.bounds[block * LANES :], least * abs(least))
+
+
+@inlined
+def _squared(moment: Moment, values: NDArray[np.uint8]) -> tuple[float, float]:
+    """The squared distances to an exemplar, as seen and mirrored."""
+    own = mirrored = np.float32(0)
     for i in range(SIZE):
-        apart = moment.values[side, i] - np.float32(values[index, i])
-        total += moment.weights[side, i] * apart * apart
-    return float(total)
+        value = np.float32(values[i])
+        apart, crossed = moment.values[AS_SEEN, i] - value, moment.values[MIRRORED, i] - value
+        own += moment.weights[AS_SEEN, i] * apart * apart
+        mirrored += moment.weights[MIRRORED, i] * crossed * crossed
+    return float(own), float(mirrored)
 
 
 @inlined
@@ -179,23 +222,30 @@ def _unit(moment: Moment, experience: Experience) -> float:
 
 
 @inlined
+def _round_from(first: int, step: int, count: int) -> int:
+    """Exemplars are taken in turn from a near one, which rules out most of the rest."""
+    return first + step if first + step < count else first + step - count
+
+
+@inlined
 def _search(moment: Moment, learning: bool, normal: Normal, state: NormalityState) -> tuple[float, bool]:
     """A moment's novelty, and whether an exemplar is so near that it needs none of its own."""
     experience, exemplars = normal.experience[0], normal.exemplars
     count, unit, near = experience.count, _unit(moment, experience), experience.scale.radius**2
     settled = experience.clock - YOUNG if learning else math.inf
-    least, covered, first, first_side = math.inf, False, state.index * (state.index < count), state.side
+    least, covered, first = math.inf, False, state.index * (state.index < count)
     for step in range(count):
-        index = first + step - count * (first + step >= count)
-        exemplar = exemplars[int(index)]
-        bound = _at_least(moment, exemplar)
+        index = _round_from(first, step, count)
+        if step == 0 or index % LANES == 0:
+            _bound(moment, normal.sketches, index // LANES)
+        exemplar, bound = exemplars[index], moment.bounds[index]
         if bound * exemplar.leniency >= least and (covered or bound >= near or not learning):
             continue
-        for side in (first_side, 1 - first_side):
-            squared = _squared(moment, side, normal.values, index)
-            covered |= squared < near and side == AS_SEEN
-            if squared * exemplar.leniency < least and (exemplar.born <= settled or exemplar.source != WATCHED):
-                least, state.index, state.side = squared * exemplar.leniency, index, side
+        own, mirrored = _squared(moment, normal.values[index])
+        moment.bounds[index] = squared = min(own, mirrored)
+        covered |= own < near
+        if squared * exemplar.leniency < least and (exemplar.born <= settled or exemplar.source != WATCHED):
+            least, state.index = squared * exemplar.leniency, index
         if least < (ORDINARY * unit) ** 2 and (covered or not learning):
             break
     return math.sqrt(least) / unit if least < math.inf else 0.0, covered
@@ -214,29 +264,30 @@ def _free_place(source: int, normal: Normal) -> int:
     if experience.count < CAPACITY:
         experience.count += 1
         return experience.count - 1
-    taught, place, oldest = 0, 0, math.inf
-    for exemplar in exemplars:
-        taught += exemplar.source != WATCHED
+    taught, watched_place, taught_place, watched_age, taught_age = 0, 0, 0, math.inf, math.inf
+    for index, exemplar in enumerate(exemplars):
+        if exemplar.source != WATCHED:
+            taught, age = taught + 1, exemplar.used + (exemplar.source == CALLED_NORMAL) * (experience.clock + 1)
+            if age < taught_age:
+                taught_place, taught_age = index, age
+        elif exemplar.used < watched_age:
+            watched_place, watched_age = index, exemplar.used
     among_taught = taught > CAPACITY // 2 or (taught == CAPACITY // 2 and source != WATCHED)
-    for index in range(CAPACITY):
-        age = exemplars[index].used + (exemplars[index].source == CALLED_NORMAL) * (experience.clock + 1)
-        if (exemplars[index].source != WATCHED) == among_taught and age < oldest:
-            place, oldest = index, age
-    return place
+    return taught_place if among_taught else watched_place
 
 
 @inlined
-def _keep(moment: Moment, how: Learning, normal: Normal) -> None:
-    """Make a moment an exemplar, which narrows the gaps around it."""
+def _keep(moment: Moment, how: Learning, nearest: int, normal: Normal) -> None:
+    """Make a moment an exemplar, which narrows the gaps around it. Its search has left a bound for every other."""
     experience, place = normal.experience[0], _free_place(how.source, normal)
     new, gap, total = normal.exemplars[place], experience.scale.widest_gap**2, 0.0
     new.born = new.used = experience.clock
     new.source, new.sensor, new.utc = how.source, how.sensor, how.utc * (how.source == WATCHED)
-    for index in range(experience.count):
+    for step in range(experience.count):
+        index = _round_from(nearest * (nearest < experience.count), step, experience.count)
         other = normal.exemplars[index]
-        if abs(other.born - new.born) > ELSEWHEN and _at_least(moment, other) < max(gap, other.gap**2):
-            squared = _squared(moment, AS_SEEN, normal.values, index)
-            squared = min(squared, _squared(moment, MIRRORED, normal.values, index))
+        if moment.bounds[index] < max(gap, other.gap**2) and abs(other.born - new.born) > ELSEWHEN:
+            squared = min(_squared(moment, normal.values[index]))
             gap = min(gap, squared)
             if squared < other.gap**2:
                 _set_gap(math.sqrt(squared), experience.scale, other)
@@ -244,7 +295,7 @@ def _keep(moment: Moment, how: Learning, normal: Normal) -> None:
     _set_gap(math.sqrt(gap), experience.scale, new)
     experience.typical_gap = (total + new.gap) / experience.count
     for i in range(SKETCH):
-        new.sketch[i] = moment.sketch[i]
+        normal.sketches[place // LANES, i, place % LANES] = np.uint8(moment.sketch[i] + 0.5)
     for i in range(SIZE):
         normal.values[place, i] = np.uint8(moment.values[AS_SEEN, i] + 0.5)
 
@@ -265,6 +316,7 @@ def judge(cumulative: F32, dt: float, how: Learning, moment: Moment, normal: Nor
     """A body's novelty, or 0 if too little has been seen. The moment is then learned, unless that is ruled out."""
     experience, learning = normal.experience[0], how.source != NOT_LEARNED
     _take(cumulative, state, experience, moment)
+    _sketch(moment)
     novelty, covered = _search(moment, learning, normal, state)
     novelty *= experience.watched >= LEAST_WATCHED + YOUNG * learning
     if learning:
@@ -273,19 +325,22 @@ def judge(cumulative: F32, dt: float, how: Learning, moment: Moment, normal: Nor
         if how.counted:
             _follow_spread(moment, dt, experience)
         if not covered:
-            _keep(moment, how, normal)
+            _keep(moment, how, state.index, normal)
     return novelty
 
 
 @kernel
-def _learn_all(times: F64, cumulative: F32, how: Learning, moments: Records, normal: Normal, states: Records) -> None:
+def _learn_all(
+    times: F64, cumulative: F32, wanted: NDArray, how: Learning, moments: Records, normal: Normal, states: Records
+) -> None:
     for n in range(len(times)):
         dt = observe(cumulative[n], times[n] - times[max(n - 1, 0)], states[0])
-        if dt > 0 and times[n] >= 0 and np.isnan(cumulative[n]).mean() <= 1 - FEWEST_SEEN:
+        if dt > 0 and wanted[n]:
             dated = Learning(how.source, how.sensor, how.utc + times[n], how.counted)
             judge(cumulative[n], dt, dated, moments[0], normal, states[0])
 
 
 def learn_clip(times: F64, cumulative: F32, how: Learning, normal: Normal) -> None:
     """Learn a clip from time 0 on. What comes before only starts the averages."""
-    _learn_all(times, cumulative, how, Moment.array(), normal, NormalityState.array())
+    wanted = (times >= 0) & (np.isnan(cumulative).mean(axis=1) <= 1 - FEWEST_SEEN)
+    _learn_all(times, cumulative, wanted, how, Moment.array(), normal, NormalityState.array())

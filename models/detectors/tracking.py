@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from ..compiling import F64, Record, inlined
-from ..postures.kernels import BONES, FROM, LENGTH, TO
+from ..postures.bones import BONES
+from ..postures.points import proportion
 
 SETTLING = 0.4  # seconds of unbroken tracking that it takes, as after someone has entered
 SHAKE_SECONDS, MOST_SHAKE = 0.25, 0.14  # the mean change of a bone's length between two frames, as a share of it
@@ -23,10 +24,7 @@ def reliable(points: F64, seen: bool, dt: float, state: TrackingState) -> bool:
     """`seen` is false for a frame that is ignored, or that has too little of the body."""
     change, bones = 0.0, 0
     for b in range(BONES):
-        squared = 0.0
-        for axis in range(3):
-            squared += (points[TO[b], axis] - points[FROM[b], axis]) ** 2
-        length = math.sqrt(squared) / LENGTH[b]
+        length = proportion(points, b)
         seen &= not length > LONGEST
         if not math.isnan(length - state.lengths[b]):
             change, bones = change + abs(length - state.lengths[b]), bones + 1

@@ -19,10 +19,10 @@ from ..detectors.clusters import (
     USUAL_CLUSTERS,
     ClusterArrays,
     absorb,
-    measure,
-    mirror_image,
+    measure_mirrored,
     nearest_mean,
     nearest_phase,
+    prepare,
 )  # fmt: skip
 from ..detectors.falls import FALL_LASTS, FALLEN, STEADY
 from ..detectors.spotting.detector import ON_THE_WAY, Guess, SpotterState
@@ -43,15 +43,13 @@ FELL, RELEASED, HIDDEN, GESTURED, SPAWNED, ODD, CHANGED, UNFAMILIAR, UNSEEN, STA
 
 
 class RawEvent(Record):
-    frame = kind = slot = 0  # the frame's place in its batch
+    kind = slot = 0
     time = 0.0  # with hindsight, at which an episode started or ended
     distance = 0.0  # with which it started
 
 
 class EventBuffer(Record):
-    events, count = RawEvent.array(64), 0
-    frame = 0  # that is being taken
-    clusters_changed = False  # a cluster was spawned or may have to be merged, which the next frame must know
+    events, count = RawEvent.array(KINDS + 2), 0  # of one frame, with those of its alarm
 
 
 class Candidates(Record):
@@ -59,6 +57,7 @@ class Candidates(Record):
 
     fall = STEADY
     distances, threshold = np.zeros(MAX_CLUSTERS), 0.0  # to the cluster in each slot
+    mirrored = np.zeros(MAX_CLUSTERS)  # the same from the body's mirror image, when that is needed
     taught_slot, taught_distance = -1, 0.0  # the leading taught activity; its distance is in thresholds
     passing = False  # the body is in a gesture or on its way into a name, so what it does is nothing new
     person = True  # until the body is known to be one, its spawns, its episodes and what it teaches all wait
@@ -70,25 +69,28 @@ class ArbiterState(Record):
     current = label = episode = settled = -1  # slots: the leader, the label, the open episode's, the last that held
     answer = -1  # the slot that is given out: the label, a gesture, or when frozen the classifier's guess
     gesture, gestures = -1, 0  # the slot of the open gesture, and how many the spotter had found by then
-    scores, new_score = np.full(MAX_CLUSTERS, np.inf), 0.0  # accumulated distance behind the leader
-    entered, new_since = np.zeros(MAX_CLUSTERS, np.int64), 0  # the tick since which each has been gaining
-    own = np.zeros(MAX_CLUSTERS, np.int8)  # whether this body spawned the cluster in each slot
+    new_score, new_since = 0.0, 0  # as `scores` and `entered`, for something new
     distance = peak_distance = novelty = 0.0  # to the nearest cluster
     youth = 0.0  # falls from 1 after a spawn
     since, fitted, fell = 0.0, 0.0, -math.inf  # when the current cluster began, it last fitted, and the body last fell
     held = misfit = odd = 0.0  # for how long it has fitted, has not, and has been far from everything
     times = steps = thresholds = np.zeros(HISTORY)  # of recent ticks
+    own = np.zeros(MAX_CLUSTERS, np.int8)  # whether this body spawned the cluster in each slot
+    scores = np.full(MAX_CLUSTERS, np.inf)  # accumulated distance behind the leader
+    entered = np.zeros(MAX_CLUSTERS, np.int64)  # the tick since which each has been gaining
 
 
 @inlined
 def emit(kind: int, slot: int, time: float, buffer: EventBuffer, distance: float = 0.0) -> None:
     event = buffer.events[buffer.count]
-    event.frame, event.kind, event.slot, event.time, event.distance = buffer.frame, kind, slot, time, distance
+    event.kind, event.slot, event.time, event.distance = kind, slot, time, distance
     buffer.count += 1
 
 
 @inlined
-def _allow_for_style(smoothed: F32, distances: F64, frozen: bool, clusters: ClusterArrays, state: ArbiterState) -> None:
+def _allow_for_style(
+    smoothed: F32, distances: F64, mirrored: F64, frozen: bool, clusters: ClusterArrays, state: ArbiterState
+) -> None:
     """Shrink the distances, so that a person's own way of doing a known thing is learned as part of its cluster."""
     tuning, count, foreign = clusters.tuning[0], 0, False
     for k in range(len(distances)):
@@ -96,8 +98,7 @@ def _allow_for_style(smoothed: F32, distances: F64, frozen: bool, clusters: Clus
         foreign |= distances[k] < np.inf and not state.own[k] and clusters.roles[k] == LEARNING
     margin = ((min(count, tuning.crowded) + 1) / (USUAL_CLUSTERS + 1)) ** tuning.crowd_power
     if foreign and not frozen:
-        mirrored = np.empty_like(distances)
-        measure(mirror_image(smoothed, clusters), state.current, clusters, mirrored)
+        measure_mirrored(smoothed, state.current, clusters, mirrored)
         for k in range(len(distances)):
             if not state.own[k] and clusters.roles[k] == LEARNING:
                 distances[k] = min(distances[k], tuning.other_hand * mirrored[k])
@@ -106,25 +107,23 @@ def _allow_for_style(smoothed: F32, distances: F64, frozen: bool, clusters: Clus
 
 
 @inlined
-def _weigh(smoothed: F32, found: Candidates, frozen: bool, clusters: ClusterArrays, state: ArbiterState) -> F64:
-    """Each rival's distance in thresholds, less its margins. Taught activities compete as one, in their leader's slot.
+def _weigh(smoothed: F32, found: Candidates, frozen: bool, clusters: ClusterArrays, state: ArbiterState) -> None:
+    """Put each rival's distance in thresholds, less its margins. Taught activities compete as one, in a leader's slot.
 
     Where that is familiar, its distance is shrunk so that it beats an unnamed cluster of the same thing.
     """
     tuning, roles, current, slot = clusters.tuning[0], clusters.roles, state.current, found.taught_slot
     distances = found.distances[: clusters.scene_stats[0].slots]
-    _allow_for_style(smoothed, distances, frozen, clusters, state)
+    _allow_for_style(smoothed, distances, found.mirrored[: len(distances)], frozen, clusters, state)
     for k in range(len(distances)):
         distances[k] /= found.threshold * (1 + tuning.stay_margin + tuning.youth * state.youth if k == current else 1)
     if 0 <= slot < len(distances) and roles[slot] == TAUGHT:
         distances[slot] = found.taught_distance
         if found.taught_distance < 1:
-            descriptors, masses = clusters.descriptors[slot], clusters.masses[slot]
-            _, squared, _ = nearest_phase(smoothed, descriptors, masses, clusters.weights, 0.0)
+            _, squared, _ = nearest_phase(smoothed, prepare(smoothed, clusters), slot, 0.0, clusters)
             distances[slot] = min(found.taught_distance**3, 0.7 * squared / found.threshold**2)
         if current >= 0 and current != slot and roles[current] == TAUGHT:
             state.current, state.scores[slot], state.entered[slot] = slot, state.scores[current], state.ticks
-    return distances
 
 
 @inlined
@@ -178,9 +177,10 @@ def _is_new(smoothed: F32, best: int, before: int, clusters: ClusterArrays, stat
 @inlined
 def _spawn(clusters: ClusterArrays, state: ArbiterState, buffer: EventBuffer) -> bool:
     """Take a free slot, if there is one."""
-    scene = clusters.scene_stats[0]
-    slot = int(np.argmin(clusters.masses[: scene.slots + 1, MEAN]))
-    if clusters.masses[slot, MEAN] > 0:
+    scene, slot = clusters.scene_stats[0], 0
+    while slot < MAX_CLUSTERS and clusters.masses[slot, MEAN] > 0:
+        slot += 1
+    if slot == MAX_CLUSTERS:
         return False
     scene.slots = max(scene.slots, slot + 1)
     state.scores[slot], state.entered[slot], state.new_score = 0.0, state.new_since, np.inf
@@ -248,7 +248,6 @@ def _follow_episode(
         state.episode = -1
     if state.episode < 0 and state.misfit > EPISODE_LAPSES:
         state.since = state.clock
-    buffer.clusters_changed = spawned or (before >= 0 and before != state.episode and not settings.frozen)
 
 
 @inlined
@@ -315,7 +314,8 @@ def assign(
     tuning, row, before = clusters.tuning[0], state.ticks % HISTORY, state.current
     smoothed, dt, state.thresholds[row] = recent[row], state.steps[row], found.threshold
     state.youth *= math.exp(-dt / tuning.youth_lasts)
-    best = _compete(_weigh(smoothed, found, settings.frozen, clusters, state), dt, tuning, state)
+    _weigh(smoothed, found, settings.frozen, clusters, state)
+    best = _compete(found.distances[: clusters.scene_stats[0].slots], dt, tuning, state)
     recovered = state.clock - state.fell > FALL_LASTS + SLOW_SECONDS  # the slow average remembers a fall for a while
     learning, spawned = recovered and not (settings.frozen or found.passing), False
     if learning and found.person and found.fall == STEADY and _is_new(smoothed, best, before, clusters, state):

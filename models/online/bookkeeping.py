@@ -60,7 +60,7 @@ class Bookkeeper:
     def apply(self, track: Track, raw: NDArray, time: float, events: list | None, absent: bool = False) -> None:
         """`absent` says that the frame lacked this body."""
         grown = None
-        for *_, kind, slot, at, distance in raw.tolist():
+        for kind, slot, at, distance in raw.tolist():
             if kind == arbiter.SPAWNED:
                 self._spawn(track, slot, time, events)
             elif kind in (arbiter.STARTED, arbiter.GESTURED):

@@ -1,20 +1,21 @@
 """The path of a frame, in one compiled pass: repairs, features, each detector, and the arbiter, which writes events.
 
-A new detector is a file in detectors/, a field of BodyState and of Candidates, and a call in `process`.
+A new detector is a file in detectors/, a field of BodyState and of Candidates, and a call in `_take`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling import F32, Record, Records, inlined, kernel
+from ..compiling import F32, Record, Records, allocating_kernel, inlined
 from ..detectors import anomalies, clusters, falls, normality, tracking
+from ..detectors.cluster_table import Knowledge
 from ..detectors.spotting import detector as spotter
-from ..detectors.spotting.matching import Memory, Templates
+from ..detectors.spotting.matching import Memory
 from ..detectors.taught import detector as taught
 from ..detectors.tuning import Settings
 from ..holding import Held
-from ..postures.kernels import POINTS, FeatureTables, FrameInfo, Motion, Scratch, Skeleton, featurize
+from ..postures.kernels import POINTS, FrameInfo, Motion, Scratch, Skeleton, featurize
 from ..postures.smoothing import smooth
 from ..repair import furniture
 from ..repair.steps import RepairState, SensorState, repair
@@ -28,13 +29,14 @@ BUFFER_TICK = 1 / 35  # the least seconds between two skeletons that are kept
 class BodyState(Record):
     repair, motion, info = RepairState.one(), Motion.one(), FrameInfo.one()
     fall, taught, cluster = falls.FallState.one(), taught.TaughtState.one(), clusters.ClusterState.one()
-    spotter, arbiter = spotter.SpotterState.one(), arbiter.ArbiterState.one()
+    spotter = spotter.SpotterState.one()
     tracking, normality = tracking.TrackingState.one(), normality.NormalityState.one()
     anomaly, furniture = anomalies.AlarmState.one(), furniture.FurnitureState.one()
     sensor, utc_offset = 0, 0.0  # for its exemplars: the key of its sensor, and what turns its clock into UTC
     plunging = False  # whether its latest frame may be the start of a fall
     buffered = 0  # how many skeletons have gone into its buffer
     spread_ticks = 0  # how many of its ticks the spread has been given
+    arbiter = arbiter.ArbiterState.one()  # last, since most of it is for slots that are not in use
 
 
 class Buffered(Record):
@@ -70,7 +72,7 @@ class Entry(Record):
     stated = False  # whether its sensor's vertical is given
 
 
-class Batch(Record):
+class Batch(Record, alignment=32):
     """Skeletons of any sensors, to take in turn, and what comes of them."""
 
     entries, answers = Entry.array(BATCH), Answer.array(BATCH)
@@ -133,79 +135,81 @@ def _sound_alarms(fell: bool, body: BodyState, buffer: arbiter.EventBuffer) -> N
         arbiter.emit(anomalies.STILL_DOWN, alarm.kind, clock, buffer)
 
 
-@kernel
+@inlined
+def _take(
+    entry: Entry, batch: Batch, bodies: Bodies, knowledge: Knowledge, normal: normality.Normal, answer: Answer
+) -> None:
+    tables, arrays, names, known = knowledge
+    buffer, found, settings = batch.buffer, batch.candidates, batch.settings
+    given, row, sensor = entry.skeleton, int(entry.row), batch.sensors[int(entry.sensor)]
+    cumulative, smoothed = bodies.cumulative_relevances[row], bodies.smoothed_features[row]
+    body, state = bodies.states[row], bodies.states[row].arbiter
+    dt, state.clock = max(given.time - state.clock, 0.0), max(given.time, state.clock)
+
+    verdict = furniture.judge(given.time, given.joints, body.info.upright, body.furniture)
+    found.person = verdict == furniture.PERSON
+    if verdict == furniture.FURNITURE:  # what waited is never learned
+        body.spread_ticks = state.learned = state.ticks
+    sensor.stated, sensor.learning = entry.stated, found.person
+    repair(given, entry.confidence, sensor, body.repair, body.motion, batch.repaired)
+    featurize(batch.repaired, tables, body.motion, batch.work, body.info, cumulative)
+
+    # These detectors look at every frame.
+    found.fall = falls.detect(body.info, body.fall)
+    body.plunging = found.fall == falls.PLUNGING
+    arbiter.take_fall(found, state, buffer)
+    if not body.info.glitch:
+        taught.detect(given.time, cumulative, names, bodies.taught_memory[row], body.taught)
+    guess, seen = spotter.Guess(body.taught.slot, body.taught.distance), False
+    if not body.info.glitch:
+        seen = smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row]) and verdict != furniture.FURNITURE
+        if seen and len(known.names):
+            memory = Memory(bodies.path_sums[row], bodies.recent_costs[row], bodies.names[row])
+            spotter.detect(state.clock, batch.work, guess, settings.threshold, known, memory, body.spotter)
+        found.passing = False
+        if verdict != furniture.UNSURE:
+            arbiter.take_gesture(body.spotter, found, arrays, state, buffer)
+        if not seen:
+            arbiter.take_unseen(dt, settings, arrays, state, buffer)
+        else:
+            _keep_skeleton(body, bodies.skeleton_buffer[row])
+
+            # The clusters are measured, and the arbiter decides, once a tick.
+            step = arbiter.begin_tick(smoothed, bodies.recent[row], state)
+            if step > 0:
+                if found.person:
+                    _spread_ticks(bodies.recent[row], settings, arrays, body)
+                clusters.adapt_threshold(smoothed, step, settings, arrays, body.cluster)
+                clusters.measure(smoothed, state.current, arrays, found.distances[: arrays.scene_stats[0].slots])
+                found.threshold, matches = body.cluster.threshold, (known.names, bodies.names[row])
+                lasting = spotter.lasting(state.clock, guess, state.episode, settings.threshold, *matches)
+                arbiter.take_names(guess, lasting, settings, found)
+                arbiter.assign(found, bodies.recent[row], settings, arrays, state, buffer)
+
+    shown = state.gesture if state.gesture >= 0 else state.label
+    passing = state.clock - body.spotter.busy_at < spotter.ON_THE_WAY
+    vouched = spotter.outweighs(shown, guess, passing, known.names, bodies.names[row])
+    answer.novelty = arbiter.answer(guess, vouched, body.spotter, settings, arrays, state)
+    answer.slot, answer.verdict = state.answer, verdict
+    answer.x, answer.y, answer.z = body.info.position
+
+    named = answer.slot >= 0 and arrays.roles[answer.slot] == clusters.TAUGHT and answer.novelty <= 1
+    _weigh_novelty(cumulative, dt, seen, named, batch, normal, body)
+    _sound_alarms(found.fall == falls.FALLEN, body, buffer)
+
+
+@allocating_kernel
 def process(held: Held, first: int, end: int) -> tuple[int, int]:
     """Take a batch's skeletons from `first` up to `end`. Returns where it stopped, and the number of events.
 
     It stops after a skeleton that has events, so that the caller can act on them before the next is taken. That is
-    why no answer depends on how skeletons are batched. `held` has the batch, and the `plain` forms of Bodies, of
-    FeatureTables, ClusterArrays, TaughtNames and Templates together, and of Normal.
+    why no answer depends on how skeletons are batched. `held` has the batch, Bodies, Knowledge and Normal.
     """
-    batches, pool, knowledge, usual = held.arrays
-    raw_tables, raw_arrays, (classifier, slots, edition), raw_templates = knowledge
-    tables, arrays, bodies = FeatureTables(*raw_tables), clusters.ClusterArrays(*raw_arrays), Bodies(*pool)
-    names, known = taught.TaughtNames(taught.RbfClassifier(*classifier), slots, edition), Templates(*raw_templates)
-    batch, normal = batches[0], normality.Normal(*usual)
-    buffer, found, settings = batch.buffer, batch.candidates, batch.settings
-    buffer.count = 0
+    batches, bodies, knowledge, normal = held.arrays
+    batch = batches[0]
+    batch.buffer.count = 0
     for n in range(first, end):
-        entry = batch.entries[n]
-        given, row, sensor = entry.skeleton, int(entry.row), batch.sensors[int(entry.sensor)]
-        cumulative, smoothed = bodies.cumulative_relevances[row], bodies.smoothed_features[row]
-        body, state = bodies.states[row], bodies.states[row].arbiter
-        dt, state.clock = max(given.time - state.clock, 0.0), max(given.time, state.clock)
-
-        verdict = furniture.judge(given.time, given.joints, body.info.upright, body.furniture)
-        found.person = verdict == furniture.PERSON
-        if verdict == furniture.FURNITURE:  # what waited is never learned
-            body.spread_ticks = state.learned = state.ticks
-        sensor.stated, sensor.learning = entry.stated, found.person
-        repair(given, entry.confidence, sensor, body.repair, body.motion, batch.repaired)
-        featurize(batch.repaired, tables, body.motion, batch.work, body.info, cumulative)
-
-        # These detectors look at every frame.
-        found.fall = falls.detect(body.info, body.fall)
-        body.plunging = found.fall == falls.PLUNGING
-        arbiter.take_fall(found, state, buffer)
-        if not body.info.glitch:
-            taught.detect(given.time, cumulative, names, bodies.taught_memory[row], body.taught)
-        guess, seen = spotter.Guess(body.taught.slot, body.taught.distance), False
-        if not body.info.glitch:
-            seen = smooth(cumulative, dt, smoothed, bodies.unseen_seconds[row]) and verdict != furniture.FURNITURE
-            if seen and len(known.names):
-                memory = Memory(bodies.path_sums[row], bodies.recent_costs[row], bodies.names[row])
-                spotter.detect(state.clock, batch.work, guess, settings.threshold, known, memory, body.spotter)
-            found.passing = False
-            if verdict != furniture.UNSURE:
-                arbiter.take_gesture(body.spotter, found, arrays, state, buffer)
-            if not seen:
-                arbiter.take_unseen(dt, settings, arrays, state, buffer)
-            else:
-                _keep_skeleton(body, bodies.skeleton_buffer[row])
-
-                # The clusters are measured, and the arbiter decides, once a tick.
-                step = arbiter.begin_tick(smoothed, bodies.recent[row], state)
-                if step > 0:
-                    if found.person:
-                        _spread_ticks(bodies.recent[row], settings, arrays, body)
-                    clusters.adapt_threshold(smoothed, step, settings, arrays, body.cluster)
-                    clusters.measure(smoothed, state.current, arrays, found.distances[: arrays.scene_stats[0].slots])
-                    found.threshold, matches = body.cluster.threshold, (known.names, bodies.names[row])
-                    lasting = spotter.lasting(state.clock, guess, state.episode, settings.threshold, *matches)
-                    arbiter.take_names(guess, lasting, settings, found)
-                    arbiter.assign(found, bodies.recent[row], settings, arrays, state, buffer)
-
-        answer = batch.answers[n]
-        shown = state.gesture if state.gesture >= 0 else state.label
-        passing = state.clock - body.spotter.busy_at < spotter.ON_THE_WAY
-        vouched = spotter.outweighs(shown, guess, passing, known.names, bodies.names[row])
-        answer.novelty = arbiter.answer(guess, vouched, body.spotter, settings, arrays, state)
-        answer.slot, answer.verdict = state.answer, verdict
-        answer.x, answer.y, answer.z = body.info.position
-
-        named = answer.slot >= 0 and arrays.roles[answer.slot] == clusters.TAUGHT and answer.novelty <= 1
-        _weigh_novelty(cumulative, dt, seen, named, batch, normal, body)
-        _sound_alarms(found.fall == falls.FALLEN, body, buffer)
-        if buffer.count:
-            return n + 1, buffer.count
+        _take(batch.entries[n], batch, bodies, knowledge, normal, batch.answers[n])
+        if batch.buffer.count:
+            return n + 1, batch.buffer.count
     return end, 0

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...device.skeleton import JOINTS, Floats, Frame
+from ..compiling import aligned
 from ..holding import bound
 from ..postures.featurizer import View, view_of
 from ..repair.steps import SensorState
@@ -46,7 +47,7 @@ class Stepper:
         self, state: ModelState, pool: BodyPool, tilt: float | None, moving: bool, false_alarms: float
     ) -> None:
         self._table, self._normal, self._pool, self._tilt, self._moving = state.table, state.normal, pool, tilt, moving
-        self._batch = batch = Batch.array(false_alarms=false_alarms)
+        self._batch = batch = aligned(Batch.array(false_alarms=false_alarms))
         self.settings, self.raw_events = batch["settings"], batch["buffer"]["events"][0]
         self._entries, self._answers, self._sensors = batch["entries"][0], batch["answers"][0], batch["sensors"][0]
         self._entry, self._entry_bytes = struct.Struct(_format(self._entries.dtype)), self._entries.view("u1").data
@@ -88,9 +89,9 @@ class Stepper:
 
     def step(self, first: int, end: int) -> tuple[int, int]:
         """Take skeletons until one has raw events. Returns where it stopped, and how many those are."""
-        if self._bodies is not self._pool.plain or self._knowledge is not self._table.knowledge:
-            self._bodies, self._knowledge = self._pool.plain, self._table.knowledge
-            self._process = bound(process, (self._batch, self._bodies, self._knowledge, self._normal.plain))
+        if self._bodies is not self._pool.bodies or self._knowledge is not self._table.knowledge:
+            self._bodies, self._knowledge = self._pool.bodies, self._table.knowledge
+            self._process = bound(process, (self._batch, self._bodies, self._knowledge, self._normal.arrays))
         return self._process(first, end)
 
     def answer(self, n: int) -> tuple[Any, ...]:

@@ -89,7 +89,7 @@ class BodyPool:
         self.bodies = Bodies._make(
             [BodyState.array(), *features, Buffered.array(MOST_FRAMES)[None], *fresh_memory(templates, 1)]
         )
-        self.plain, self.free, self.templates = tuple(self.bodies), [0], templates
+        self.free, self.templates = [0], templates
 
     @property
     def lent(self) -> int:
@@ -100,7 +100,6 @@ class BodyPool:
         if templates.frames is not self.templates.frames:
             memory = fresh_memory(templates, len(self.bodies.states))
             self.bodies = Bodies._make([*self.bodies[: -len(memory)], *memory])
-            self.plain = tuple(self.bodies)
         self.templates = templates
 
     def take(self, time: float) -> int:
@@ -110,7 +109,7 @@ class BodyPool:
             self.bodies = Bodies._make(np.zeros((2 * count, *array.shape[1:]), array.dtype) for array in old)
             for array, values in zip(self.bodies, old, strict=True):
                 array[:count] = values
-            self.plain, self.free = tuple(self.bodies), list(range(count, 2 * count))[::-1]
+            self.free = list(range(count, 2 * count))[::-1]
         bodies, row = self.bodies, self.free.pop()
         bodies.states[row], bodies.unseen_seconds[row] = BodyState.one(), 0
         bodies.smoothed_features[row] = bodies.recent[row] = bodies.taught_memory[row] = np.nan

@@ -1,7 +1,7 @@
 """The bones of a body of standard size, in metres."""
 
 from ...device.skeleton import JOINTS
-from ..compiling import F64, inlined
+from ..compiling import inlined
 
 # Bones: trunk, head, then upper arm, forearm, thigh and shin of the left side and of the right.
 # The neck and the torso, which sensors place differently, are replaced by the middles of the shoulders and of the hips.
@@ -16,11 +16,6 @@ NECK, PELVIS, LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_HIP, RIGHT_HIP = map(
 OUTWARD = tuple(-1.0 if JOINTS[joint].startswith("left_") else 1.0 for joint in TO)  # a limb spreads outward
 X, Y, Z = range(3)
 NO_BONE = BONES
-
-
-@inlined
-def between(points: F64, a: int, b: int) -> tuple[float, float, float]:
-    return points[b, X] - points[a, X], points[b, Y] - points[a, Y], points[b, Z] - points[a, Z]
 
 
 @inlined

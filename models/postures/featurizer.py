@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...device.skeleton import JOINTS, Floats, InputError, Pose, is_flat, with_depth
+from ..compiling import aligned
 from ..episodes import Clip
 from . import flat, kernels
 from .bones import FROM, HALF_HIPS, HALF_SHOULDERS, NO_BONE, TO, TRUNK
@@ -169,4 +170,4 @@ def _trig(granularity: int) -> Floats:
     edges[spreads] = edges[spreads].clip(-np.pi / 2, np.pi / 2)
     angles = edges[:, :-1, None] + np.diff(edges)[:, :, None] * within[:, None, :]
     angles = np.concatenate([angles, np.full_like(angles[:, :1], np.nan)], axis=1)
-    return np.ascontiguousarray(np.stack([np.sin(angles), np.cos(angles)], axis=2), np.float32)
+    return aligned(np.stack([np.sin(angles), np.cos(angles)], axis=2).astype(np.float32))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...device.skeleton import Floats, flat_rows
-from ..compiling import F32, F64, Record, Records, inlined, kernel
+from ..compiling import F32, F64, Record, Records, allocating_kernel, inlined, kernel
 from .bones import (
     BONES,
     FIRST_LIMB,
@@ -29,9 +29,9 @@ from .bones import (
     X,
     Y,
     Z,
-    between,
 )  # fmt: skip
 from .measures import FORWARD, RIGHT, UP
+from .points import between
 
 FARTHEST = 1e6  # in the picture's units
 GROWING, SHRINKING, TURNING = 0.3, 0.8, 0.15  # seconds in which the scale and the shoulders' width follow the picture
@@ -179,7 +179,7 @@ def lift(points: F64, picture: Picture, bones: F64) -> None:
         bones[b, RIGHT], bones[b, UP], bones[b, FORWARD] = right / length, y / length, forward / length
 
 
-@kernel
+@allocating_kernel
 def _place_all(times: F64, joints: F32, pictures: Records, scaled: F32) -> None:
     points = np.empty((POINTS, 3))
     for n in range(len(times)):

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import F32, F64, Record, Records, inlined, kernel, shared_kernel
+from ..lanes import LANES, Lanes, count_above, lanes, put, roots
 from . import flat
 from .bones import (
     BONES,
@@ -32,14 +33,14 @@ from .bones import (
     X,
     Y,
     Z,
-    between,
     inner_bone,
 )  # fmt: skip
 from .measures import FORWARD, RIGHT, UP, InPicture, Kind
+from .points import at, between, dot, is_possible, minus, norm, size_of
 
 TWIST = 2 * BONES  # the last angle, which is that of the shoulders against the hips
 ANGLES = TWIST + 1
-SAMPLES = 32  # of each angle within its cell
+SAMPLES = LANES  # of each angle within its cell
 SINE, COSINE = range(2)
 
 # The vectors whose rates are followed: each bone's reach, a zero, and in the world the shoulders, hips and facing.
@@ -58,7 +59,7 @@ class Formula(Record):
     start = end = trunk = NO_BONE  # the bones whose reaches are meant
     bone = next_bone = NO_BONE  # the bones between the joints, for a slope or a bend
     climb, sign, shift = np.float32(0), np.float32(1), np.zeros(3, np.float32)
-    first_cut = end_cut = 0
+    first_cut = end_cut = np.uint32(0)  # unsigned, or each use would test for a negative index
 
 
 class Cut(Record):
@@ -105,12 +106,10 @@ class FrameInfo(Record):
     shoulders_descent = hips_descent = math.nan  # metres a second, on a body of standard size
 
 
-class Scratch(Record):
+class Scratch(Record, alignment=32):
     points, bones, signals = np.zeros((POINTS, 3)), np.zeros((BONES, 3)), np.zeros((SIGNALS, 3))
     directions = reaches = np.zeros((BONES + 1, 3, SAMPLES), np.float32)  # the reaches of NO_BONE stay 0
-    offsets = np.zeros((3, SAMPLES), np.float32)
-    twists = values = np.zeros(SAMPLES, np.float32)
-    samples = SAMPLES  # a loop of constant length would be unrolled instead of vectorised
+    twists = np.zeros(SAMPLES, np.float32)
 
 
 class Postures(NamedTuple):
@@ -158,18 +157,13 @@ def _right(points: F64, motion: Motion) -> tuple[float, float]:
 
 
 @inlined
-def _orient(rx: float, rz: float, work: Scratch) -> tuple[float, float]:
-    """Fill in the bones' directions and the signals. Returns the size over the standard, and how uneven it is."""
+def _orient(rx: float, rz: float, work: Scratch) -> None:
+    """Fill in the bones' directions and the signals."""
     points, bones, signals = work.points, work.bones, work.signals
-    total = squares = standard = np.float64(0)
     for b in range(BONES):
         x, y, z = between(points, FROM[b], TO[b])
-        length, scale = math.sqrt(x * x + y * y + z * z), math.nan
-        if 1e-3 < length < 6 * LENGTH[b]:
-            scale = 1 / length
-            total += length
-            squares += length * length / LENGTH[b]
-            standard += LENGTH[b]
+        length = norm((x, y, z))
+        scale = 1 / length if is_possible(length, b) else math.nan
         bones[b, RIGHT], bones[b, FORWARD] = (x * rx + z * rz) * scale, (x * rz - z * rx) * scale
         bones[b, UP] = y * scale
         for axis in range(3):
@@ -177,7 +171,6 @@ def _orient(rx: float, rz: float, work: Scratch) -> tuple[float, float]:
     for axis in range(3):
         signals[SHOULDERS, axis], signals[HIPS, axis] = points[NECK, axis], points[PELVIS, axis]
     signals[FACING, X], signals[FACING, Z] = rz, -rx
-    return total / standard, math.sqrt(max(squares * standard / (total * total) - 1, 0.0))
 
 
 @inlined
@@ -204,19 +197,12 @@ def _hide_depth(formulas: Records, picture: flat.Picture, out: F32) -> None:
 
 
 @inlined
-def _dot(a: F64, b: F64) -> float:
-    return a[X] * b[X] + a[Y] * b[Y] + a[Z] * b[Z]
-
-
-@inlined
 def _jumped(signals: F64, disproportion: float, motion: Motion, dt: float) -> bool:
     """Whether the body spun round, leapt or changed shape as nobody can, as when a tracker flips a skeleton."""
-    spun = _dot(signals[FACING], motion.last[FACING]) < -0.3
-    leap = 0.0
-    for axis in range(3):
-        leap += (signals[SHOULDERS, axis] - motion.last[SHOULDERS, axis]) ** 2
+    spun = dot(at(signals, FACING), at(motion.last, FACING)) < -0.3
+    leap = norm(minus(at(signals, SHOULDERS), at(motion.last, SHOULDERS)))
     warped = disproportion > motion.disproportion + 0.2
-    return ((spun or warped) and dt < 2 * GLITCH_SECONDS) or leap > (0.2 + FASTEST * dt) ** 2
+    return ((spun or warped) and dt < 2 * GLITCH_SECONDS) or leap > 0.2 + FASTEST * dt
 
 
 @inlined
@@ -224,8 +210,8 @@ def _follow(signals: F64, motion: Motion, dt: float, afresh: bool) -> None:
     """Two low-pass stages over each signal's slope, solved exactly, so that the frame rate does not matter."""
     steps, frequency = dt / RATE_SECONDS, 1 / dt
     keep = math.exp(-steps)
-    last, rough_rate, rate = motion.last.ravel(), motion.rough_rate.ravel(), motion.rate.ravel()
-    for i, now in enumerate(signals.ravel()):
+    last, rough_rate, rate = motion.last.flat, motion.rough_rate.flat, motion.rate.flat
+    for i, now in enumerate(signals.flat):
         slope = (now - last[i]) * frequency
         first, second = rough_rate[i] - slope, rate[i] - slope
         restart = afresh | math.isnan(slope + second)  # at 0, or at NaN while unseen
@@ -253,58 +239,45 @@ def _discretize(points: F64, bones: F64, granularity: int, cells: NDArray[np.int
 @inlined
 def _sample(cells: NDArray[np.int8], trig: F32, work: Scratch) -> None:
     """Fixed samples of each bone's direction within its cells, and the reach that each gives."""
-    directions, reaches = work.directions, work.reaches
     for b in range(BONES):
-        swing, spread, inner = cells[2 * b], cells[2 * b + 1], inner_bone(b)
-        outward, upward, length = np.float32(OUTWARD[b]), np.float32(1 if b < FIRST_LIMB else -1), np.float32(LENGTH[b])
-        for s in range(work.samples):
-            across = trig[2 * b + 1, spread, COSINE, s]
-            directions[b, RIGHT, s] = outward * trig[2 * b + 1, spread, SINE, s]
-            directions[b, UP, s] = upward * across * trig[2 * b, swing, COSINE, s]
-            directions[b, FORWARD, s] = across * trig[2 * b, swing, SINE, s]
+        swing, spread = trig[2 * b, cells[2 * b]], trig[2 * b + 1, cells[2 * b + 1]]
+        across, direction, inner = lanes(spread[COSINE]), work.directions[b], work.reaches[inner_bone(b)]
+        put(direction[RIGHT], OUTWARD[b] * lanes(spread[SINE]))
+        put(direction[UP], (1 if b < FIRST_LIMB else -1) * across * lanes(swing[COSINE]))
+        put(direction[FORWARD], across * lanes(swing[SINE]))
         for axis in range(3):
-            for s in range(work.samples):
-                reaches[b, axis, s] = length * directions[b, axis, s] + reaches[inner, axis, s]
-    twists = trig[TWIST, cells[TWIST], SINE]
-    for s in range(work.samples):
-        work.twists[s] = twists[s]
+            put(work.reaches[b, axis], LENGTH[b] * lanes(direction[axis]) + lanes(inner[axis]))
+    put(work.twists, lanes(trig[TWIST, cells[TWIST], SINE]))
 
 
 @inlined
-def _measure_offsets(f: Formula, axis: int, work: Scratch, out: F32) -> None:
-    start, end, trunk = work.reaches[f.start, axis], work.reaches[f.end, axis], work.reaches[f.trunk, axis]
-    climb, shift, sign, unsigned = f.climb, f.shift[axis], f.sign, f.kind == Kind.GAP
-    for s in range(work.samples):
-        offset = end[s] - start[s] + climb * trunk[s] + shift
-        out[s] = abs(offset) if unsigned else sign * offset
+def _offsets(f: Formula, axis: int, reaches: F32) -> Lanes:
+    start, end, trunk = lanes(reaches[f.start, axis]), lanes(reaches[f.end, axis]), lanes(reaches[f.trunk, axis])
+    return end - start + f.climb * trunk + f.shift[axis]
 
 
 @inlined
-def _measure_pose(f: Formula, work: Scratch) -> None:
-    """Fill `work.values` with a pose's measure for each sample. A bend is given as minus its cosine."""
-    values, offsets = work.values, work.offsets
+def _measure_pose(f: Formula, work: Scratch) -> Lanes:
+    """A pose's measure for each sample. A bend is given as minus its cosine."""
+    reaches, directions = work.reaches, work.directions
     if f.kind <= Kind.GAP:
-        _measure_offsets(f, f.axis, work, values)
-    elif f.kind == Kind.DISTANCE:
-        for axis in range(3):
-            _measure_offsets(f, axis, work, offsets[axis])
-        for s in range(work.samples):
-            values[s] = math.sqrt(offsets[X, s] ** 2 + offsets[Y, s] ** 2 + offsets[Z, s] ** 2)
-    elif f.kind == Kind.BEND:
-        a, b = work.directions[f.bone], work.directions[f.next_bone]
-        for s in range(work.samples):
-            values[s] = -(a[X, s] * b[X, s] + a[Y, s] * b[Y, s] + a[Z, s] * b[Z, s])
-    elif f.kind == Kind.CLEARANCE:
-        one, other = work.reaches[f.start, UP], work.reaches[f.end, UP]
-        for s in range(work.samples):
-            values[s] = (abs(one[s] - other[s]) - one[s] - other[s]) * np.float32(0.5)
-    elif f.kind == Kind.TWIST:
-        for s in range(work.samples):
-            values[s] = work.twists[s]
-    else:
-        slopes, sign = work.directions[f.bone, f.axis], f.sign
-        for s in range(work.samples):
-            values[s] = sign * slopes[s]
+        offsets = _offsets(f, f.axis, reaches)
+        return abs(offsets) if f.kind == Kind.GAP else f.sign * offsets
+    if f.kind == Kind.SLOPE:
+        return f.sign * lanes(directions[f.bone, f.axis])
+    if f.kind == Kind.TWIST:
+        return lanes(work.twists)
+    if f.kind == Kind.CLEARANCE:
+        one, other = lanes(reaches[f.start, UP]), lanes(reaches[f.end, UP])
+        return (abs(one - other) - one - other) * 0.5
+    total = lanes(0)
+    for axis in range(3):
+        if f.kind == Kind.BEND:
+            total -= lanes(directions[f.bone, axis]) * lanes(directions[f.next_bone, axis])
+        else:
+            offsets = _offsets(f, axis, reaches)
+            total += offsets * offsets
+    return total if f.kind == Kind.BEND else roots(total)
 
 
 @inlined
@@ -324,8 +297,8 @@ def _measure_motion(f: Formula, motion: Motion, size: float) -> float:
     if f.kind == Kind.TRAVEL:
         return math.sqrt(rate[SHOULDERS, X] ** 2 + rate[SHOULDERS, Z] ** 2) / size
     if f.kind == Kind.ADVANCE:
-        return _dot(rate[SHOULDERS], motion.last[FACING]) / size
-    return math.degrees(math.sqrt(_dot(rate[FACING], rate[FACING])))
+        return dot(at(rate, SHOULDERS), at(motion.last, FACING)) / size
+    return math.degrees(norm(at(rate, FACING)))
 
 
 @inlined
@@ -333,12 +306,10 @@ def _rate_cuts(tables: FeatureTables, motion: Motion, size: float, moving: bool,
     """For a pose, the share of samples above each cut. Motion has no cells, so it fades across the cut instead."""
     for f in tables.formulas:
         if f.kind < Kind.VELOCITY:
-            _measure_pose(f, work)
+            values = _measure_pose(f, work)
+            share = np.float32(1 / SAMPLES if count_above(values, -math.inf) else math.nan)
             for c in range(f.first_cut, f.end_cut):
-                above, cut = np.float32(0), tables.cuts[c].at
-                for s in range(work.samples):
-                    above += np.float32(1 / SAMPLES) if work.values[s] > cut else np.float32(0)
-                out[c] = above + work.values[0] * np.float32(0)  # stays NaN while unseen
+                out[c] = share * np.float32(count_above(values, tables.cuts[c].at))
         else:
             value = math.nan if moving and f.kind >= Kind.TRAVEL else _measure_motion(f, motion, size)
             for c in range(f.first_cut, f.end_cut):
@@ -356,7 +327,8 @@ def featurize(given: Skeleton, tables: FeatureTables, motion: Motion, work: Scra
     else:
         _place(given.joints, given.sensor, work.points, info)
         rx, rz = _right(work.points, motion)
-        size, disproportion = _orient(rx, rz, work)
+        _orient(rx, rz, work)
+        size, disproportion = size_of(work.points, TRUNK)
     continuous, dt = abs(given.time - motion.clock) <= GAP_SECONDS, max(given.time - motion.clock, 0.0)
     jumped = continuous and _jumped(work.signals, disproportion, motion, dt)
     info.glitch = jumped and dt <= GLITCH_SECONDS

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..compiling import F32, F64, inlined, kernel
+from ..compiling import F32, F64, allocating_kernel, inlined
 
 QUICK_SECONDS, SLOW_SECONDS = 0.07, 0.9
 FEWEST_SEEN = 0.33  # of the cuts; one arm with both shoulders is just enough
@@ -38,7 +38,7 @@ def smooth(cumulative: F32, dt: float, smoothed: F32, unseen_seconds: F32) -> bo
     return size - missing >= FEWEST_SEEN * size
 
 
-@kernel
+@allocating_kernel
 def smoothed_features(times: F64, cumulative: F32) -> F32:
     """Those at each frame of a recording; NaN where too little is seen."""
     out = np.full((len(times), 2 * cumulative.shape[1]), np.nan, np.float32)

@@ -10,7 +10,9 @@ import numpy as np
 
 from ..compiling import F32, Record, inlined
 from ..postures import flat
-from ..postures.kernels import FARTHEST, FROM, LENGTH, POINTS, TO
+from ..postures.bones import BONES, FIRST_LIMB, POINTS
+from ..postures.kernels import FARTHEST
+from ..postures.points import proportion
 
 PERSON, UNSURE, FURNITURE = range(3)  # only a person teaches the model, and has episodes and alarms
 LEAST_DRIFT = 0.0015  # metres, in each coordinate
@@ -40,10 +42,10 @@ def _metre(joints: F32) -> float:
     if not flat.is_flat(joints, True):
         return 1.0
     metre = 0.0
-    for bone in range(2, len(LENGTH)):
-        length = math.hypot(joints[TO[bone], 0] - joints[FROM[bone], 0], joints[TO[bone], 1] - joints[FROM[bone], 1])
-        if metre < length / LENGTH[bone] < math.inf:
-            metre = length / LENGTH[bone]
+    for bone in range(FIRST_LIMB, BONES):
+        suggested = proportion(joints, bone)
+        if metre < suggested < math.inf:
+            metre = suggested
     return metre if metre > 0 else math.nan
 
 

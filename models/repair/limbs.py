@@ -11,7 +11,7 @@ import numpy as np
 from ...device.skeleton import JOINTS
 from ..compiling import F32, Record, inlined
 from ..postures.bones import LEFT_SHOULDER, RIGHT_SHOULDER
-from .points import between, norm
+from ..postures.points import between, norm
 
 # Each limb has two joints, each at the end of a bone. The two hips count as a limb.
 _BONES = (

@@ -11,7 +11,7 @@ import numpy as np
 from ...device.skeleton import OTHER_SIDE
 from ..compiling import F32, Record, inlined
 from ..postures.bones import LEFT_HIP, LEFT_SHOULDER, POINTS, RIGHT_HIP, RIGHT_SHOULDER
-from .points import Vector, at, between, cross, dot, middle, minus, norm, trunk_of, unit
+from ..postures.points import Vector, at, between, cross, dot, middle, minus, norm, trunk_of, unit
 
 LEFT_WRIST, RIGHT_WRIST = LEFT_SHOULDER + 2, RIGHT_SHOULDER + 2
 SUDDEN, SUDDEN_FLAT = 0.35, 0.21  # seconds in which nobody turns round. In a picture, a smaller turn looks the same.

@@ -9,8 +9,8 @@ from ..compiling import F32, Record, Records, inlined, shared_kernel
 from ..postures import flat as pictures
 from ..postures.bones import LEFT_SHOULDER, POINTS, RIGHT_SHOULDER
 from ..postures.kernels import FARTHEST, Motion, Sensor, Skeleton
+from ..postures.points import middle
 from . import limbs, sides, vertical
-from .points import middle
 
 CREEP = 0.05  # metres a second, which is too slow to count as motion
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..compiling import F32, Record, inlined
 from ..postures.bones import LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP, RIGHT_SHOULDER
 from ..postures.kernels import Sensor
-from .points import Vector, at, between, dot, middle, minus, trunk_of, unit
+from ..postures.points import Vector, at, between, dot, middle, minus, trunk_of, unit
 
 DEGREE = math.pi / 180
 STRAIGHT = math.cos(27 * DEGREE)  # between any two of trunk, thigh and shin

@@ -16,7 +16,7 @@ from posewords.models.detectors.cluster_table import ClusterTable
 from posewords.models.detectors.spotting import matching
 from posewords.models.detectors.spotting.features import REST, SIZE, features_of, mirror_image
 from posewords.models.detectors.spotting.templates import Learned, Shape, assemble
-from posewords.models.detectors.taught import detector
+from posewords.models.detectors.taught import byte_matrix, detector
 from posewords.models.detectors.taught.classifier import TaughtClassifier
 from posewords.models.detectors.tuning import Tuning
 from posewords.models.holding import bound
@@ -43,36 +43,44 @@ def patchy(rng, frames, size):
 
 
 def random_rbf(rng, size, groups=3):
+    """Its matrices are plain, as its twin takes them."""
+
     def normal(*shape):
         return rng.normal(0, 0.3, shape).astype(np.float32)
 
     inputs, owners = 4 * size, np.arange(12) % (groups + 1) - 1
-    basis = np.ascontiguousarray(np.linalg.qr(normal(inputs + 1, 6))[0].T)
-    rbf = detector.RbfClassifier(
-        centre=normal(inputs + 1), gains=normal(inputs), basis=basis, metric=normal(4, 6), descriptors=normal(12, 4),
-        owners=owners, coefficients=normal(groups, 12), width=0.3, radius=1.5, doubt=0.7,
+    basis = np.linalg.qr(normal(inputs + 1, 6))[0].T
+    centre, gains, metric, descriptors = normal(inputs + 1), normal(inputs), normal(4, 6), normal(12, 4)
+    basis, metric, descriptors = map(byte_matrix.rounded, (basis, metric, descriptors))
+    return detector.RbfClassifier(
+        centre, gains, basis, metric, descriptors, lengths=(descriptors**2).sum(axis=1), owners=owners,
+        coefficients=normal(groups, 12), width=0.3, radius=1.5, doubt=0.7,
     )  # fmt: skip
-    return TaughtClassifier(rbf, rbf).read_only().live
+
+
+def in_bytes(rbf):
+    rbf = rbf._replace(**{name: byte_matrix.packed(getattr(rbf, name)) for name in ("basis", "metric", "descriptors")})
+    return TaughtClassifier(rbf, rbf).read_only()
 
 
 def teach_standing(table, rbf, scale):
     poses = Shape(REST[None], np.ones((1, SIZE), np.float32), scale, ordered=False)
-    table.set_taught(TaughtClassifier(rbf, rbf), assemble([Learned(False, [poses])]), [1], {1: NameSettings()})
+    table.set_taught(in_bytes(rbf), assemble([Learned(False, [poses])]), [1], {1: NameSettings()})
 
 
 def through_pipeline(table, times, joints, rows=None, frozen=False, at_once=256):
     """Each skeleton's answer, and the raw events. `rows` says of which body each skeleton is."""
     rows = np.zeros(len(times), int) if rows is None else rows
     pool, batch, done, events = BodyPool(table.size, table.templates), Batch.array(), 0, []
-    normal = state_of(Model()).normal.plain
+    normal = state_of(Model()).normal.arrays
     for _ in range(rows.max() + 1):
         pool.take(times[0])
-    entries, step = batch["entries"][0, : len(times)], bound(process, (batch, pool.plain, table.knowledge, normal))
+    entries, step = batch["entries"][0, : len(times)], bound(process, (batch, pool.bodies, table.knowledge, normal))
     batch["settings"]["frozen"], entries["row"] = frozen, rows
     entries["skeleton"]["time"], entries["skeleton"]["joints"] = times, joints
     while done < len(times):
         done, count = step(done, min(done + at_once, len(times)))
-        events += [(done - 1, *event[-4:]) for event in batch["buffer"]["events"][0, :count].tolist()]
+        events += [(done - 1, *event) for event in batch["buffer"]["events"][0, :count].tolist()]
     return batch["answers"][0, : len(times)], events
 
 
@@ -154,10 +162,22 @@ def test_histories_match_their_twin_and_start_afresh_after_a_gap():
     np.testing.assert_allclose(detector.histories(times, values, wanted), expected[wanted], atol=1e-5)
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (32, 6), (33, 7), (70, 3000)])
+def test_a_byte_matrix_multiplies_as_its_rounded_twin_and_never_overflows(shape):
+    rng = np.random.default_rng(0)
+    matrix, vector = rng.uniform(0.9, 1, shape), rng.uniform(900, 1000, shape[1]).astype(np.float32)
+    matrix[1::3] *= -1e-3
+    matrix[2::3] = 0
+    found = byte_matrix.product(byte_matrix.packed(matrix), vector)
+    np.testing.assert_allclose(byte_matrix.rounded(matrix), matrix, rtol=0.005)
+    np.testing.assert_allclose(found[: len(matrix)], byte_matrix.rounded(matrix) @ vector, rtol=1e-4)
+    assert not found[len(matrix) :].any()
+
+
 def test_taught_names_match_their_twin():
     rng = np.random.default_rng(3)
     (times, values), rbf = patchy(rng, 80, 9), random_rbf(rng, 9)
-    names = detector.TaughtNames(rbf, np.array([7, -1, 2]), edition=1)
+    names = detector.TaughtNames(in_bytes(rbf).live, np.array([7, -1, 2]), edition=1)
     memory, state = np.full((5, 9), np.nan, np.float32), detector.TaughtState.one()
     leader, last, slots = -1, -np.inf, set()
     for time, row, history in zip(times, values, naive.histories(times, values), strict=True):
@@ -186,6 +206,25 @@ def test_clusters_learn_and_are_measured_as_their_twins():
         assert found == pytest.approx([*naive.distances(twins, smoothed, current), np.inf], rel=1e-5)
         means[current] = np.inf
         assert clusters.nearest_mean(smoothed, current, table.arrays) == pytest.approx((np.argmin(means), min(means)))
+
+
+def test_among_many_clusters_the_near_ones_are_exact_and_the_far_ones_nearly_so():
+    rng, table = np.random.default_rng(0), ClusterTable(FEATURIZER)
+    twins = [naive.Cluster(table.arrays.weights, table.arrays.idle) for _ in range(30)]
+    for slot in range(len(twins)):
+        table.add(slot)
+    for _ in range(3):  # what has been measured goes on learning
+        for slot, twin in enumerate(twins):
+            for smoothed in rng.random((3, 2 * table.size), np.float32):
+                smoothed[:9] += np.nan if slot == 5 else 0
+                clusters.absorb(smoothed, 1.1, 1.4, slot, table.arrays)
+                twin.absorb(smoothed, 1.1, 1.4)
+        found, smoothed = np.empty(len(twins)), rng.random(2 * table.size, np.float32)
+        clusters.measure(smoothed, -1, table.arrays, found)
+        expected = np.array(naive.distances(twins, smoothed, -1))
+        near = np.argsort([twin.to_mean(smoothed) for twin in twins])[: clusters.CONTENDERS]
+        assert found[near] == pytest.approx(expected[near], rel=1e-5)
+        assert found == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("spread", [0.0, 4.0, 9.0])
@@ -232,7 +271,7 @@ def test_an_answer_does_not_depend_on_what_it_is_batched_with(frozen):
     assert {arbiter.FELL, arbiter.STARTED, arbiter.UNSEEN} <= {kind for _, kind, *_ in events}
 
 
-def test_a_full_event_buffer_stops_the_pass_and_loses_nothing():
+def test_many_bodies_with_events_in_one_batch_lose_none():
     table, rbf = ClusterTable(FEATURIZER), random_rbf(np.random.default_rng(0), VOCABULARY.size, groups=1)
     table.add(1)
     teach_standing(table, rbf._replace(radius=1e3, doubt=0.0), 1e3)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiling import Record, Records, inlined, kernel
+from ...compiling import Record, Records, allocating_kernel, inlined
 from ...postures.kernels import Scratch
 from . import features
 from .features import FeatureState
@@ -94,7 +94,7 @@ def _recognise(time: float, threshold: float, names: Records, states: Records, s
         state.candidate, state.least = -1, math.inf
 
 
-@kernel
+@allocating_kernel
 def detect(
     time: float, work: Scratch, guess: Guess, threshold: float, known: Templates, memory: Memory, state: SpotterState
 ) -> None:

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....device.skeleton import Floats
-from ...compiling import F32, Record, Records, inlined, kernel
+from ...compiling import F32, Record, Records, allocating_kernel, inlined, kernel
 from ...episodes import Clip
 from ...postures.featurizer import Featurizer, skeletons_of
 from ...postures.kernels import BONES, GAP_SECONDS, PELVIS, ClipState, FeatureTables, Scratch, Y, featurize
 from ...postures.measures import FORWARD, RIGHT, UP
+from ...postures.points import norm
 
 RATE = 15
 SMOOTHING, CHANGE_SECONDS, SPEED_SECONDS = 0.072, 0.3, 0.2
@@ -112,11 +113,6 @@ def observe(time: float, work: Scratch, state: FeatureState) -> int:
     return ticks
 
 
-@inlined
-def _length(x: float, y: float, z: float) -> float:
-    return math.sqrt(x * x + y * y + z * z)
-
-
 @kernel
 def advance(state: FeatureState) -> None:
     smooth, slow, out, fresh = state.smooth, state.slow, state.values, state.ticks == 0
@@ -130,19 +126,19 @@ def advance(state: FeatureState) -> None:
         for axis in range(3):
             out[at + axis] = smooth[a, axis] + smooth[b, axis] - _CHANGE[row] * (slow[a, axis] + slow[b, axis])
         if _CHANGE[row]:
-            shrink = 1 / math.sqrt(1 + _length(out[at], out[at + 1], out[at + 2]) / BRISK)
+            shrink = 1 / math.sqrt(1 + norm((out[at], out[at + 1], out[at + 2])) / BRISK)
             for axis in range(3):
                 out[at + axis] *= shrink
     left, right = _LEFT_WRIST, _RIGHT_WRIST
     for speed, at in ((LEFT_SPEED, left + 3), (RIGHT_SPEED, right + 3)):  # a wrist's change follows its place
-        now = _length(out[at], out[at + 1], out[at + 2])
+        now = norm((out[at], out[at + 1], out[at + 2]))
         out[speed] += (1 - math.exp(-1 / RATE / SPEED_SECONDS)) * (now - out[speed])
-    across = out[right] - out[left] + SHOULDER_WIDTH
-    out[WRISTS_APART] = _length(across, out[right + 1] - out[left + 1], out[right + 2] - out[left + 2])
+    across = out[right] - out[left] + np.float32(SHOULDER_WIDTH)
+    out[WRISTS_APART] = norm((across, out[right + 1] - out[left + 1], out[right + 2] - out[left + 2]))
     state.ticks += 1
 
 
-@kernel
+@allocating_kernel
 def _features_of(skeletons: Records, tables: FeatureTables, clips: Records, states: Records, out: F32) -> int:
     clip, state, cumulative = clips[0], states[0], np.empty(len(tables.cuts), np.float32)
     for skeleton in skeletons:

@@ -14,7 +14,7 @@ from .movements import Demonstration, analyse
 from .shapes import MOST_PATHS, learn_name, with_rivals
 from .templates import assemble
 
-METHOD = 1  # raise this when the same examples would give other templates
+METHOD = 2  # raise this when the same examples would give other templates
 ALL_PATHS = 300  # of all names together, unless that leaves one fewer than two
 LOOSENING = 0.1  # a lasting name's threshold grows with this power of the names, since the classifier then knows more
 _REAL, _TIGHTEST = 0.75, 0.85  # a nearer match in what was watched is the real thing; others lower a threshold so far

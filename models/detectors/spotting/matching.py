@@ -8,8 +8,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...compiling import F32, Record, Records, inlined, kernel
+from ...compiling import F32, Record, Records, allocating_kernel, inlined
+from ...lanes import LANES, lanes, put, roots
 from .features import MIRROR_SIGN, MOTION, OTHER_SIDE, RATE, REST, SIZE
 
 SIDES = 2  # a body as it is, and its mirror image
@@ -44,8 +46,11 @@ class Name(Record):
 
 
 class Templates(NamedTuple):
-    frames: F32  # (feature, column)
-    weights: F32  # the same, of each squared difference
+    """The frames of all templates are *columns*, which lie in blocks, so that a block's are measured at once."""
+
+    frames: F32  # (row, 2, lane): the roots of one feature's weights in a block, and those times its values
+    features: NDArray[np.uint8]  # of each row. A block has none for a feature that it gives no weight.
+    ends: NDArray[np.int64]  # of each block's rows
     begun: F32  # for each column of a path, the summed cost under which a body may be on its way through it
     templates: Records
     names: Records
@@ -73,31 +78,33 @@ class Memory(NamedTuple):
 
 
 def fresh_memory(known: Templates, *shape: int) -> Memory:
-    sums = np.full((*shape, SIDES, 3, known.frames.shape[1]), FAR, np.float32)
+    sums = np.full((*shape, SIDES, 3, len(known.begun)), FAR, np.float32)
     recent = np.full((*shape, SIDES, len(known.templates)), FAR, np.float32)
     return Memory(sums, recent, NameState.array(math.prod(shape) * len(known.names)).reshape(*shape, len(known.names)))
 
 
 @inlined
 def _measure(sides: F32, known: Templates, costs: F32) -> None:
-    own, mirrored = costs[0], costs[1]
-    own[:], mirrored[:] = FLOOR, FLOOR
-    for i in range(SIZE):
-        frames, weights, a, b = known.frames[i], known.weights[i], sides[0, i], sides[1, i]
-        for n in range(len(frames)):
-            own[n] += weights[n] * (a - frames[n]) * (a - frames[n])
-            mirrored[n] += weights[n] * (b - frames[n]) * (b - frames[n])
-    for n in range(len(own)):
-        own[n], mirrored[n] = math.sqrt(own[n]), math.sqrt(mirrored[n])
+    first = 0
+    for block, end in enumerate(known.ends):
+        own = mirrored = lanes(FLOOR)
+        for row in range(first, end):
+            scales, scaled, i = lanes(known.frames[row, 0]), lanes(known.frames[row, 1]), known.features[row]
+            apart, crossed = sides[0, i] * scales - scaled, sides[1, i] * scales - scaled
+            own, mirrored = own + apart * apart, mirrored + crossed * crossed
+        put(costs[0, block * LANES :], roots(own))
+        put(costs[1, block * LANES :], roots(mirrored))
+        first = end
 
 
 @inlined
 def _warp(costs: F32, now: F32, last: F32, earlier: F32) -> None:
     """Extend every path by one tick. Each column counts once, so that sums of all tempos are alike."""
     penalty = np.float32(WARP_PENALTY)
-    for n in range(2, len(costs)):
-        slower, faster = earlier[n - 1] + penalty * costs[n], last[n - 2] + penalty * (costs[n - 1] + costs[n])
-        now[n] = min(last[n - 1] + costs[n], min(slower, faster))
+    for n in range(len(now) - 2):  # from 0, or the loop would test for negative indexes and not be vectorised
+        cost = costs[n + 2]
+        slower, faster = earlier[n + 1] + penalty * cost, last[n] + penalty * (costs[n + 1] + cost)
+        now[n + 2] = min(last[n + 1] + cost, min(slower, faster))
 
 
 @inlined
@@ -105,8 +112,8 @@ def _cost(template: Template, costs: F32, now: F32, last: F32, earlier: F32) -> 
     first = template.first
     if not template.ordered:
         least = np.float32(FAR)
-        for n in range(first, template.end):
-            least = min(least, costs[n])
+        for cost in costs[first : template.end]:
+            least = min(least, cost)
         return float(least)
     now[first] = costs[first]  # a path may begin at any tick
     warped = min(earlier[first] + WARP_PENALTY * costs[first + 1], WARP_PENALTY * (costs[first] + costs[first + 1]))
@@ -153,13 +160,8 @@ def _distances(name: Name, templates: Records, costs: F32, recent: F32) -> tuple
     return (1 - CONSENSUS) * best + CONSENSUS * consensus, poses, rival < RIVAL_MARGIN * best_recent
 
 
-@kernel
-def match(features: F32, tick: int, known: Templates, memory: Memory, latest: F32) -> bool:
-    """Take one tick. Fills each name's distances, and `latest` (side, template) with each template's cost.
-
-    Returns whether the body seems to be on its way through a gesture.
-    """
-    sides, costs = np.empty((SIDES, SIZE), np.float32), np.empty((SIDES, known.frames.shape[1]), np.float32)
+@inlined
+def _match(features: F32, tick: int, known: Templates, memory: Memory, sides: F32, costs: F32, latest: F32) -> bool:
     for i in range(SIZE):
         sides[0, i], sides[1, i] = features[i], MIRROR_SIGN[i] * features[OTHER_SIDE[i]]
     _measure(sides, known, costs)
@@ -186,7 +188,17 @@ def match(features: F32, tick: int, known: Templates, memory: Memory, latest: F3
     return begun > 0
 
 
-@kernel
+@allocating_kernel
+def match(features: F32, tick: int, known: Templates, memory: Memory, latest: F32) -> bool:
+    """Take one tick. Fills each name's distances, and `latest` (side, template) with each template's cost.
+
+    Returns whether the body seems to be on its way through a gesture.
+    """
+    sides, costs = np.empty((SIDES, SIZE), np.float32), np.empty((SIDES, LANES * len(known.ends)), np.float32)
+    return _match(features, tick, known, memory, sides, costs, latest)
+
+
+@allocating_kernel
 def _trace(features: F32, known: Templates, memory: Memory, distances: F32, mirrored: F32, costs: F32) -> None:
     for tick in range(len(features)):
         match(features[tick], tick, known, memory, costs[tick])
@@ -209,7 +221,7 @@ def trace(features: F32, known: Templates) -> Trace:
     return found
 
 
-@kernel
+@allocating_kernel
 def align(path: F32, weights: F32, features: F32) -> F32:
     """The rows of `features` that best follow a path's frames, one for each."""
     costs = np.empty((len(path), len(features)), np.float32)

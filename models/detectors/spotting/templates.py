@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ....device.skeleton import Floats
+from ...compiling import aligned
+from ...lanes import LANES, in_blocks
 from .. import arrays
 from .features import MOTION, RATE, REST, SIZE
 from .matching import FLOOR, Name, Template, Templates
@@ -48,18 +50,21 @@ def assemble(names: Sequence[Learned]) -> Templates:
         squared = ((frames - REST) ** 2).mean(axis=0) * record.weights
         record.reach, record.vigour = squared.sum() + FLOOR, squared[MOTION].sum() + FLOOR
     none = np.empty((0, SIZE), np.float32)
-    frames, weights = (np.concatenate([none, *(shape[field] for shape in shapes)]).T for field in (0, 1))
-    begun = np.concatenate([none[:, 0], *map(_begun, shapes)])
-    frames, weights = np.ascontiguousarray(frames, np.float32), np.ascontiguousarray(weights, np.float32)
-    return Templates(frames, weights, begun.astype(np.float32), templates, records)
+    frames, weights = (in_blocks(np.concatenate([none, *(shape[field] for shape in shapes)])) for field in (0, 1))
+    begun, counted, scales = np.concatenate([none[:, 0], *map(_begun, shapes)]), weights.any(axis=2), np.sqrt(weights)
+    rows = aligned(np.stack([scales, scales * frames], axis=2)[counted].astype(np.float32))
+    features, ends = counted.nonzero()[1].astype(np.uint8), counted.sum(axis=1, dtype=np.int64).cumsum()
+    return Templates(rows, features, ends, begun.astype(np.float32), templates, records)
 
 
 def unpack(blob: bytes, names: int) -> Templates:
     """The kernels check no bounds, so this does."""
     stored = zip(arrays.unpack(blob, len(Templates._fields)), assemble([]), strict=True)
-    known = Templates._make(array.view(like.dtype) for array, like in stored)
+    known = Templates._make(aligned(array.view(like.dtype)) for array, like in stored)
     columns, own = len(known.begun), known.templates
-    sound = known.frames.shape == known.weights.shape == (SIZE, columns) and len(known.names) == names
+    sound = known.frames.shape == (len(known.features), 2, LANES) and bool((known.features < SIZE).all())
+    sound &= columns <= LANES * len(known.ends) and bool(((known.ends >= 0) & (known.ends <= len(known.frames))).all())
+    sound &= len(known.names) == names
     sound &= bool(((own["first"] >= 0) & (own["first"] + own["ordered"] < own["end"]) & (own["end"] <= columns)).all())
     if not (sound and ((known.names["first"] >= 0) & (known.names["end"] <= len(own))).all()):
         raise ValueError("the templates' arrays do not fit together")

@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from ....device.skeleton import Floats
+from ...lanes import LANES
 from ...postures.featurizer import Featurizer
 from ...postures.summaries import components
 from ...sorting.assisted import Items, MetricLearner
 from ..arrays import pack, unpack
 from .augmenter import RATE, Augmenter, Example
+from .byte_matrix import is_packed, packed
 from .detector import BLOCKS, RbfClassifier
 from .fitting import Recipe, fit
 
-METHOD = 2  # raise this when the same examples would give another classifier
+METHOD = 3  # raise this when the same examples would give another classifier
 QUICK, THOROUGH = 3_000, 24_000  # the most histories to learn from
 _MOTION = 1.8  # the gain of motion in a history, which tells what is beginning before the pose does
 _SAY = 0.3  # that the metric learner has in the gains
@@ -41,9 +43,9 @@ class TaughtClassifier(NamedTuple):
     @classmethod
     def blank(cls, size: int) -> "TaughtClassifier":
         """One that knows nothing, for a vocabulary of this size."""
-        shapes = (BLOCKS * size + 1,), (BLOCKS * size,), (1, BLOCKS * size + 1), (1, 1), (1, 1), (1, 1)
-        *first, coefficients = (np.zeros(shape, np.float32) for shape in shapes)
-        rbf = RbfClassifier._make([*first, np.zeros(1, np.int64), coefficients, 1.0, 1.0, 1.0])
+        centre, nothing = np.zeros(BLOCKS * size + 1, np.float32), np.zeros((1, 1), np.float32)
+        matrix, owners = packed(nothing), np.zeros(1, np.int64)
+        rbf = RbfClassifier(centre, centre[1:], matrix, matrix, matrix, nothing[0], owners, nothing, 1.0, 1.0, 1.0)
         return cls(rbf, rbf)
 
     def read_only(self) -> "TaughtClassifier":
@@ -62,12 +64,13 @@ class TaughtClassifier(NamedTuple):
 
 def _load(arrays: list[np.ndarray], size: int, groups: int) -> RbfClassifier:
     """The kernels check no bounds, so the arrays are checked here."""
-    _, _, basis, metric, _, owners, _, numbers = arrays
-    inputs, inside, placed, count = BLOCKS * size, len(basis), len(metric), len(owners)
-    shapes = (inputs + 1,), (inputs,), (inside, inputs + 1), (placed, inside), (count, placed), (count,)
+    centre, gains, basis, metric, descriptors, lengths, owners, coefficients, numbers = arrays
+    inputs, count, plain = BLOCKS * size, len(owners), (centre, gains, lengths, coefficients, owners, numbers)
     if not (
-        [array.shape for array in arrays] == [*shapes, (groups, count), (3,)]
-        and [array.dtype for array in arrays] == [*[np.float32] * 5, np.int64, np.float32, np.float64]
+        [array.shape for array in plain] == [(inputs + 1,), (inputs,), (count,), (groups, count), (count,), (3,)]
+        and [array.dtype for array in plain] == [*[np.float32] * 4, np.int64, np.float64]
+        and all(map(is_packed, (basis, metric, descriptors)))
+        and count <= LANES * len(descriptors)
         and set(owners.tolist()) <= set(range(-1, groups))
     ):
         raise ValueError("the classifier's arrays do not fit together")

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....device.skeleton import Floats
+from .byte_matrix import packed, rounded
 from .detector import HIDDEN, RbfClassifier
 
 _BLOCK = 256  # rows that are worked on at a time
@@ -43,11 +44,12 @@ def fit(batches: Iterable[Samples], gains: Floats, recipe: Recipe) -> RbfClassif
     stride = max(len(groups) // _FOR_BASIS, 1)
     some = (np.concatenate(coded[n : n + stride])[::stride] for n in range(0, len(coded), stride))
     basis = _principal((_centred(block, centre, gains) for block in some), len(centre), recipe.directions + 32)
+    basis = rounded(basis)  # here and below, so that what is learned next allows for it
     inside, outside = _projected(coded, centre, gains, basis)
-    metric = _metric(inside, groups, recipe)
+    metric = rounded(_metric(inside, groups, recipe))
     placed = [block @ metric.T for block in _emptying(inside)]
     chosen = _spread_over_groups(groups, recipe.descriptors)
-    descriptors = np.array([placed[row // _BLOCK][row % _BLOCK] for row in chosen])
+    descriptors = rounded(np.array([placed[row // _BLOCK][row % _BLOCK] for row in chosen]))
     width = recipe.width * (_mean_squared_distance(placed, descriptors) + 1)
 
     _, kinds, sizes = np.unique(groups, return_inverse=True, return_counts=True)
@@ -61,9 +63,11 @@ def fit(batches: Iterable[Samples], gains: Floats, recipe: Recipe) -> RbfClassif
         regression.add(squared, groups[rows], weights[rows] / weights.sum())
     usual = np.sqrt(np.quantile(np.concatenate(to_kin) + outside, 0.75))
     radius = float(np.clip(1.9 * usual, recipe.least * recipe.radius, recipe.radius))
-    arrays = centre, gains, basis, metric, descriptors, regression.solve()
-    *plain, coefficients = (np.ascontiguousarray(array, np.float32) for array in arrays)
-    return RbfClassifier._make([*plain, groups[chosen].astype(np.int64), coefficients, width, radius, recipe.doubt])
+    return RbfClassifier(
+        centre, gains.astype(np.float32), packed(basis), packed(metric), packed(descriptors),
+        (descriptors**2).sum(axis=1), groups[chosen].astype(np.int64),
+        np.ascontiguousarray(regression.solve(), np.float32), width, radius, recipe.doubt,
+    )  # fmt: skip
 
 
 def squared_distances(a: NDArray, b: NDArray) -> NDArray:

@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 from ..compiling import F32, F64, inlined
-from ..postures.bones import LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP, RIGHT_SHOULDER
+from .bones import BONES, FROM, LEFT_HIP, LEFT_SHOULDER, LENGTH, RIGHT_HIP, RIGHT_SHOULDER, TO
 
 Vector = tuple[float, float, float]
 
@@ -19,7 +21,7 @@ def minus(a: Vector, b: Vector) -> Vector:
 
 
 @inlined
-def between(joints: F32, start: int, end: int) -> Vector:
+def between(joints: F32 | F64, start: int, end: int) -> Vector:
     return minus(at(joints, end), at(joints, start))
 
 
@@ -54,3 +56,25 @@ def unit(a: Vector) -> Vector:
 def trunk_of(joints: F32) -> Vector:
     """From the hips to the shoulders."""
     return minus(middle(joints, LEFT_SHOULDER, RIGHT_SHOULDER), middle(joints, LEFT_HIP, RIGHT_HIP))
+
+
+@inlined
+def proportion(joints: F32 | F64, bone: int) -> float:
+    """A bone's length over the standard."""
+    return norm(between(joints, FROM[bone], TO[bone])) / LENGTH[bone]
+
+
+@inlined
+def is_possible(length: float, bone: int) -> bool:
+    return 1e-3 < length < 6 * LENGTH[bone]
+
+
+@inlined
+def size_of(joints: F32 | F64, first: int) -> tuple[float, float]:
+    """A body's size over the standard, by its bones from the `first` on, and how uneven that is. NaN if it has none."""
+    total = squares = standard = np.float64(0)
+    for bone in range(first, BONES):
+        length = norm(between(joints, FROM[bone], TO[bone]))
+        if is_possible(length, bone):
+            total, squares, standard = total + length, squares + length * length / LENGTH[bone], standard + LENGTH[bone]
+    return total / standard, math.sqrt(max(squares * standard / (total * total) - 1, 0.0))
