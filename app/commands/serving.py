@@ -27,6 +27,7 @@ from ..sidecar import check_reach, sidecar
 from ..systemd import Notifier
 from .console import CONSOLE_OPTIONS
 
+_OPEN_FILES = 8192
 _SWITCH_INTERVAL = 0.0005  # seconds for which another thread may keep a frame waiting; Python's own is ten times that
 
 # An option that does nothing without another.
@@ -109,6 +110,7 @@ def serve(
     if learning["frozen"] and path is not None and not path.exists():
         raise InputError(f"--model: expected an existing model to serve frozen, but there is no {path}")
     log_as_service()
+    _allow_many_connections()
     with ExitStack() as stack:
         recorder = record and stack.enter_context(playing.new_recorder(record, **rotation, resume=True))
         open_model = partial(models.Model, write=not in_memory, granularity=granularity, keep_days=keep_days)
@@ -140,6 +142,16 @@ def serve(
                 service.feed(frames, speed)
             service.run(systemd.alive)
     note(f"Stopped, and saved {path}." if path else "Stopped.")
+
+
+def _allow_many_connections() -> None:
+    """Each sender has two connections, and a process may usually open only 1,024 files unless it asks for more."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= allowed < _OPEN_FILES:  # Linux gives no limit as -1
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 <= most < _OPEN_FILES else _OPEN_FILES, most))
 
 
 def _typed(context: click.Context, name: str) -> bool:

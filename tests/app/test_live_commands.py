@@ -125,3 +125,10 @@ def test_the_live_view_shows_people_and_keeps_their_names_as_text():
         client.timeout = 0.1
         dashboard.update()
     assert "not answering" in picture()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads another process's limits")
+def test_a_service_asks_for_enough_open_files_for_all_its_sensors(serve):
+    resource = pytest.importorskip("resource")
+    process, _ = serve("--in-memory", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 4096)))
+    assert resource.prlimit(process.pid, resource.RLIMIT_NOFILE) == (4096, 4096)
