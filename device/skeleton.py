@@ -88,6 +88,13 @@ class Body:
         self.joints = _checked("joints", joints, (len(JOINTS), 3))
         self.confidence = None if confidence is None else _checked("confidence", confidence, (len(JOINTS),))
 
+    @classmethod
+    def over(cls, id: BodyId, joints: Floats, confidence: Floats | None) -> "Body":
+        """From arrays of the right type and shape that nobody will alter. They are neither checked nor copied."""
+        body = cls.__new__(cls)
+        body.id, body.joints, body.confidence, body.native = id, joints, confidence, None
+        return body
+
 
 @dataclass(slots=True, eq=False)
 class Frame:

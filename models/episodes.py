@@ -46,7 +46,7 @@ def pack(clip: Clip) -> bytes:
     packed = np.empty(len(clip.times), _PACKED)
     packed["time"] = clip.times - clip.times[:1]
     joints = np.where(abs(clip.joints) < 3e4, clip.joints, np.nan)  # beyond this an offset may overflow
-    packed["origin"] = origin = np.nan_to_num(joints[:, 3])
+    packed["origin"] = origin = np.where(np.isnan(joints[:, 3]), 0, joints[:, 3])
     packed["joints"] = joints - origin[:, None]
     return packed.tobytes()
 

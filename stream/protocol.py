@@ -162,7 +162,7 @@ class WirePose(Struct):
         return Pose(self.x, self.y, self.yaw, self.z or 0.0)
 
 
-class _Body(Struct):
+class _Body(Struct, gc=False):
     id: Identifier
     joints: bytes | list[list[float | None]]  # the layout checks their shape and range
     confidence: bytes | list[float] | None = None
@@ -209,6 +209,7 @@ class Stamp(Struct):
     sent: Reading | None = None
 
 
+_FLOAT = np.dtype("<f4")
 _MODEST = bytes(byte for byte in range(256) if byte & 0x7F < 0x47)  # the last byte of any float32 within ±32,768
 _decode_frame = msgspec.msgpack.Decoder(WireFrame).decode
 _decode_stamp = msgspec.msgpack.Decoder(Stamp).decode
@@ -279,8 +280,9 @@ def _body(body: _Body, layout: Layout, aspect: float | None) -> Body:
     """A whole skeleton in our own layout needs no mapping, and its bytes show that sooner than its numbers do."""
     given = body.joints
     if layout.is_ours and type(given) is bytes and len(given) == 180 and not given[3::4].translate(None, _MODEST):
-        sure = None if body.confidence is None else layout.checked(_floats("confidence", body.confidence, (15,)))
-        return Body(body.id, np.ndarray((15, 3), "<f4", given), sure)
+        if (sure := body.confidence) is not None:
+            sure = np.asarray(layout.checked(_floats("confidence", sure, (15,))), np.float32)
+        return Body.over(body.id, np.ndarray((15, 3), _FLOAT, given), sure)
     count = len(layout.names)
     joints = _floats("joints", body.joints, (count, 2 if layout.flat and len(body.joints) != 12 * count else 3))
     return layout.body(body.id, joints, _floats("confidence", body.confidence, (count,)), aspect)
@@ -292,7 +294,7 @@ def _floats(field: str, value: bytes | list | None, shape: tuple[int, ...]) -> A
         return value
     if len(value) != (size := 4 * math.prod(shape)):
         raise unexpected(field, f"{size} bytes of float32 for {shape[0]} joints", len(value))
-    return np.ndarray(shape, "<f4", value)
+    return np.ndarray(shape, _FLOAT, value)
 
 
 # Events

@@ -11,13 +11,18 @@ BLOCKS = 4
 
 def summarize(times: NDArray[np.float64], cumulative: Floats) -> Floats:
     """(n,) and (n, cuts) to (4 * cuts,). A cut that was unseen for most of the time is NaN."""
-    seen = ~np.isnan(cumulative)
-    count = seen.sum(axis=0)
-    mean = np.where(seen, cumulative, 0).sum(axis=0) / np.maximum(count, 1)
-    offsets = np.where(seen, cumulative - mean, 0)
+    mean, count = cumulative.sum(axis=0) / len(times), np.full(cumulative.shape[1], len(times))
+    offsets = cumulative - mean
+    if np.isnan(mean).any():
+        seen = ~np.isnan(cumulative)
+        count = seen.sum(axis=0)
+        mean = np.where(seen, cumulative, 0).sum(axis=0) / np.maximum(count, 1)
+        offsets = np.where(seen, cumulative - mean, 0)
     along = 2 * (times - times[0]) / max(times[-1] - times[0], 1e-9) - 1
     shapes = np.stack([1.7 * along, 1.4 * np.cos(np.pi * along)]) / len(times)  # each of about unit length
-    summary = np.vstack([mean, np.sqrt((offsets**2).sum(axis=0) / np.maximum(count, 1)), shapes @ offsets])
+    summary = np.vstack(
+        [mean, np.sqrt((offsets**2).sum(axis=0) / np.maximum(count, 1)), shapes.astype(offsets.dtype) @ offsets]
+    )
     summary[:, count <= count.max() / 2] = np.nan
     return summary.ravel().astype(np.float32)
 
