@@ -86,7 +86,7 @@ class Record:
         return cls.array(**values)[0]
 
 
-def _compiled(function: Function, **options: bool) -> Function:
+def _compiled(function: Function, **options: Any) -> Function:
     function.__qualname__ += f"_{_EDITION:08x}"
     compiled: Any = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):

@@ -17,10 +17,11 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from .compiling import F32
+from .compiling import F32, inlined
 
-LANES, STRIDE = 32, 16
-Lanes = F32
+LANES = 32
+_STRIDE = 16  # integers of 16 bits in one register
+Lanes = NDArray[Any]
 
 
 def lanes(values: NDArray | float) -> Lanes:
@@ -46,9 +47,18 @@ def dot_products(columns: NDArray[np.int8], factors: NDArray[np.int16]) -> Lanes
     return np.einsum("nlp,np->l", columns, factors.reshape(-1, 2), dtype=np.int32).astype(np.float32)
 
 
+def _dot_of_strides(values: NDArray[np.uint8], factors: NDArray[np.int16]) -> int:
+    end = len(values) - len(values) % _STRIDE
+    return int(np.dot(values[:end].astype(np.int32), factors[:end]))
+
+
+@inlined
 def integer_dot(values: NDArray[np.uint8], factors: NDArray[np.int16]) -> int:
-    """In 32 bits. The length must be a multiple of STRIDE."""
-    return int(np.dot(values.astype(np.int32), factors))
+    """It must fit in 32 bits. Numba's own loop takes twice as long."""
+    total = _dot_of_strides(values, factors)
+    for i in range(len(values) - len(values) % _STRIDE, len(values)):
+        total += np.int32(values[i]) * factors[i]
+    return total
 
 
 def in_blocks(rows: NDArray) -> NDArray:
@@ -134,8 +144,9 @@ class _Call:
     def dot_products(self) -> Any:
         return self.builder.sitofp(self.sums_of_pairs(2 * LANES, 2), _FLOATS)
 
-    def integer_dot(self) -> Any:
-        return self.apply(f"vector.reduce.add.v{STRIDE // 2}i32", self.sums_of_pairs(STRIDE, STRIDE), cgutils.int32_t)
+    def dot_of_strides(self) -> Any:
+        sums = self.sums_of_pairs(_STRIDE, _STRIDE)
+        return self.apply(f"vector.reduce.add.v{_STRIDE // 2}i32", sums, cgutils.int32_t)
 
 
 def _define(function: Any, result: Any, write: Callable[[_Call], Any], *signatures: tuple) -> None:
@@ -161,7 +172,7 @@ _define(roots, _TYPE, lambda call: call.apply(f"sqrt.v{LANES}f32", call.floats(0
 _define(abs, _TYPE, lambda call: call.apply(f"fabs.v{LANES}f32", call.floats(0)), (_LanesType,))
 _define(count_above, types.intp, _Call.count_above, (_LanesType, types.Number))
 _define(dot_products, _TYPE, _Call.dot_products, (types.int8, types.int16))
-_define(integer_dot, types.int32, _Call.integer_dot, (types.uint8, types.int16))
+_define(_dot_of_strides, types.int32, _Call.dot_of_strides, (types.uint8, types.int16))
 for _name in ("add", "sub", "mul"):
     for _operator in (getattr(operator, _name), getattr(operator, f"i{_name}")):
         _define(

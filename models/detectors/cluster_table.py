@@ -11,7 +11,6 @@ from ...device.skeleton import Floats
 from ..catalog.records import NameSettings
 from ..compiling import aligned_zeros
 from ..episodes import Clip
-from ..lanes import STRIDE
 from ..postures.describe import describe
 from ..postures.featurizer import Featurizer
 from ..postures.kernels import FeatureTables
@@ -64,13 +63,13 @@ class ClusterTable:
         self.overall = np.full(2 * self.size, np.nan, np.float32)
         poses = vocabulary.per_cut(group.measure.motion for group in vocabulary.groups).argmax()
         sources, turned = vocabulary.mirror()
-        own_weights, padded = weights(vocabulary), 2 * self.size + -2 * self.size % STRIDE
+        own_weights, both = weights(vocabulary), 2 * self.size
         unit = max(own_weights.max() / 32_000, own_weights.sum() / 8e6)  # for factors of 16 bits, and sums of 32
         self.scene_stats = clusters.SceneStats.array(poses=poses, unit=unit)
         self.arrays = clusters.ClusterArrays(
             self.scene_stats, Tuning.array(), self.overall, own_weights, np.tile(vocabulary.idle(), 2),
-            np.where(turned, ~sources, sources), np.empty_like(self.overall), aligned_zeros((padded,), np.int16),
-            self.descriptors, self.masses, aligned_zeros((*rows, padded), np.uint8),
+            np.where(turned, ~sources, sources), np.empty_like(self.overall), aligned_zeros((both,), np.int16),
+            self.descriptors, self.masses, aligned_zeros((math.prod(rows), both), np.uint8),
             np.full(rows, clusters.STALE, np.float32), np.full(MAX_CLUSTERS, np.nan), self.roles,
         )  # fmt: skip
         self.ids = np.full(MAX_CLUSTERS + 1, -1)  # of each slot; the last stands for none
@@ -169,8 +168,8 @@ class ClusterTable:
         )
 
     def _learned(self, rows: Rows, smoothed: Floats, seconds: NDArray, radius: float) -> Rows:
-        own = "descriptors", "masses", "copies", "norms", "handicaps"
-        scratch = self.arrays._replace(**{name: getattr(self.arrays, name)[:1].copy() for name in own})
+        sizes = {"descriptors": 1, "masses": 1, "copies": 1 + MAX_PHASES, "norms": 1, "handicaps": 1}  # of one slot
+        scratch = self.arrays._replace(**{name: getattr(self.arrays, name)[:n].copy() for name, n in sizes.items()})
         _set_rows(scratch, 0, rows)
         for row, lasted in zip(smoothed, seconds.tolist(), strict=True):
             if lasted > 0 and not np.isnan(row).all():

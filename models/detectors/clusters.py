@@ -50,7 +50,7 @@ class ClusterArrays(NamedTuple):
     factors: NDArray[np.int16]  # room for the weighted features from which distances are being estimated
     descriptors: F32  # (slot, row, smoothed feature)
     masses: F64  # (slot, row): the seconds behind each descriptor
-    copies: NDArray[np.uint8]  # of the descriptors, in 255ths
+    copies: NDArray[np.uint8]  # of the descriptors, in 255ths: all means, and then each slot's phases
     norms: F32  # (slot, row): each copy's weighted sum of squares; NaN if it lacks anything, or STALE
     handicaps: F64  # of each slot, by which its squared distances are multiplied; NaN until worked out
     roles: NDArray[np.int8]
@@ -95,15 +95,24 @@ def _copy(descriptor: F32, weights: F32, out: NDArray[np.uint8]) -> float:
 @inlined
 def _estimate(norm: float, slot: int, row: int, clusters: ClusterArrays) -> float:
     """The squared distance to a descriptor, or NaN if either side lacks anything."""
+    copy = clusters.copies[slot if row == MEAN else len(clusters.masses) + slot * MAX_PHASES + row - FIRST_PHASE]
     if clusters.norms[slot, row] == STALE:
-        clusters.norms[slot, row] = _copy(clusters.descriptors[slot, row], clusters.weights, clusters.copies[slot, row])
-    product = integer_dot(clusters.copies[slot, row], clusters.factors) * clusters.scene_stats[0].unit
+        clusters.norms[slot, row] = _copy(clusters.descriptors[slot, row], clusters.weights, copy)
+    product = integer_dot(copy, clusters.factors) * clusters.scene_stats[0].unit
     return norm + clusters.norms[slot, row] - 2 / 255 * product
 
 
 @inlined
+def _refined(smoothed: F32, estimate: float, exact: bool, slot: int, row: int, clusters: ClusterArrays) -> float:
+    """The squared distance in full, unless its estimate will do. That of a small one never does."""
+    if estimate > 1 and not exact:
+        return estimate
+    return squared_distance(smoothed, clusters.descriptors[slot, row], clusters.weights)
+
+
+@inlined
 def nearest_phase(
-    smoothed: F32, norm: float, slot: int, late: float, clusters: ClusterArrays
+    smoothed: F32, norm: float, slot: int, late: float, clusters: ClusterArrays, exact: bool = True
 ) -> tuple[int, float, int]:
     """The nearest of one cluster's phases, its squared distance, and the first free row. `prepare` gives the `norm`.
 
@@ -114,12 +123,13 @@ def nearest_phase(
         free += 1
     nearest, least, growth = MEAN, math.inf, late / (free - FIRST_PHASE) if late else 0.0
     for row in range(FIRST_PHASE, free):
-        estimates[row] = estimate = _estimate(norm, slot, row, clusters) * (1 + growth * (row - FIRST_PHASE))
-        likeliest = estimate if estimate < likeliest else likeliest
+        estimates[row] = _estimate(norm, slot, row, clusters)
+        grown = estimates[row] * (1 + growth * (row - FIRST_PHASE))
+        likeliest = grown if grown < likeliest else likeliest
     for row in range(FIRST_PHASE, free):
-        if not estimates[row] > 1.01 * likeliest + 0.05:
-            squared = squared_distance(smoothed, clusters.descriptors[slot, row], clusters.weights)
-            squared *= 1 + growth * (row - FIRST_PHASE)
+        factor = 1 + growth * (row - FIRST_PHASE)
+        if not factor * estimates[row] > 1.01 * likeliest + 0.05:
+            squared = factor * _refined(smoothed, estimates[row], exact, slot, row, clusters)
             if squared < least:
                 nearest, least = row, squared
     return nearest, least, free
@@ -136,7 +146,7 @@ def _greatest_of_least(values: F64, room: F64) -> float:
 
 
 @inlined
-def _to_means(smoothed: F32, norm: float, clusters: ClusterArrays, out: F64) -> None:
+def _to_means(smoothed: F32, norm: float, exact: bool, clusters: ClusterArrays, out: F64) -> None:
     """The squared distance to the mean in each of the first len(out) slots; infinite for an empty or a taught one."""
     for k in range(len(out)):
         rival = clusters.masses[k, FIRST_PHASE] > 0 and clusters.roles[k] != TAUGHT
@@ -144,7 +154,7 @@ def _to_means(smoothed: F32, norm: float, clusters: ClusterArrays, out: F64) -> 
     limit = _greatest_of_least(out, clusters.scene_stats[0].ranked)
     for k in range(len(out)):
         if not (out[k] > limit or out[k] == math.inf):
-            out[k] = squared_distance(smoothed, clusters.descriptors[k, MEAN], clusters.weights)
+            out[k] = _refined(smoothed, out[k], exact, k, MEAN, clusters)
 
 
 @inlined
@@ -194,19 +204,15 @@ def _handicap(slot: int, phases: int, clusters: ClusterArrays) -> float:
 
 
 @kernel
-def measure(smoothed: F32, current: int, clusters: ClusterArrays, out: F64) -> None:
-    """The distance to each of the first len(out) slots; infinite for an empty or a taught one.
-
-    A cluster with many phases or many seconds is near to more things by chance, so its distance counts for more.
-    A large movement varies more than a small one, so a distance counts for less where either side is far from idle.
-    An activity is begun at its beginning, so the later phases of all but the `current` cluster count as farther.
-    """
+def _measure(smoothed: F32, current: int, exact: bool, clusters: ClusterArrays, out: F64) -> None:
     tuning, norm = clusters.tuning[0], prepare(smoothed, clusters)
-    _to_means(smoothed, norm, clusters, out)
+    _to_means(smoothed, norm, exact, clusters, out)
     limit = _greatest_of_least(out, clusters.scene_stats[0].ranked[:CONTENDERS])
     for k in range(len(out)):
         if out[k] < np.inf and (out[k] <= limit or k == current):
-            _, phase, free = nearest_phase(smoothed, norm, k, 0.0 if k == current else tuning.late_entry, clusters)
+            _, phase, free = nearest_phase(
+                smoothed, norm, k, 0.0 if k == current else tuning.late_entry, clusters, exact
+            )
             mixed = (phase + tuning.mean_weight * out[k]) / (1 + tuning.mean_weight)
             out[k] = _handicap(k, free - FIRST_PHASE, clusters) * mixed
     scale = _extent(smoothed, clusters) ** -tuning.extent_power
@@ -214,14 +220,25 @@ def measure(smoothed: F32, current: int, clusters: ClusterArrays, out: F64) -> N
         out[k] = math.sqrt(out[k]) * scale
 
 
+@kernel
+def measure(smoothed: F32, current: int, clusters: ClusterArrays, out: F64) -> None:
+    """The distance to each of the first len(out) slots; infinite for an empty or a taught one.
+
+    A cluster with many phases or many seconds is near to more things by chance, so its distance counts for more.
+    A large movement varies more than a small one, so a distance counts for less where either side is far from idle.
+    An activity is begun at its beginning, so the later phases of all but the `current` cluster count as farther.
+    """
+    _measure(smoothed, current, True, clusters, out)
+
+
 @inlined
 def measure_mirrored(smoothed: F32, current: int, clusters: ClusterArrays, out: F64) -> None:
-    """The same, from the body's mirror image."""
+    """The same, from the body's mirror image. That seldom decides, so estimates will do."""
     image, size = clusters.image, len(clusters.mirror)
     for i, source in enumerate(clusters.mirror):
         for start in (0, size):
             image[start + i] = smoothed[start + source] if source >= 0 else 1 - smoothed[start + ~source]
-    measure(image, current, clusters, out)
+    _measure(image, current, False, clusters, out)
 
 
 @kernel

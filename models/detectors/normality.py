@@ -2,9 +2,6 @@
 
 An exemplar is a moment's smoothed features, kept because no other was near it. Distances count for less near an
 exemplar that lies far from all others, since the next time will differ by about as much. docs/method.md has more.
-
-Most exemplars are ruled out by their *sketch*, which has the weighted mean of each measure's features. Means differ by
-no more than their features do. Of a left and a right one, the greater comes first, so a mirror image has the same.
 """
 
 import math
@@ -14,18 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import F32, F64, Record, Records, inlined, kernel
-from ..lanes import LANES, in_blocks, lanes, put, roots
-from ..postures.measures import UP, Measure
+from ..lanes import LANES, in_blocks
 from ..postures.smoothing import FEWEST_SEEN, FORGET_UNSEEN, approach
-from ..postures.vocabulary import VOCABULARY
+from . import moments
 from .anomalies import Calibration
+from .moments import AS_SEEN, CAPACITY, CUTS, SIZE, SKETCH, WEIGHTS, Moment
 
-CAPACITY = 2048  # exemplars, of which half may come from what a person taught
-CUTS = VOCABULARY.size  # a user's own features come after these, and are left out
-SIZE = 2 * CUTS
-AS_SEEN, MIRRORED = range(2)
 NOT_LEARNED, WATCHED, EXAMPLE, CALLED_NORMAL = range(4)  # where an exemplar came from
-FULL = 255  # an exemplar's byte for a relevance of 1
 
 QUICK_SECONDS, SLOW_SECONDS, TICK = 0.12, 0.7, 0.06  # of the two averages, and between two looks at them
 LEAST_WATCHED = 20.0  # seconds, before which nothing is judged
@@ -33,25 +25,6 @@ YOUNG = 10.0  # seconds for which what has just been learned does not count as n
 ELSEWHEN = 1.5  # seconds between two exemplars that belong to different occasions
 ORDINARY = 0.7  # a novelty below this is not worth searching for a nearer exemplar
 SPREAD_MEMORY = 3600.0
-SKETCH = 40  # measures in a sketch. The lighter ones would cost more to compare than they rule out.
-
-
-def _weight(measure: Measure, slow: bool) -> float:
-    """Where the limbs are tells most. How fast they move differs from one time to the next, but travel does not."""
-    if measure.of_whole_body:
-        return 12.0 if slow else 18.0
-    if measure.motion:
-        usual = 1.35 if measure.part == "trunk" else 0.45
-        return usual * (3.0 if slow else 1.5)
-    if measure.part == "arms":
-        usual = 2.5 if measure.axis == UP else 1.7 if measure.region == "elbows" else 0.7
-        return usual * (0.7 if slow else 1.5)
-    return 1.6 if measure.name.endswith(("knee forward", "foot out")) else 0.65
-
-
-WEIGHTS = np.concatenate(
-    [VOCABULARY.per_cut(_weight(group.measure, slow) for group in VOCABULARY.groups) for slow in (False, True)]
-).astype(np.float32) / np.float32(FULL * FULL)
 
 
 class Scale(Record):
@@ -87,16 +60,7 @@ class Normal(NamedTuple):
     exemplars: Records
     values: NDArray[np.uint8]  # (exemplar, smoothed feature)
     sketches: NDArray[np.uint8]  # (block of exemplars, measure, lane)
-
-
-class Moment(Record, alignment=32):
-    """Smoothed features as an exemplar's bytes, as seen and mirrored. What is unseen is idle, and has no weight."""
-
-    values = weights = np.zeros((2, SIZE), np.float32)
-    means = np.zeros(len(VOCABULARY.groups), np.float32)  # of each measure
-    sketch = scales = np.zeros(SKETCH, np.float32)  # the second are the roots of its weights, or 0 if unseen
-    change = 0.0
-    bounds = np.zeros(CAPACITY, np.float32)  # no more than the squared distance to each exemplar, on either side
+    norms: F32  # each exemplar's weighted sum of squares
 
 
 class NormalityState(Record):
@@ -115,32 +79,16 @@ class Learning(NamedTuple):
     counted: bool
 
 
-_IDLE = VOCABULARY.idle().astype(np.float32)
-_SOURCES, _TURNED = VOCABULARY.mirror()
-_SOURCES = _SOURCES.astype(np.uint32)
-_ENDS = np.bincount(VOCABULARY.group_of_cut).cumsum().astype(np.uint32)  # of each measure's cuts
-_MEASURE = np.tile(VOCABULARY.group_of_cut, 2)  # of each feature
-_MASSES = np.bincount(_MEASURE, WEIGHTS).astype(np.float32)  # of each measure
-_SHARES = WEIGHTS / _MASSES[_MEASURE]  # of each feature in its measure's mean
-# The measures of a sketch, those that take their places in a mirror image, and whether those count from the other end.
-_SKETCHED = np.argsort(-_MASSES, kind="stable")[:SKETCH]
-_LAST = _ENDS[_SKETCHED] - 1
-_TWINS, _TWINS_TURNED = _MEASURE[_SOURCES[_LAST]], _TURNED[_LAST]
-_ROOTS = np.sqrt(_MASSES[_SKETCHED])
-_ROUNDING = math.hypot(*_ROOTS)  # the most by which a sketch is moved when it and its features become bytes
-
-
 def nothing_seen() -> Normal:
     values, sketches = np.zeros((CAPACITY, SIZE), np.uint8), np.zeros((CAPACITY // LANES, SKETCH, LANES), np.uint8)
-    return Normal(Experience.array(), Exemplar.array(CAPACITY), values, sketches)
+    return Normal(Experience.array(), Exemplar.array(CAPACITY), values, sketches, np.zeros(CAPACITY, np.float32))
 
 
 def set_values(values: NDArray[np.uint8], normal: Normal) -> None:
-    """Replace those of the first exemplars, and sketch them as `_sketch` does a moment."""
-    means = np.add.reduceat((values * _SHARES).reshape(-1, 2, CUTS).sum(axis=1), [0, *_ENDS[:-1]], axis=1)
-    own, other = means[:, _SKETCHED], np.where(_TWINS_TURNED, FULL - means[:, _TWINS], means[:, _TWINS])
-    sketches = in_blocks(np.where(_SKETCHED <= _TWINS, np.maximum(own, other), np.minimum(own, other)).round())
+    """Replace those of the first exemplars, and all that follows from them."""
+    sketches = in_blocks(moments.sketches_of(values))
     normal.values[: len(values)], normal.sketches[: len(sketches)] = values, sketches
+    normal.norms[: len(values)] = (WEIGHTS * values * values).sum(axis=1)
 
 
 @inlined
@@ -154,61 +102,8 @@ def observe(cumulative: F32, dt: float, state: NormalityState) -> float:
 
 
 @inlined
-def _take(cumulative: F32, state: NormalityState, experience: Experience, moment: Moment) -> None:
-    values, weights, penalty = moment.values, moment.weights, np.float32(experience.scale.mirror_penalty)
-    full, change = np.float32(FULL), np.float32(0)
-    for half in range(2):
-        for cut in range(CUTS):
-            value, i = state.averages[half, cut] + np.float32(0) * cumulative[cut], half * CUTS + cut
-            state.averages[half, cut], idle, weight = value, _IDLE[cut], experience.weights[i]
-            values[AS_SEEN, i] = full * (idle if math.isnan(value) else value)
-            weights[AS_SEEN, i] = np.float32(0) if math.isnan(value) else weight
-    for cut in range(CUTS):
-        change += (values[AS_SEEN, cut] - values[AS_SEEN, CUTS + cut]) ** 2
-    moment.change = change / FULL**2
-    for cut in range(CUTS):
-        for start in (0, CUTS):
-            value = values[AS_SEEN, start + _SOURCES[cut]]
-            values[MIRRORED, start + cut] = full - value if _TURNED[cut] else value
-            weights[MIRRORED, start + cut] = weights[AS_SEEN, start + _SOURCES[cut]] * penalty
-
-
-@inlined
-def _sketch(moment: Moment) -> None:
-    values, means, first = moment.values[AS_SEEN], moment.means, np.uint32(0)
-    for measure, end in enumerate(_ENDS):
-        mean = np.float32(0)
-        for cut in range(first, end):
-            mean += _SHARES[cut] * values[cut] + _SHARES[CUTS + cut] * values[CUTS + cut]
-        means[measure], first = mean, end
-    for i in range(SKETCH):
-        own, other = means[_SKETCHED[i]], np.float32(FULL) - means[_TWINS[i]] if _TWINS_TURNED[i] else means[_TWINS[i]]
-        moment.sketch[i] = max(own, other) if _SKETCHED[i] <= _TWINS[i] else min(own, other)
-        seen = min(moment.weights[AS_SEEN, _LAST[i]], moment.weights[MIRRORED, _LAST[i]]) > 0
-        moment.scales[i] = _ROOTS[i] * seen
-
-
-@inlined
-def _bound(moment: Moment, sketches: NDArray[np.uint8], block: int) -> None:
-    """Fill in the bounds of one block of exemplars."""
-    total = lanes(0)
-    for i in range(SKETCH):
-        apart = moment.scales[i] * lanes(sketches[block, i]) - moment.scales[i] * moment.sketch[i]
-        total += apart * apart
-    least = roots(total) - _ROUNDING
-    put(moment.bounds[block * LANES :], least * abs(least))
-
-
-@inlined
-def _squared(moment: Moment, values: NDArray[np.uint8]) -> tuple[float, float]:
-    """The squared distances to an exemplar, as seen and mirrored."""
-    own = mirrored = np.float32(0)
-    for i in range(SIZE):
-        value = np.float32(values[i])
-        apart, crossed = moment.values[AS_SEEN, i] - value, moment.values[MIRRORED, i] - value
-        own += moment.weights[AS_SEEN, i] * apart * apart
-        mirrored += moment.weights[MIRRORED, i] * crossed * crossed
-    return float(own), float(mirrored)
+def _squared(moment: Moment, index: int, normal: Normal) -> tuple[float, float]:
+    return moments.squared_distances(moment, normal.values[index], normal.norms[index])
 
 
 @inlined
@@ -219,6 +114,11 @@ def _unit(moment: Moment, experience: Experience) -> float:
     gap = (min(experience.typical_gap, scale.widest_typical_gap) / scale.usual_gap) ** scale.typical_gap_power
     count = (experience.count / scale.usual_count) ** scale.count_power
     return scale.usual * spread * gap * count * (1 + moment.change) ** scale.change_power
+
+
+@inlined
+def _leniency(gap: float, scale: Scale) -> float:
+    return (gap / scale.usual_gap) ** (-2 * scale.own_gap_power)
 
 
 @inlined
@@ -234,18 +134,20 @@ def _search(moment: Moment, learning: bool, normal: Normal, state: NormalityStat
     count, unit, near = experience.count, _unit(moment, experience), experience.scale.radius**2
     settled = experience.clock - YOUNG if learning else math.inf
     least, covered, first = math.inf, False, state.index * (state.index < count)
+    reach, widening = math.inf, 1 / _leniency(experience.scale.widest_gap, experience.scale)  # of any that may matter
     for step in range(count):
         index = _round_from(first, step, count)
         if step == 0 or index % LANES == 0:
-            _bound(moment, normal.sketches, index // LANES)
+            moments.bound(moment, normal.sketches, index // LANES)
         exemplar, bound = exemplars[index], moment.bounds[index]
-        if bound * exemplar.leniency >= least and (covered or bound >= near or not learning):
+        if bound > reach or (bound * exemplar.leniency >= least and (covered or bound >= near or not learning)):
             continue
-        own, mirrored = _squared(moment, normal.values[index])
+        own, mirrored = _squared(moment, index, normal)
         moment.bounds[index] = squared = min(own, mirrored)
         covered |= own < near
         if squared * exemplar.leniency < least and (exemplar.born <= settled or exemplar.source != WATCHED):
             least, state.index = squared * exemplar.leniency, index
+            reach = max(least * widening, near)
         if least < (ORDINARY * unit) ** 2 and (covered or not learning):
             break
     return math.sqrt(least) / unit if least < math.inf else 0.0, covered
@@ -254,7 +156,7 @@ def _search(moment: Moment, learning: bool, normal: Normal, state: NormalityStat
 @inlined
 def _set_gap(gap: float, scale: Scale, exemplar: Exemplar) -> None:
     exemplar.gap = min(max(gap, scale.radius), scale.widest_gap)
-    exemplar.leniency = (exemplar.gap / scale.usual_gap) ** (-2 * scale.own_gap_power)
+    exemplar.leniency = _leniency(exemplar.gap, scale)
 
 
 @inlined
@@ -287,7 +189,7 @@ def _keep(moment: Moment, how: Learning, nearest: int, normal: Normal) -> None:
         index = _round_from(nearest * (nearest < experience.count), step, experience.count)
         other = normal.exemplars[index]
         if moment.bounds[index] < max(gap, other.gap**2) and abs(other.born - new.born) > ELSEWHEN:
-            squared = min(_squared(moment, normal.values[index]))
+            squared = min(_squared(moment, index, normal))
             gap = min(gap, squared)
             if squared < other.gap**2:
                 _set_gap(math.sqrt(squared), experience.scale, other)
@@ -296,8 +198,11 @@ def _keep(moment: Moment, how: Learning, nearest: int, normal: Normal) -> None:
     experience.typical_gap = (total + new.gap) / experience.count
     for i in range(SKETCH):
         normal.sketches[place // LANES, i, place % LANES] = np.uint8(moment.sketch[i] + 0.5)
+    norm = np.float32(0)
     for i in range(SIZE):
-        normal.values[place, i] = np.uint8(moment.values[AS_SEEN, i] + 0.5)
+        normal.values[place, i] = value = np.floor(moment.values[AS_SEEN, i] + np.float32(0.5))
+        norm += WEIGHTS[i] * value * value
+    normal.norms[place] = norm
 
 
 @inlined
@@ -315,8 +220,7 @@ def _follow_spread(moment: Moment, dt: float, experience: Experience) -> None:
 def judge(cumulative: F32, dt: float, how: Learning, moment: Moment, normal: Normal, state: NormalityState) -> float:
     """A body's novelty, or 0 if too little has been seen. The moment is then learned, unless that is ruled out."""
     experience, learning = normal.experience[0], how.source != NOT_LEARNED
-    _take(cumulative, state, experience, moment)
-    _sketch(moment)
+    moments.take(cumulative, state.averages, experience.weights, experience.scale.mirror_penalty, moment)
     novelty, covered = _search(moment, learning, normal, state)
     novelty *= experience.watched >= LEAST_WATCHED + YOUNG * learning
     if learning:
@@ -331,13 +235,13 @@ def judge(cumulative: F32, dt: float, how: Learning, moment: Moment, normal: Nor
 
 @kernel
 def _learn_all(
-    times: F64, cumulative: F32, wanted: NDArray, how: Learning, moments: Records, normal: Normal, states: Records
+    times: F64, cumulative: F32, wanted: NDArray, how: Learning, room: Records, normal: Normal, states: Records
 ) -> None:
     for n in range(len(times)):
         dt = observe(cumulative[n], times[n] - times[max(n - 1, 0)], states[0])
         if dt > 0 and wanted[n]:
             dated = Learning(how.source, how.sensor, how.utc + times[n], how.counted)
-            judge(cumulative[n], dt, dated, moments[0], normal, states[0])
+            judge(cumulative[n], dt, dated, room[0], normal, states[0])
 
 
 def learn_clip(times: F64, cumulative: F32, how: Learning, normal: Normal) -> None:

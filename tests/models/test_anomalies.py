@@ -202,14 +202,15 @@ def test_the_pruned_search_finds_what_a_plain_one_does(activity, other_side, leg
     squared = (moment["weights"][:, None] * (moment["values"][:, None] - normal.values[:count]) ** 2).sum(axis=2)
     squared *= normal.exemplars["leniency"][:count]
     assert squared[:, state["index"]].min() == pytest.approx(squared.min(), rel=1e-4)
-    assert (moment["bounds"][:count] * normal.exemplars["leniency"][:count] <= 1.0001 * squared.min(axis=0)).all()
+    assert (moment["bounds"][:count] * normal.exemplars["leniency"][:count] <= squared.min(axis=0) + 0.01).all()
 
 
-def test_restored_exemplars_have_the_sketches_with_which_they_were_kept():
+def test_restored_exemplars_have_the_sketches_and_norms_with_which_they_were_kept():
     kept, restored = state_of(trained(script=ROUTINE)).normal.arrays, normality.nothing_seen()
     normality.set_values(kept.values[: kept.experience["count"][0]], restored)
     assert kept.sketches.any()
     np.testing.assert_allclose(restored.sketches, kept.sketches.astype(float), atol=1)
+    np.testing.assert_allclose(restored.norms, kept.norms, rtol=1e-5)
 
 
 def test_a_full_memory_gives_up_what_it_watched_before_what_it_was_taught():

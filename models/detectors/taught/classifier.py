@@ -21,10 +21,11 @@ from .byte_matrix import is_packed, packed
 from .detector import BLOCKS, RbfClassifier
 from .fitting import Recipe, fit
 
-METHOD = 3  # raise this when the same examples would give another classifier
+METHOD = 4  # raise this when the same examples would give another classifier
 QUICK, THOROUGH = 3_000, 24_000  # the most histories to learn from
 _MOTION = 1.8  # the gain of motion in a history, which tells what is beginning before the pose does
 _SAY = 0.3  # that the metric learner has in the gains
+_FEW = 5  # so few groups do as well with a classifier of a third of the size, which every tick must read
 _ARRAYS = RbfClassifier._fields.index("width")  # the fields after them are stored as one more
 
 
@@ -85,7 +86,11 @@ def effort_for(examples: Sequence[Example]) -> int:
 def learn(featurizer: Featurizer, examples: Sequence[Example], effort: int = THOROUGH) -> TaughtClassifier:
     """Groups count from 0, and each has an example."""
     varied, effort = Augmenter(featurizer, examples, hasty=effort <= QUICK), min(effort, effort_for(examples))
-    live = _LIVE._replace(descriptors=min(effort // 12, _LIVE.descriptors))
+    groups = max(int(varied.groups.max()) + 1, _FEW)
+    live = _LIVE._replace(
+        directions=min(16 * (groups - 1), _LIVE.directions),
+        descriptors=min(effort // 12, 100 * groups, _LIVE.descriptors),
+    )
     whole = _WHOLE._replace(descriptors=min(effort // 6, _WHOLE.descriptors))
     vocabulary = featurizer.vocabulary
     gains = _gains(varied, components(vocabulary))
