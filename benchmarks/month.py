@@ -21,13 +21,13 @@ import rig
 from posewords.device import synthesize
 from posewords.models import backup
 from posewords.stream import Client, Status
-from posewords.stream.protocol import CONSOLE
+from posewords.stream.protocol import CONSOLE, HEARTBEAT
 
 DAY, VISITS = 86_400, (8, 13, 19)  # seconds; hours
 MINUTES = 6
 MOST_GROWTH = 0.05
 MOST_MEGABYTES = 700  # of the file, by docs/operating.md
-TURNS, TURN = 15, 600  # frames
+TURNS, TURN = 21, 1000  # frames
 
 
 def person(seed: int, frames: int) -> np.ndarray:
@@ -70,11 +70,12 @@ def megabytes(line: rig.Line) -> list[float]:
 
 
 def wait_until_learned(line: rig.Line) -> None:
-    """Until no worker has run for half a second."""
+    """Until no worker has run for half a second, and the service has then saved what they learned."""
     workers, before = [each for each in family(line) if each.nice() > line.process.nice()], None
     for _ in range(600):
         used = [each.cpu_times().user for each in workers]
         if used == before and all(each.status() != psutil.STATUS_RUNNING for each in workers):
+            time.sleep(2 * HEARTBEAT)
             return
         before = used
         time.sleep(0.5)
@@ -93,13 +94,19 @@ def compare(lines: dict[str, rig.Line], start: float) -> None:
     for line in lines.values():
         wait_until_learned(line)
     for first, (name, line) in itertools.product(range(0, len(frames), TURN), lines.items()):
-        before = line.cpu_seconds()
+        before = cpu_seconds(line)
         line.stream(frames[first : first + TURN])
         while (recording := status_of(line).recording) and recording["frames"] < status_of(line).frames:
             time.sleep(0.05)
-        costs[name].append(line.cpu_seconds() - before)
+        costs[name].append(cpu_seconds(line) - before)
     for name, own in costs.items():
-        print(f"{name}: {np.mean(own[1:]) / TURN * 1e6:.0f} µs of processor time a frame")
+        serving, whole = np.mean(own[1:], axis=0) / TURN * 1e6
+        print(f"{name}: {serving:.0f} µs of processor time a frame, and {whole:.0f} with saving and recording")
+
+
+def cpu_seconds(line: rig.Line) -> np.ndarray:
+    """Of the serving thread, and of all threads."""
+    return np.array([sum(min(line.process.threads())[1:]), line.cpu_seconds()])
 
 
 def status_of(line: rig.Line) -> Status:

@@ -25,7 +25,7 @@ class McapWriter:
     """The index waits in a nameless file in `folder`, since the system's folder for such files may be memory too."""
 
     def __init__(self, file: BinaryIO, folder: Path) -> None:
-        self._file, self._index = file, SpooledTemporaryFile(_HELD, dir=folder)  # noqa: SIM115
+        self._file, self._index = file, SpooledTemporaryFile(_HELD, dir=str(folder))  # noqa: SIM115
         self._schemas: list[records.Schema] = []
         self._channels: list[records.Channel] = []
         self._chunk = RecordBuilder()

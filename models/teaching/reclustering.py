@@ -1,6 +1,6 @@
 """The `recluster` operation."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 
 from ..catalog.catalog import Catalog
@@ -18,7 +18,7 @@ def recluster(runner: OperationRunner) -> Steps[Reply]:
     moves = {id: new for id, new in settled.items() if new != before[id]}
     members = yield from _members(catalog, settled, {*moves.values(), *map(before.__getitem__, moves)})
     described = yield from runner.descriptors(list(members.values()))
-    moved, went = [], defaultdict(Counter)
+    moved, went = [], defaultdict(lambda: defaultdict(float))
     with runner.editing("reclustering") as edit:
         for id, new in moves.items():  # frames and people have gone on meanwhile, and what they changed stands
             episode = catalog.stored.get(id)
@@ -29,7 +29,7 @@ def recluster(runner: OperationRunner) -> Steps[Reply]:
                 went[before[id]][new] += episode.seconds
             yield IF_DUE
         emptied = sorted(id for id in (went.keys() & known.keys()) - set(settled.values()) if not known[id].pinned)
-        joined = [[id, went[id].most_common(1)[0][0]] for id in emptied]  # into where most of its seconds went
+        joined = [[id, max(went[id], key=went[id].__getitem__)] for id in emptied]  # to where most seconds went
         for id, heir in joined:
             catalog.remove(id, into=heir)
         for id, rows in zip(members, described, strict=True):
