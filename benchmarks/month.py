@@ -1,16 +1,19 @@
 """Replays a thinned month through `posewords serve`, and follows its memory, its file and its speed.
 
-`month.py [DAYS [MINUTES]]` has one person in view for so many minutes a day, in three visits, and no frames in between.
+One person is in view for some minutes a day, in three visits with no frames in between. Before that, the model watches
+for some hours, so that it stores as many episodes as it may. A real first day does that, and a thinned month does not.
 The service records, and a page of its console is open. Each day has a fall, and ends with the work of an attentive
 owner: reading the diary, acknowledging alarms, searching, taking a suggestion and teaching an example.
 """
 
+import argparse
 import asyncio
 import itertools
-import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import aiohttp
@@ -19,12 +22,11 @@ import psutil
 import rig
 
 from posewords.device import synthesize
-from posewords.models import backup
+from posewords.models import Model, Recognizer, Teacher, backup
 from posewords.stream import Client, Status
 from posewords.stream.protocol import CONSOLE, HEARTBEAT
 
 DAY, VISITS = 86_400, (8, 13, 19)  # seconds; hours
-MINUTES = 6
 MOST_GROWTH = 0.05
 MOST_MEGABYTES = 700  # of the file, by docs/operating.md
 TURNS, TURN = 21, 1000  # frames
@@ -36,6 +38,17 @@ def person(seed: int, frames: int) -> np.ndarray:
     while len(joints) < frames:
         joints = np.concatenate([joints, rig.routine(seed + 1000 * len(joints))])
     return joints[:frames] + np.random.default_rng(seed).normal(0, 0.003, (frames, 15, 3)).astype(np.float32)
+
+
+def watch(path: Path, hours: float) -> Path:
+    """Within this process, which is quicker."""
+    times = np.arange(600 * rig.FPS) / rig.FPS
+    with Model(path, write=True) as model:
+        recognizer = Recognizer(model)
+        for number in range(round(6 * hours)):
+            recognizer.label(times, person(500 + number, len(times)))
+            model.save()
+    return path
 
 
 def messages(sensor: str, joints: np.ndarray, start: float) -> list[bytes]:
@@ -82,10 +95,20 @@ def wait_until_learned(line: rig.Line) -> None:
     raise SystemExit("the workers were still busy after five minutes")
 
 
-async def keep_a_page_open(port: int) -> None:
-    async with aiohttp.ClientSession() as session, session.ws_connect(f"http://127.0.0.1:{port}/api/socket") as page:
-        async for _ in page:
-            pass
+@contextmanager
+def service(model: Path) -> Iterator[rig.Line]:
+    """It records, and a page of its console is open."""
+
+    async def keep_a_page_open(address: str) -> None:
+        async with aiohttp.ClientSession() as session, session.ws_connect(address) as page:
+            async for _ in page:
+                pass
+
+    options = "--lossless", "--silence", "600", "--console", "--record", str(model.with_suffix(".mcap"))
+    with rig.service(model, *options) as line:
+        page = keep_a_page_open(f"http://127.0.0.1:{line.port + CONSOLE}/api/socket")
+        threading.Thread(target=asyncio.run, args=(page,), daemon=True).start()
+        yield line
 
 
 def compare(lines: dict[str, rig.Line], start: float) -> None:
@@ -114,16 +137,10 @@ def status_of(line: rig.Line) -> Status:
         return client.status()
 
 
-def main(folder: Path, days: int, minutes: float) -> None:
-    def options(name: str) -> tuple[str, ...]:
-        return "--lossless", "--silence", "600", "--console", "--record", str(folder / f"{name}.mcap")
-
-    taught, first = (
-        rig.make_model(folder / "taught.posewords", len(rig.TAUGHT) + 1),
-        (time.time() // DAY - days - 1) * DAY,
-    )
-    with rig.service(taught, *options("month")) as line, Client(line.port, topics=[], timeout=120) as client:
-        threading.Thread(target=asyncio.run, args=(keep_a_page_open(line.port + CONSOLE),), daemon=True).start()
+def main(folder: Path, days: int, minutes: float, hours: float) -> None:
+    taught = watch(rig.make_model(folder / "taught.posewords", len(rig.TAUGHT) + 1), hours)
+    first = (time.time() // DAY - days - 1) * DAY
+    with service(taught) as line, Client(line.port, topics=[], timeout=120) as client:
         path, totals, alarms = Path((words := line.process.cmdline())[words.index("--model") + 1]), [], 0
         print("day  clusters  episodes  alarms  file MB  service  console  trainer   sorter   all MB")
         for number in range(days):
@@ -144,13 +161,19 @@ def main(folder: Path, days: int, minutes: float) -> None:
         assert path.stat().st_size < MOST_MEGABYTES * 1e6
         backup(path, copy := folder / "copy.posewords")
         alike = rig.make_model(folder / "alike.posewords", status.clusters)
-        with rig.service(copy, *options("copy")) as restarted, rig.service(alike, *options("alike")) as fresh:
-            lines = {"this service": line, "a fresh one on its model": restarted, "one with as many clusters": fresh}
+        with Model(alike, write=True) as model:
+            Teacher(model).import_names(client.export_names(), existing="replace")
+        with service(copy) as restarted, service(alike) as fresh:
+            lines = {"this service": line, "another on its model": restarted, "a new model, as many clusters": fresh}
             compare(lines, first + days * DAY)
     if growth >= MOST_GROWTH:
         raise SystemExit(f"memory was to grow by under {MOST_GROWTH:.0%}")
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--days", type=int, default=30)
+    parser.add_argument("--minutes", type=float, default=6, help="in view each day")
+    parser.add_argument("--hours", type=float, default=8, help="in view before the first day")
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 30, float(sys.argv[2]) if sys.argv[2:] else MINUTES)
+        main(Path(scratch), **vars(parser.parse_args()))
