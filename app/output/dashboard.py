@@ -88,7 +88,7 @@ class Dashboard:
         table = _table(*map(str.capitalize, HEADINGS), empty="No sensor has sent a frame.")
         for name, sensor in {} if self._gone else self._status.sensors.items():
             name, state, *figures = sensor_cells(name, sensor)
-            colour = {"live": "green", "silent": "red"}.get(state, "dim")
+            colour = {"live": "green", "silent": "red", "suspended": "red"}.get(state, "dim")
             table.add_row(_text(name), _text(state, colour), *map(_text, figures))
             table.caption = None
         return table

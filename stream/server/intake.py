@@ -162,7 +162,9 @@ class Intake:
         if bad := self.rejected - self._rejected_logged:
             log.warning("dropped %d bad message%s; the latest: %s", bad, "s" * (bad > 1), self.last_error)
         if late := self.dropped - self._dropped_logged:
-            log.warning("overloaded: dropped %d stale frame%s", late, "s" * (late > 1))
+            suspended = sum(each.suspended for each in self.sensors.values())
+            whose = f", with {suspended} of the sensors suspended" if suspended else ""
+            log.warning("overloaded: dropped %d stale frame%s%s", late, "s" * (late > 1), whose)
         self._rejected_logged, self._dropped_logged = self.rejected, self.dropped
 
     def _revive(self, sensor: Sensor, origin: Origin, time: float, now: float) -> Sensor:
@@ -181,8 +183,16 @@ class Intake:
             self.dropped += 1
             sensor.dropped += 1
             sensor.hear(time, now)
-            sensor.error = "frames came faster than they could be recognized, so stale ones were dropped"
+            if not sensor.demand.suspended:
+                sensor.error = "frames came faster than they could be recognized, so stale ones were dropped"
+            elif sensor.latest or sensor.name in self._unanswered:
+                self._suspend(sensor)
         return stale
+
+    def _suspend(self, sensor: Sensor) -> None:
+        self._answer()
+        sensor.latest, sensor.error = None, "the service had too many people to follow, so it suspended this sensor"
+        self._publisher.publish(*self._recognizer.lose(sensor.name))
 
     def _recognize(self, sensor: Sensor, frame: Frame, now: float) -> None:
         recognizer, began = self._recognizer, now

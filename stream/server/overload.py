@@ -1,9 +1,11 @@
 """Shares the service's time among its sensors when frames come faster than they can be recognized.
 
 Every sensor then gets the same ration of time. One that needs less loses nothing, and the others are thinned evenly.
+A person's episodes cost the same at any rate, so where half the frames are still too many, some sensors are suspended.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -16,6 +18,8 @@ _CUT, _CREEP = 0.8, 0.003  # by which the budget is multiplied when it is too la
 _LEAST_BUDGET = 0.25  # so that a sensor that stays behind whatever is done cannot starve the others
 _SPARE = 0.1  # of the service's time. While more is idle, the budget grows quickly.
 _AT_LEAST_EVERY = 1.0  # seconds, so that a sensor's bodies are not lost
+_FULL_RATE = 30.0  # frames a second, of which more add nothing
+_TOO_THIN, _ENOUGH = 0.5, 0.8  # shares of a sensor's full rate: below one it is suspended, and at the other resumed
 
 
 @dataclass(slots=True)
@@ -28,12 +32,15 @@ class Demand:
 
     behind: float = 0.0
     keep: float = 1.0
+    suspended: bool = False  # then it keeps none
     replay: bool = False
     cost: float = 0.0  # seconds for its usual frame
     was_behind: float = 0.0  # as this period began
     read: int = 0  # frames in this period,
     played: float = 0.0  # the seconds of its own clock that they stand for,
     spent: float = 0.0  # and the seconds of ours that they took
+    need: float = 0.0  # the share of our time that all its frames would take, by the last period,
+    full: float = 0.0  # and those up to the full rate
     _time: float = math.inf
     _taken: float = 0.0
     _credit: float = 0.0  # frames that it may have
@@ -47,6 +54,8 @@ class Demand:
         self._time, self._taken = time, now
         self.read += 1
         self.played += step if step < _AT_LEAST_EVERY else 0.0
+        if self.suspended:
+            return True
         if self.keep < 1:
             self._credit += self.keep
             if self._credit < 1 and abs(time - self._served) < _AT_LEAST_EVERY:
@@ -89,14 +98,34 @@ class Rationing:
         return any(each.behind > max(limit, each.was_behind - gain) and each.read < _FLOOD * seconds for each in heard)
 
     def _share_out(self, heard: list[Demand], seconds: float, budget: float) -> None:
-        needs = [
-            0.0 if each.replay and each.behind < _STILL_BEHIND else each.cost * each.read / (each.played or seconds)
-            for each in heard
-        ]
-        ration = _level(needs, budget)
-        self._in_force = ration < math.inf
-        for each, need in zip(heard, needs, strict=True):
-            each.keep = ration / need if need > ration else 1.0
+        for each in heard:
+            rate = 0.0 if each.replay and each.behind < _STILL_BEHIND else each.read / (each.played or seconds)
+            each.need, each.full = each.cost * rate, each.cost * min(rate, _FULL_RATE)
+        _suspend_or_resume(heard, budget)
+        ration = _level([each.need for each in heard if not each.suspended], budget)
+        self._in_force = ration < math.inf or any(each.suspended for each in heard)
+        for each in heard:
+            each.keep = ration / each.need if each.need > ration else 1.0
+
+
+def _suspend_or_resume(heard: list[Demand], budget: float) -> None:
+    """The costliest are suspended first. One that is too costly by itself is thinned, so that somebody is served."""
+    served = [each for each in heard if not each.suspended]
+    ration = _level([each.need for each in served], budget)
+    starved = [each for each in served if ration < _TOO_THIN * each.full]
+    starved = starved if len(starved) > 1 else []
+    waiting = sorted(starved + [each for each in heard if each.suspended], key=lambda each: (each.suspended, each.full))
+    for each in starved:
+        each.suspended = True
+    others = [each.need for each in served if not each.suspended]
+
+    def starves(last: int) -> bool:
+        added = waiting[: last + 1]
+        return _level(others + [each.need for each in added], budget) < _ENOUGH * waiting[last].full
+
+    at_least = int(bool(starved) or ration == math.inf)
+    for each in waiting[: bisect_left(range(len(waiting)), True, at_least, key=starves)]:
+        each.suspended = False
 
 
 def _level(needs: list[float], budget: float) -> float:

@@ -54,6 +54,11 @@ class Sensor:
     measured: dict[str, float] = field(default_factory=lambda: {"rate": 0.0, "latency": 0.0, "worst_latency": 0.0})
     latencies: list[float] = field(default_factory=list)  # of each frame since `measure`, from taking to publishing
 
+    @property
+    def suspended(self) -> bool:
+        """Whether its frames come, and all are dropped for overload."""
+        return self.state == "live" and self.demand.suspended
+
     def hear(self, time: float, now: float) -> None:
         """A frame of this `time` has come."""
         if time == self.time:
@@ -79,6 +84,7 @@ class Sensor:
         state = self.health.get("state", "live")
         if self.state == "ended" or (state == "live" and self.frames):
             state = self.state
+        state = "suspended" if self.suspended else state
         return {
             "state": state,
             "age": round(now - self.heard, 3),

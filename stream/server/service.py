@@ -32,10 +32,7 @@ from .waker import Waker
 log = logging.getLogger(__name__)
 
 _POLL_MS = 100  # the longest that a request to stop goes unnoticed
-_BURST, _BURST_SKELETONS = (
-    0.002,
-    128,
-)  # the seconds and skeletons of waiting frames that are taken and answered together
+_BURST, _BURST_SKELETONS = 0.002, 128  # seconds and skeletons of waiting frames that are answered together
 _ASLEEP = 0.001  # seconds of waiting, after which a frame has probably come alone
 _NOBLOCK = int(zmq.NOBLOCK)
 _HEALTH_INTERVAL = 0.05  # seconds between looks at live sources' health

@@ -1,7 +1,7 @@
 import math
 import statistics
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import pytest
@@ -52,12 +52,37 @@ LIVE = [n / 30 for n in range(900)]
 
 
 @settings(max_examples=10)
-@given(factor=st.floats(1.1, 6), epoch=st.floats(-1e9, 1e9), sensors=st.sampled_from([1, 10]))
-def test_under_overload_frames_are_thinned_evenly_and_none_waits_long(factor, epoch, sensors):
+@given(
+    epoch=st.floats(-1e9, 1e9),
+    case=st.tuples(st.just(1), st.floats(1.1, 6)) | st.tuples(st.just(10), st.floats(1.1, 1.4)),
+)
+def test_under_overload_frames_are_thinned_evenly_and_none_waits_long(epoch, case):
+    sensors, factor = case
     for waits in serve(*[Feed(LIVE, [epoch + t for t in LIVE], factor / 30 / sensors)] * sensors):
         assert max(waits[n] for n in served(waits)) < 3 * MAX_BEHIND
         assert len(served(waits)) > 0.7 * len(LIVE) / factor
         assert max(b - a for a, b in pairwise(served(waits)) if a > 450) <= 2 * factor + 1
+
+
+@pytest.mark.parametrize("factor", [2.5, 4, 8])
+def test_far_past_capacity_some_sensors_are_served_well_and_the_rest_not_at_all(factor):
+    late = [served(waits[450:]) for waits in serve(*[Feed(LIVE, LIVE, factor / 30 / 40)] * 40)]
+    assert sum(map(len, late)) > 0.7 * 40 * 450 / factor
+    assert not all(late)
+    assert all(b - a <= 2 for own in late for a, b in pairwise(own))
+
+
+def test_suspended_sensors_are_resumed_when_the_others_leave():
+    brief, lasting = Feed(LIVE[:300], LIVE[:300], 0.003), Feed(LIVE, LIVE, 0.004)
+    for waits in serve(*[lasting] * 5, *[brief] * 30)[:5]:
+        assert not served(waits[200:300])
+        assert None not in waits[450:]
+
+
+def test_of_two_sensors_that_are_each_too_costly_one_is_served_and_their_neighbour_loses_nothing():
+    healthy, *costly = serve(Feed(LIVE, LIVE, 1e-3), *[Feed(LIVE, LIVE, 0.1)] * 2)
+    assert None not in healthy
+    assert sorted(bool(served(waits[450:])) for waits in costly) == [False, True]
 
 
 def test_waits_stay_bounded_when_even_four_frames_a_second_are_too_many():
@@ -140,6 +165,25 @@ def test_a_flooding_sensor_loses_stale_frames_and_its_neighbour_none(flooded, ro
     assert (ours["frames"], ours["dropped"], ours["error"]) == (len(routine), 0, None)
     assert 0 < theirs["dropped"] == status.dropped == 900 - theirs["frames"]
     assert "stale" in theirs["error"]
+
+
+def test_a_suspended_sensor_loses_its_bodies_and_finds_them_again(monkeypatch, routine):
+    overloaded = False
+
+    def decide(heard, budget):
+        for each in heard:
+            each.suspended = overloaded
+
+    monkeypatch.setattr("posewords.stream.server.overload._suspend_or_resume", decide)
+    frames = (replace(routine[0], time=n / 30) for n in count())
+    with Service(port=0) as service, Client(service.port, topics="body") as client, Sender(service.port) as sender:
+        told = []
+        for overloaded in (False, True, False):  # noqa: B007  (`decide` reads it)
+            while not (event := client.receive(wait=0.02)):
+                sender.send(next(frames))
+            sensor = client.status().sensors[routine[0].sensor]
+            told.append((event.state, sensor["state"], sensor["bodies"]))
+    assert told == [("appeared", "live", 1), ("lost", "suspended", 0), ("appeared", "live", 1)]
 
 
 def test_a_lossless_service_sheds_nothing(flooded, routine):

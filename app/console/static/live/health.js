@@ -5,7 +5,7 @@ import { useLive, useQuery } from "../core/service.js";
 import { clock, count, duration, personOf, sentence } from "../core/words.js";
 
 const ODD = { minutes: 5, shown: 3, every: 3000 };
-const DOTS = { live: "good", starting: "warn", silent: "warn", reconnecting: "bad" };
+const DOTS = { live: "good", starting: "warn", silent: "warn", suspended: "bad", reconnecting: "bad" };
 const READINESS = {
   "not ready": "It reports falls, but has not yet seen enough to tell what is unfamiliar.",
   provisional: "It reports falls and what is unfamiliar. Until it has watched for longer, expect false alarms.",
@@ -22,9 +22,15 @@ function condition({ state, rate, bodies, age, dropped }) {
 
 /** The count of people leaves out whoever is before a sensor that has stopped, so that is said beside it. */
 export function Unheard() {
-  const stopped = ([, { state }]) => state === "silent" || state === "reconnecting";
+  return html`
+    <${Unwatched} states=${["silent", "reconnecting"]} why="No frames are arriving from" />
+    <${Unwatched} states=${["suspended"]} why="The service is overloaded and has suspended" />`;
+}
+
+function Unwatched({ states, why }) {
+  const stopped = ([, { state }]) => states.includes(state);
   const names = useLive(({ status }) => Object.entries(status?.sensors ?? {}).filter(stopped).map(([name]) => name));
-  return names.length > 0 && html`<p class="notice warn">No frames are arriving from <bdi>${names.join(", ")}</bdi>, so nobody there is watched.</p>`;
+  return names.length > 0 && html`<p class="notice warn">${why} <bdi>${names.join(", ")}</bdi>, so nobody there is watched.</p>`;
 }
 
 export function Health() {
