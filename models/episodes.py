@@ -45,9 +45,10 @@ def pack(clip: Clip) -> bytes:
     """Half-precision offsets from the left shoulder, which keep a joint to within a millimetre."""
     packed = np.empty(len(clip.times), _PACKED)
     packed["time"] = clip.times - clip.times[:1]
-    joints = np.where(abs(clip.joints) < 3e4, clip.joints, np.nan)  # beyond this an offset may overflow
-    packed["origin"] = origin = np.where(np.isnan(joints[:, 3]), 0, joints[:, 3])
-    packed["joints"] = joints - origin[:, None]
+    joints, origin = clip.joints, clip.joints[:, 3]
+    if not (usable := abs(joints) < 3e4).all():  # beyond this an offset may overflow
+        joints, origin = np.where(usable, joints, np.nan), np.where(usable[:, 3], origin, 0)
+    packed["origin"], packed["joints"] = origin, (joints - origin[:, None]).astype("<f2")
     return packed.tobytes()
 
 

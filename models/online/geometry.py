@@ -27,7 +27,7 @@ _SHOULDERS, _ELBOWS, _WRISTS, _HIPS = (
     [JOINTS.index(f"{side}_{joint}") for side in ("left", "right")] for joint in ("shoulder", "elbow", "wrist", "hip")
 )
 _ARMS = np.array([_SHOULDERS, _ELBOWS, _WRISTS])
-_ARM_JOINTS = _ARMS.T.copy()
+_ARM_JOINTS, _TRUNK = _ARMS.T.copy(), np.array(_SHOULDERS + _HIPS)
 _SIDES: dict[tuple[int, ...], Side] = {(0,): "left", (1,): "right", (0, 1): "both"}
 _ENDS = {arms: _ARMS[::2, list(arms)].ravel() for arms in _SIDES}  # their shoulders, then their wrists
 _DOWN = (0.0, -1.0, 0.0)
@@ -42,13 +42,15 @@ def is_flat(track: Track) -> bool:
 
 def placement(track: Track) -> tuple[Position | None, float | None]:
     """The middle of the trunk, and the yaw in which the shoulders face. None if they were not seen of late."""
-    trunks = track.latest_joints(SETTLING_SECONDS).take(_SHOULDERS + _HIPS, axis=1).tolist()
-    trunks = [trunk for trunk in trunks if _seen(trunk[:2])]
-    if not trunks or is_flat(track):
+    joints = track.latest_joints(SETTLING_SECONDS)
+    lines = (joints[:, _SHOULDERS[1]] - joints[:, _SHOULDERS[0]]).tolist()  # to the body's right
+    seen = [n for n, (x, y, z) in enumerate(lines) if not math.isnan(x + y + z)]
+    if not seen or is_flat(track):
         return None, None
-    x, y, z = _sum([map(operator.sub, right, left) for left, right, *_ in trunks])  # to the body's right
+    x, y, z = _sum([lines[n] for n in seen])
     facing = round(math.atan2(z, -x), 3) if math.hypot(x, z) > 0.3 * abs(y) else None  # not for one who lies on a side
-    return _in_world(track, _mean(trunks[-1] if _seen(trunks[-1]) else trunks[-1][:2])), facing
+    trunk = joints[seen[-1]].take(_TRUNK, axis=0).tolist()
+    return _in_world(track, _mean(trunk if _seen(trunk) else trunk[:2])), facing
 
 
 def active_side(track: Track) -> Side | None:

@@ -9,6 +9,7 @@ import struct
 import threading
 import uuid
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path, PurePath
@@ -50,6 +51,7 @@ _TABLES = {
     "history": "id INTEGER PRIMARY KEY, utc REAL, topic TEXT, instance TEXT, seq INTEGER, sensor TEXT, "
     "episode INTEGER, fields TEXT",
 }
+_AT_A_TIME = 32  # rows in a statement
 _CACHE_KIB = 512
 _COPY_MS = 60_000  # for which a copy waits for a save to end
 _REVISION = "SELECT value FROM settings WHERE id = 'revision'"
@@ -67,6 +69,21 @@ class SaveError(InputError):
 
 class ModelInUse(InputError):
     """Another process holds the model's lock."""
+
+
+def _statements(changes: Changes) -> Iterator[tuple[str, list[object]]]:
+    """Each takes many rows, since this thread and the one that serves frames change places at every statement."""
+    alike: dict[tuple[str, bool], list[tuple[Key, Row]]] = defaultdict(list)
+    for (table, key), row in changes.items():
+        alike[table, row is None].append((key, row or ()))
+    for (table, deleted), rows in alike.items():
+        for some in (rows[first : first + _AT_A_TIME] for first in range(0, len(rows), _AT_A_TIME)):
+            if deleted:
+                yield f"DELETE FROM {table} WHERE id IN ({', '.join('?' * len(some))})", [key for key, _ in some]
+            else:
+                marks = ", ".join(f"(?{', ?' * (len(row) + 1)})" for _, row in some)
+                values = [value for key, row in some for value in (key, *row, _crc(key, *row))]
+                yield f"INSERT OR REPLACE INTO {table} VALUES {marks}", values
 
 
 def uri_of(path: PurePath) -> str:
@@ -129,12 +146,8 @@ class Database:
                 db.execute(f"DROP TABLE {table}")
                 db.execute(_creation(table))
                 db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-            for (table, key), row in {**changes, ("settings", "revision"): self._revisions[1]}.items():
-                if row is None:
-                    db.execute(f"DELETE FROM {table} WHERE id = ?", (key,))
-                else:
-                    marks = ", ?" * (len(row) + 1)
-                    db.execute(f"INSERT OR REPLACE INTO {table} VALUES (?{marks})", (key, *row, _crc(key, *row)))
+            for statement in _statements({**changes, ("settings", "revision"): self._revisions[1]}):
+                db.execute(*statement)
         del self._revisions[0]
         self.outdated = ()
         for table, key in changes:
