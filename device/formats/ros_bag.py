@@ -18,9 +18,7 @@ from .ros_markers import LAYOUT, TOPIC, MarkerClock, people
 _TYPE = "visualization_msgs/msg/MarkerArray"
 _MAGIC = (b"SQLite format 3\0", b"\x89MCAP0\r\n", b"#ROSBAG V")
 _ROUNDING = 1e-6  # seconds by which two readings of one stamp may differ
-MAX_RECORD = (
-    256 * 2**20
-)  # bytes. A chunk holds whole messages, and the driver's point clouds may lie beside the markers.
+MAX_RECORD = 256 * 2**20  # bytes, since a chunk may hold the driver's point clouds beside the markers
 
 
 class _Bounded(io.BufferedReader):

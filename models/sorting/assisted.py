@@ -41,18 +41,14 @@ class Items:
         self.field_of = np.repeat(np.arange(len(blocks)), widths)
         self.columns = [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
         self._moments = [_moments(block) if isinstance(block, np.ndarray) else None for block in blocks]
+        self._base: Items | None = None  # whose axes these share
         self.features, self.squares = self._prepared(blocks)
 
     def alike(self, fields: Mapping[str, Matrix]) -> Self:
         """Other items with the same fields, measured from these items' means, so that what was learned applies."""
         other = copy(self)
+        other._base = self if self._base is None else self._base
         other.features, other.squares = self._prepared(_blocks(fields))
-        return other
-
-    def emptied(self) -> Self:
-        """No items, which take no memory, and to which others can still be `alike`."""
-        other = copy(self)
-        other.features, other.squares = self.features[:0].copy(), self.squares[:0].copy()
         return other
 
     def _prepared(self, blocks: list[Matrix]) -> tuple[Matrix, Floats]:
@@ -73,6 +69,8 @@ class Items:
     @cached_property
     def axes(self) -> Floats:
         """(features, axes): the principal components if features are many, scaled to a total variance of 1."""
+        if self._base is not None:
+            return self._base.axes
         sample, width = self.features[_evenly(np.arange(len(self)), 2000)], len(self.field_of)
         if width <= AXES:
             axes = np.eye(width)

@@ -30,15 +30,18 @@ class Pile:
     def __init__(self, vocabulary: Vocabulary, summaries: Sequence[bytes], base: "Pile | None" = None) -> None:
         self._vocabulary, self.size = vocabulary, len(summaries)
         self._mirror = base._mirror if base else Mirror(vocabulary)
-        self._columns = base._columns if base else components(vocabulary)
+        self._columns = base._columns if base else {k: np.flatnonzero(v) for k, v in components(vocabulary).items()}
         own = np.frombuffer(b"".join(summaries), "<f2").reshape(-1, BLOCKS * vocabulary.size).astype(np.float32)
         both = np.vstack([own, self._mirror(own)])
-        fields = {name: both.take(np.flatnonzero(columns), axis=1) for name, columns in self._columns.items()}
+        fields = {name: both.take(columns, axis=1) for name, columns in self._columns.items()}
         self.items: Items = base.items.alike(fields) if base else Items(fields)
+
+    def alike(self, summaries: Sequence[bytes]) -> "Pile":
+        return Pile(self._vocabulary, summaries, self)
 
     def others(self, source: SummarySource, ids: Sequence[int]) -> Iterator["Pile"]:
         """A few at a time."""
-        return (Pile(self._vocabulary, summaries, self) for _, summaries in source.in_parts(ids))
+        return (self.alike(summaries) for _, summaries in source.in_parts(ids))
 
     def sides(self, rows: NDArray) -> tuple[Floats, Floats]:
         return self.items.features[rows], self.items.features[rows + self.size]
@@ -64,20 +67,21 @@ class Ranking:
     """How well episodes fit each of `groups`, all of which have examples.
 
     It learns from the examples and a `sample` of all episodes, and measures any episode when it is first asked to.
+    The means and the principal axes are those of the `base`.
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, source: SummarySource, sample: list[int], groups: Mapping[int, list[int]],
+        self, base: Pile, source: SummarySource, sample: list[int], groups: Mapping[int, list[int]],
         rejected: Mapping[int, list[int]], aside: list[int],
     ) -> None:  # fmt: skip
-        self.groups, self._source = list(groups), source
+        self.groups, self._base, self._source = list(groups), base, source
         self._rejected = [np.array(rejected.get(group, []), int) for group in groups]
         most = max(MOST_EXAMPLES // len(groups), FEWEST_EXAMPLES)
         lists = [own[-most:] for own in (*groups.values(), *self._rejected)] + [aside[-MOST_EXAMPLES // 3 :]]
         ids = np.array(sorted({id for own in (sample, *lists) for id in own}), int)
         *chosen, odd = (ids.searchsorted(own) for own in lists)
         members, refused = chosen[: len(groups)], chosen[len(groups) :]
-        self._pile = pile = Pile(vocabulary, source.of(ids.tolist()))
+        pile = base.alike(source.of(ids.tolist()))
         centres, mirrors = np.array([np.mean(pile.sides(rows), axis=1) for rows in members]).swapaxes(0, 1)
         features, size = pile.items.features, pile.size
         self._sided = np.array([
@@ -102,7 +106,6 @@ class Ranking:
             if len(turned_down := np.concatenate([rows, odd])):
                 nearest = np.percentile(metric[turned_down, column], 25) + 0.05
                 self._reach[column] = min(self._reach[column], nearest)
-        pile.items = pile.items.emptied()
 
     def distances(self, ids: Sequence[int]) -> Floats:
         """(episodes, groups), infinite for a rejected pair."""
@@ -122,7 +125,7 @@ class Ranking:
     def _measure(self, ids: Sequence[int]) -> Floats:
         """(episodes, 2, groups): the distances, and the metric alone."""
         new = [id for id in ids if id not in self._measured]
-        for pile in self._pile.others(self._source, tuple(new)):
+        for pile in self._base.others(self._source, tuple(new)):
             self._keep(new[: pile.size], *measured(self._learner, pile.items))
             del new[: pile.size]
         return np.array([self._measured[id] for id in ids], np.float32).reshape(len(ids), 2, len(self.groups))

@@ -12,7 +12,7 @@ from ..catalog.records import EpisodeRecord
 from ..catalog.titles import title_of
 from ..postures.describe import describe
 from ..postures.vocabulary import Vocabulary
-from .ranking import Pile, Ranking, sample_of
+from .ranking import SAMPLE, Pile, Ranking, sample_of
 from .searching import MATCH, EpisodeSearch
 from .source import Fetch, SummarySource
 
@@ -24,7 +24,8 @@ LIKELY_GROUPS = 3
 class Sorter:
     """Answers from what `update` has told it, and learns again only when asked after a change.
 
-    It fetches the summaries that a question needs, a few at a time, and lets them go.
+    A search fetches the summaries that it needs, and lets them go. Suggestions measure every episode after each
+    placement, so from the first of those on it keeps them.
     """
 
     def __init__(self, vocabulary: Vocabulary, fetch: Fetch) -> None:
@@ -37,7 +38,9 @@ class Sorter:
         self._names: dict[int, str] = {}
         self._ranking: Ranking | None = None
         self._examples: dict[int, list[int]] = {}
-        self._changes, self._taught = 0, False  # since the ranking was learned: how many episodes, and if any teaches
+        self._unranked, self._taught = 0, False  # since the ranking was learned: how many episodes, and if any teaches
+        self._sample: Pile | None = None
+        self._changes = 0  # of episodes, since the sample was taken
 
     def update(self, episodes: list[EpisodeRecord], removed: list[int], names: dict[int, str]) -> None:
         """Take in new or changed episodes, the ids of those that are gone, and the names of all groups."""
@@ -45,14 +48,16 @@ class Sorter:
         for id in [*removed, *changed]:
             if old := self._episodes.pop(id, None):
                 self._taught |= old.taught or changed.get(id, old).seconds != old.seconds  # an erasure has cut it
-        self._source.gone -= {*removed, *changed}
+        self._source.forget([*removed, *changed])
         self._episodes |= changed
         self._changes += len(removed) + len(episodes)
+        self._unranked += len(removed) + len(episodes)
         self._taught |= any(episode.taught for episode in episodes) or names.keys() != self._names.keys()
         self._names = dict(names)
 
     def suggest(self, group: int | None, count: int) -> dict[str, Any]:
         """The unsorted episodes that best fit one group, or each."""
+        self._source.keep = True
         ranking, groups, unsorted = self._ranked(), [], self._unsorted()
         apart = dict(zip(ranking.groups, ranking.distances(unsorted).T, strict=True)) if ranking else {}
         chosen: dict[int, dict[int, float]] = {}  # for each group, the confidence of each episode
@@ -146,7 +151,11 @@ class Sorter:
         return np.concatenate([np.zeros(0, np.float32), *(pile.distances_to(one) for pile in piles)])
 
     def _base(self) -> Pile:
-        return Pile(self._vocabulary, self._source.of(sample_of(self._episodes)))
+        """What stands for all episodes. Of many, it is taken anew only once a fifth have changed."""
+        stale = self._changes > (len(self._episodes) / 5 if len(self._episodes) > SAMPLE else 0)
+        if self._sample is None or stale:
+            self._sample, self._changes = Pile(self._vocabulary, self._source.of(sample_of(self._episodes))), 0
+        return self._sample
 
     def _shares(self, summaries: list[bytes]) -> Floats:
         """The first block of each summary: the mean of each cut."""
@@ -159,7 +168,7 @@ class Sorter:
 
     def _ranked(self) -> Ranking | None:
         """It is learned again after a person's word, or once a fifth of the episodes have changed."""
-        if self._taught or self._changes > len(self._episodes) / 5:
+        if self._taught or self._unranked > len(self._episodes) / 5:
             placed, rejected, self._ranking = defaultdict(list), defaultdict(list), None
             for id, episode in self._episodes.items():
                 if episode.placed:
@@ -169,8 +178,8 @@ class Sorter:
             self._examples = {group: placed[group] for group in sorted(self._names) if group in placed}
             if self._examples:
                 known = self._examples, rejected, placed[None]
-                self._ranking = Ranking(self._vocabulary, self._source, sample_of(self._episodes), *known)
-            self._changes, self._taught = 0, False
+                self._ranking = Ranking(self._base(), self._source, sample_of(self._episodes), *known)
+            self._unranked, self._taught = 0, False
         return self._ranking
 
     def _cards(self, ids: list[int]) -> dict[int, Card]:

@@ -171,4 +171,4 @@ def test_a_search_holds_no_more_summaries_than_it_works_on(runner, query, monkey
     assert len(found) >= 9
     assert count - 1 not in found  # it has gone since the update
     assert peak < count * len(summaries[0]) / 2
-    assert query or sum(fetched) < 50
+    assert query or sum(fetched) < count / 20

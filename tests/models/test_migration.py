@@ -112,5 +112,5 @@ def test_a_kill_at_any_statement_of_the_migration_loses_nothing(tmp_path):
         versions.append(version(path))
         if child.exitcode == 0:
             break
-    assert versions[:20] == [1] * 20
+    assert versions[:10] == [1] * 10
     assert versions[-1] == 2

@@ -67,7 +67,7 @@ def test_sensors_are_kept_apart_and_a_crowd_is_counted():
     shown(recognizer, synthesize([("stand", 4), ("wave", 4)], fps=10))
     [frame] = synthesize([("sit", 0.1)], fps=10)
     bodies = [replace(frame.bodies[0], id=id) for id in range(MOST_PEOPLE + 5)]
-    reply = shown(recognizer, [replace(frame, sensor="hall", bodies=bodies)])
+    reply = shown(recognizer, [replace(frame, sensor="hall", time=time, bodies=bodies) for time in (0.0, 0.1)])
     assert (reply["total"], len(reply["people"])) == (MOST_PEOPLE + 6, MOST_PEOPLE)
     assert [person["sensor"] for person in reply["people"] if len(person["timeline"]) > 1] == ["synthetic"]
 
