@@ -199,7 +199,9 @@ class Database:
         """A reader opens the file for writing too where it may, because that is how SQLite mends it after a crash."""
         uri = f"{uri_of(self._path)}?mode=rw"
         with ExitStack() as undo:
-            db = sqlite3.connect(uri, uri=True, timeout=10, check_same_thread=False, isolation_level=None)
+            db = sqlite3.connect(  # a cached statement would hold on to the rows that it last wrote
+                uri, uri=True, timeout=10, check_same_thread=False, isolation_level=None, cached_statements=0
+            )
             undo.callback(db.close)
             access = "secure_delete = ON; PRAGMA synchronous = EXTRA" if self._writable else "query_only = ON"
             db.executescript(f"PRAGMA {access}; PRAGMA cache_size = -{_CACHE_KIB}")
