@@ -20,14 +20,17 @@ import numpy as np
 import rig
 import zmq
 
-SECONDS = 20
+SECONDS = 30
 CORE = 0  # the service's; everything else runs on the other cores
 
 Trouble = Callable[[int, np.ndarray, Event], None]
 
 
 def live(line: rig.Line, joints: np.ndarray, sensors: int, bodies: int = 1) -> str:
-    """Each sensor has its own connection, and their frames are spread evenly over each thirtieth of a second."""
+    """Each sensor has its own connection, and their frames are spread evenly over each thirtieth of a second.
+
+    Everybody appears at once, so the rate and the waits are those of the second half. Losses are of the whole time.
+    """
     names = [f"live {n}" for n in range(sensors)]
     streams = [rig.frames(name, joints, first=37 * n, bodies=bodies) for n, name in enumerate(names)]
     sockets, count = [line.sender() for _ in names], sensors * SECONDS * rig.FPS
@@ -44,11 +47,12 @@ def live(line: rig.Line, joints: np.ndarray, sensors: int, bodies: int = 1) -> s
                 event = msgpack.unpackb(line.hear(zmq.NOBLOCK))
                 if event["sensor"] in due and event.get("body", 0) == 0:
                     heard = time.perf_counter()
-                    waits.append(heard - start - due[event["sensor"]] - event["time"])
+                    waits.append((heard - start, heard - start - due[event["sensor"]] - event["time"]))
         line.sub.poll(1)
-    median, worst = np.percentile(waits, (50, 99)) * 1e3
+    settled = [wait for at, wait in waits if SECONDS / 2 <= at < SECONDS]
+    median, worst = np.percentile(settled, (50, 99)) * 1e3
     cpu = (line.cpu_seconds() - busy) / max(SECONDS, heard - start)
-    lost, rate = f"{count - len(waits):7} of {count:6} lost", len(waits) / max(SECONDS, heard - start)
+    lost, rate = f"{count - len(waits):7} of {count:6} lost", len(settled) / (SECONDS / 2)
     return f"{lost} {rate:6.0f} a second {median:7.1f} ms median {worst:7.1f} ms 99th {cpu:4.0%} of a core"
 
 
@@ -94,6 +98,7 @@ def beside(trouble: Trouble | None, line: rig.Line, joints: np.ndarray) -> Itera
 TRIALS: dict[str, tuple[int, int, Trouble | None]] = {  # sensors, and people for each
     "100 sensors": (100, 1, None),
     "200 sensors": (200, 1, None),
+    "300 sensors": (300, 1, None),
     "400 sensors": (400, 1, None),
     "800 sensors": (800, 1, None),
     "five people, 50 sensors": (50, 5, None),

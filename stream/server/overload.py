@@ -14,12 +14,13 @@ PERIOD = 0.4  # seconds between two looks at the sensors
 _STILL_BEHIND = 0.1  # seconds of waiting at which a ration that is in force is too large
 _CATCHING_UP = 0.25  # seconds that a sensor makes up in each second, if it needs no help
 _FLOOD = 1000.0  # frames a second. A sensor that is read so fast and stays behind has a slow clock.
-_CUT, _CREEP = 0.8, 0.003  # by which the budget is multiplied when it is too large, and by which it otherwise grows
+_CUT, _CREEP = 0.85, 0.006  # by which the budget is multiplied when it is too large, and by which it otherwise grows
 _LEAST_BUDGET = 0.25  # so that a sensor that stays behind whatever is done cannot starve the others
 _SPARE = 0.1  # of the service's time. While more is idle, the budget grows quickly.
 _AT_LEAST_EVERY = 1.0  # seconds, so that a sensor's bodies are not lost
 _FULL_RATE = 30.0  # frames a second, of which more add nothing
-_TOO_THIN, _ENOUGH = 0.5, 0.8  # shares of a sensor's full rate: below one it is suspended, and at the other resumed
+# Shares of a sensor's full rate. The gaps between them keep a sensor from being suspended and resumed by turns.
+_TOO_THIN, _AFTER_SUSPENDING, _AFTER_RESUMING = 0.5, 0.65, 0.9
 
 
 @dataclass(slots=True)
@@ -88,7 +89,8 @@ class Rationing:
         elif not late:
             self._budget = min(self._budget + _CREEP + max((idle - self._idle) / seconds - _SPARE, 0.0) / 2, 1.0)
         self._share_out(heard, seconds, self._budget if cut or self._in_force else math.inf)
-        self._began, self._idle, self._was_late = now, idle, late
+        settling = cut and any(each.suspended for each in heard)  # ending their episodes takes time of its own
+        self._began, self._idle, self._was_late = now, idle, late and not settling
         for each in heard:
             each.read, each.played, each.spent, each.was_behind = 0, 0.0, 0.0, each.behind
 
@@ -120,8 +122,8 @@ def _suspend_or_resume(heard: list[Demand], budget: float) -> None:
     others = [each.need for each in served if not each.suspended]
 
     def starves(last: int) -> bool:
-        added = waiting[: last + 1]
-        return _level(others + [each.need for each in added], budget) < _ENOUGH * waiting[last].full
+        share = _AFTER_SUSPENDING if last < len(starved) else _AFTER_RESUMING
+        return _level(others + [each.need for each in waiting[: last + 1]], budget) < share * waiting[last].full
 
     at_least = int(bool(starved) or ration == math.inf)
     for each in waiting[: bisect_left(range(len(waiting)), True, at_least, key=starves)]:
