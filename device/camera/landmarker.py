@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,7 @@ class PoseLandmarker:
             raise BrokenLinkError(link, f"MediaPipe does not start: {shown(error)}") from None
         except (RuntimeError, ValueError):
             raise BrokenLinkError("model", f"{model}: not a pose model for MediaPipe, or cut short") from None
+        weakref.finalize(self, self._task.close)  # left to Python's exit, it fails, and that hides any real error
 
     def __call__(self, picture: Picture, time: float) -> Landmarks | None:
         self._milliseconds = max(self._milliseconds + 1, round(1000 * time))  # MediaPipe refuses a repeated time

@@ -32,16 +32,16 @@ class Video:
 
     def __init__(self, path: Path) -> None:
         self._av, self._path = load("av"), path
+        # PyAV 19 takes any bytes in a title. Python 3.10 and 3.11 get an older one, which has to be told to.
+        lenient = {"metadata_errors": "replace"} if int(self._av.__version__.partition(".")[0]) < 19 else {}
         try:  # a playlist can pass for a video, and must not reach the network
-            self._file = self._av.open(
-                str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="replace"
-            )
+            self._file = self._av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, **lenient)
         except self._av.FFmpegError:
             raise BrokenLinkError("recording", f"{path}: not a video, or cut short") from None
         self._stream = self._file.streams.best("video")
         if self._stream is None or self._stream.codec_context is None:
             raise BrokenLinkError("recording", f"{path}: it holds no video that can be decoded")
-        self.name = f"{path}, {self._stream.width} by {self._stream.height}"
+        self.name = f"{path}, {self._stream.codec_context.width} by {self._stream.codec_context.height}"
 
     def __iter__(self) -> Iterator[Shot]:
         first, time, step = None, None, 1 / float(self._stream.guessed_rate or _WEBCAM_RATE)

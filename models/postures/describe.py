@@ -127,6 +127,6 @@ def _paired(phrases: list[_Phrase]) -> list[_Phrase]:
             part, _, rest = phrase.words[5:].partition(" ")
             if part in _PLURALS and rest:
                 del by_words[twin.words]
-                score = 1.15 * max(phrase.score, twin.score)
+                score, rest = 1.15 * max(phrase.score, twin.score), rest.replace(" its ", " their ")
                 by_words[phrase.words] = _Phrase(score, f"both {_PLURALS[part]} {rest}", twin.limb, twin.motion)
     return list(by_words.values())

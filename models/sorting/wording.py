@@ -13,7 +13,9 @@ from ...device.skeleton import InputError
 
 _BREAK, _NOT = ",", "not"
 _SIDES = {"left", "right", "both"}
-_FILLERS = {"a", "an", "the", "is", "are", "their", "his", "her", "one", "someone", "person", "at", "to", "on", "of"}
+_FILLERS = {
+    "a", "an", "the", "is", "are", "its", "their", "his", "her", "one", "someone", "person", "at", "to", "on", "of",
+}  # fmt: skip
 _SYNONYMS = {
     "feet": "foot", "leg": "foot", "legs": "foot", "hands": "hand", "arms": "arm", "elbows": "elbow", "knees": "knee",
     "forearms": "forearm", "thighs": "thigh", "shoulders": "shoulder", "face": "head", "seated": "sitting",

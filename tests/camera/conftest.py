@@ -27,7 +27,7 @@ def film(tmp_path):
     def write(name, pictures, times=None, rotation=0, **options):
         with av.open(tmp_path / name, "w", options=options) as file:
             stream = file.add_stream("mpeg4", 30, bit_rate=2_000_000)
-            stream.height, stream.width = pictures[0].shape[:2]
+            stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
             stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
             if rotation:
                 stream.set_display_rotation(rotation)

@@ -75,6 +75,19 @@ def test_bad_videos_get_one_line_and_none_of_mediapipes(film, pictures):
         assert (done.returncode, words in line) == (status, True)
 
 
+def test_a_title_that_is_not_utf8_does_no_harm(film, pictures):
+    path = film("kitchen.mkv", pictures)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4vf"))
+    assert len(list(Video(path))) == len(pictures)
+
+
+def test_doctor_shows_no_traceback_for_a_camera_that_is_absent(tmp_path):
+    done = command("doctor", f"webcam:{tmp_path / 'video0'}")
+    assert "is not connected" in done.stdout
+    assert "Traceback" not in done.stdout + done.stderr
+
+
 def test_a_file_that_is_no_pose_model_is_named(data):
     with pytest.raises(InputError, match=r"squat\.mp4: not a pose model"):
         open_source("webcam", pose_model=data / "video/squat.mp4")
