@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...device.skeleton import JOINTS, Floats, InputError, Pose, is_flat, with_depth
+from ...device.skeleton import JOINTS, Floats, InputError, Pose, with_depth
 from ..compiling import aligned
 from ..episodes import Clip
-from . import flat, kernels
+from . import kernels
 from .bones import FROM, HALF_HIPS, HALF_SHOULDERS, NO_BONE, TO, TRUNK
 from .kernels import Postures
 from .measures import RIGHT, Kind, Measure
@@ -115,17 +115,6 @@ def view_of(
     ]
     origin = math.remainder(at.y, WORLD), math.remainder(at.z, WORLD), math.remainder(at.x, WORLD)
     return View(rotation, origin, moving and pose is None)
-
-
-def in_world(joints: Floats, view: View) -> Floats:
-    """A skeleton in the level world, as the kernels place it. Absurd coordinates count as unseen.
-
-    A flat one stays in its picture: only a whole recording tells its scale, which `flat.in_metres` applies.
-    """
-    if is_flat(joints):
-        return np.where(abs(joints).sum(axis=-1, keepdims=True) < flat.FARTHEST, joints, np.nan).astype(np.float32)
-    seen = np.where(abs(joints) < kernels.FARTHEST, joints, np.nan)
-    return (seen @ np.transpose(view.rotation) + view.origin).astype(np.float32)
 
 
 def _cut(measure: Measure, cut: float) -> tuple[int, float, float]:

@@ -13,7 +13,7 @@ from mcap.reader import make_reader
 from posewords.device import Body, Frame, Pose, Recorder, open_source, synthesize
 from posewords.device.formats import mcap_events
 from posewords.models import Activity, events
-from posewords.models.postures.featurizer import in_world, view_of
+from posewords.models.postures.featurizer import view_of
 from posewords.stream import End
 
 FRAMES = synthesize([("wave", 2)])
@@ -85,7 +85,8 @@ def test_skeletons_move_in_the_world_of_the_events(tmp_path, up):
     frames = [replace(frame, up=up, pose=Pose(1, 2, 0.7, 0.9)) for frame in FRAMES]
     scenes = recorded(tmp_path / "a.mcap", frames)["/scene/s"]
     for scene, frame in zip(scenes, frames[::2], strict=True):
-        expected = in_world(frame.bodies[0].joints, view_of(frame.up, frame.pose))[:, [2, 0, 1]]
+        view = view_of(frame.up, frame.pose)
+        expected = (frame.bodies[0].joints @ np.transpose(view.rotation) + view.origin)[:, [2, 0, 1]]
         errors = abs(drawn(scene)[0][:, None] - expected).max(axis=2)
         assert max(errors.min(axis=0).max(), errors.min(axis=1).max()) < 0.0051
 

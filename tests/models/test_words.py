@@ -15,6 +15,7 @@ from posewords.models.catalog.retention import strip
 from posewords.models.model import state_of
 from posewords.models.offline.fitting import fit
 from posewords.models.postures.describe import contrast, describe, telling
+from posewords.models.postures.featurizer import Featurizer
 from posewords.models.postures.vocabulary import VOCABULARY
 from posewords.models.sorting.searching import MATCH, EpisodeSearch, activities_saying
 
@@ -210,3 +211,10 @@ def test_a_change_that_changes_nothing_says_so(teacher):
     for why, reply in replies.items():
         assert (reply["message"], reply["step"]) == (f"Nothing changed: {why}.", None)
     assert teacher.steps() == steps
+
+
+def test_both_hands_keep_their_height():
+    still = Featurizer().cumulative_relevances(clip("stand", 2))[-1]
+    rising = still.copy()
+    rising[VOCABULARY.per_cut(any("hand rising fast" in name for name in g.features) for g in VOCABULARY.groups)] = 1
+    assert "both hands keeping their height instead of" in contrast(VOCABULARY, still, rising)

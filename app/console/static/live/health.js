@@ -5,6 +5,7 @@ import { useLive, useQuery } from "../core/service.js";
 import { clock, count, duration, personOf, sentence } from "../core/words.js";
 
 const ODD = { minutes: 5, shown: 3, every: 3000 };
+const MOST_NAMED = 8; // sensors in a notice
 const DOTS = { live: "good", starting: "warn", silent: "warn", suspended: "bad", reconnecting: "bad" };
 const READINESS = {
   "not ready": "It reports falls, but has not yet seen enough to tell what is unfamiliar.",
@@ -30,7 +31,9 @@ export function Unheard() {
 function Unwatched({ states, why }) {
   const stopped = ([, { state }]) => states.includes(state);
   const names = useLive(({ status }) => Object.entries(status?.sensors ?? {}).filter(stopped).map(([name]) => name));
-  return names.length > 0 && html`<p class="notice warn">${why} <bdi>${names.join(", ")}</bdi>, so nobody there is watched.</p>`;
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+  const named = names.slice(0, MOST_NAMED).join(", ");
+  return names.length > 0 && html`<p class="notice warn">${why} <bdi>${named}</bdi>${more}, so nobody there is watched.</p>`;
 }
 
 export function Health() {
