@@ -137,16 +137,14 @@ def crowd(people: int, seconds: int) -> Iterator[Frame]:
             yield Frame(f"sensor {person}", n / FPS, [Body(1, joints[(n + 37 * person) % len(joints)])])
 
 
-def at_size(names: int, clusters: int, people: int) -> None:
+def costs_at(names: int, clusters: int, people: int) -> Iterator[float]:
+    """Microseconds for a frame, in each round."""
     model = Model()
     examples = ((f"name {n}", joints) for n, own in enumerate(lessons()[:names]) for joints in own)
     Teacher(model).teach_all((name, Clip(np.arange(len(joints)) / FPS, joints)) for name, joints in examples)
-    recognizer, frames = Recognizer(model_of(clusters, model)[0]), list(crowd(people, 1600 // people))
-    costs = [
-        microseconds(lambda part=part: [recognizer.update(frames[n]) for n in part], len(part))
-        for part in np.array_split(np.arange(len(frames)), ROUNDS + 1)
-    ]
-    print(f"{names:6}{clusters:10}{people:8}{statistics.median(costs[1:]):12.1f}")
+    recognizer, frames = Recognizer(model_of(clusters, model)[0]), list(crowd(people, 3200 // people))
+    for part in np.array_split(np.arange(len(frames)), 2 * ROUNDS + 1):
+        yield microseconds(lambda part=part: [recognizer.update(frames[n]) for n in part], len(part))
 
 
 def main() -> None:
@@ -154,8 +152,9 @@ def main() -> None:
     print("Real" if REAL else "Synthetic", "skeletons, in processor time")
     beside_dbstream()
     print(" names  clusters  people  µs a frame of Recognizer.update")
-    for size in SIZES:
-        at_size(*size)
+    rounds = list(zip(*(costs_at(*size) for size in SIZES), strict=True))  # in turns, since the machine's speed drifts
+    for (names, clusters, people), cost in zip(SIZES, np.median(rounds[1:], axis=0), strict=True):
+        print(f"{names:6}{clusters:10}{people:8}{cost:12.1f}")
     print(f"{'recognize, first line':30}{statistics.median(first_line_seconds() for _ in range(5)):8.2f} s")
 
 

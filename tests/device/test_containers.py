@@ -115,7 +115,7 @@ def test_a_folder_is_read_in_natural_order_and_its_clips_are_kept_apart(tmp_path
     ("text", "problem"),
     [
         ('[{"a": 1},\n{"a": x}]', "line 2: expected JSON"),
-        ("[" * 5000, "of ordinary depth"),
+        ("[" * 100_000, "of ordinary depth"),
         ('{"name": "a package"}', "expected people's joints"),
         (json.dumps(t.alphapose(COCO[:, :14])), "expected the joints of a known --layout, got 42 numbers"),
         (json.dumps(t.alphapose([COCO[0], COCO[1, :16]])), r"frames\[1\]: joints: expected 17 rows"),
