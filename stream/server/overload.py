@@ -15,9 +15,11 @@ _STILL_BEHIND = 0.1  # seconds of waiting at which a ration that is in force is 
 _CATCHING_UP = 0.25  # seconds that a sensor makes up in each second, if it needs no help
 _FLOOD = 1000.0  # frames a second. A sensor that is read so fast and stays behind has a slow clock.
 _CUT, _CREEP = 0.85, 0.006  # by which the budget is multiplied when it is too large, and by which it otherwise grows
+_STRIDE, _PROMPT = 0.015, 0.02  # it grows by this much while no frame waits for so many seconds
 _LEAST_BUDGET = 0.25  # so that a sensor that stays behind whatever is done cannot starve the others
 _SPARE = 0.1  # of the service's time. While more is idle, the budget grows quickly.
 _AT_LEAST_EVERY = 1.0  # seconds, so that a sensor's bodies are not lost
+_OUTLIER = 3.0  # times the usual cost, beyond which a frame was probably interrupted by another thread
 _FULL_RATE = 30.0  # frames a second, of which more add nothing
 # Shares of a sensor's full rate. The gaps between them keep a sensor from being suspended and resumed by turns.
 _TOO_THIN, _AFTER_SUSPENDING, _AFTER_RESUMING = 0.5, 0.65, 0.9
@@ -68,7 +70,7 @@ class Demand:
     def charge(self, seconds: float) -> None:
         """A frame was recognized in so many seconds."""
         self.spent += seconds
-        self.cost += 0.1 * (seconds - self.cost) if self.cost else seconds
+        self.cost += 0.1 * (min(seconds, _OUTLIER * self.cost) - self.cost) if self.cost else seconds
 
 
 class Rationing:
@@ -82,12 +84,14 @@ class Rationing:
         """End a period, if it is over. `idle` counts all the seconds for which the service has had nothing to do."""
         if (seconds := now - self._began) < PERIOD:
             return
-        heard = [each for each in demands if each.read]
+        heard, spare = [each for each in demands if each.read], (idle - self._idle) / seconds
         late = self._falls_behind(heard, seconds)
         if cut := late and self._was_late:
-            self._budget = max(_CUT * min(self._budget, sum(each.spent for each in heard) / seconds), _LEAST_BUDGET)
+            possible = sum(each.spent for each in heard) / seconds + spare
+            self._budget = max(_CUT * min(self._budget, possible), _LEAST_BUDGET)
         elif not late:
-            self._budget = min(self._budget + _CREEP + max((idle - self._idle) / seconds - _SPARE, 0.0) / 2, 1.0)
+            step = _STRIDE if all(each.behind < _PROMPT for each in heard) else _CREEP
+            self._budget = min(self._budget + step + max(spare - _SPARE, 0.0) / 2, 1.0)
         self._share_out(heard, seconds, self._budget if cut or self._in_force else math.inf)
         settling = cut and any(each.suspended for each in heard)  # ending their episodes takes time of its own
         self._began, self._idle, self._was_late = now, idle, late and not settling
