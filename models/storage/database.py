@@ -71,7 +71,7 @@ class ModelInUse(InputError):
     """Another process holds the model's lock."""
 
 
-def _statements(changes: Changes) -> Iterator[tuple[str, list[object]]]:
+def _statements(changes: Changes) -> Iterator[tuple[str, list[Any]]]:
     """Each takes many rows, since this thread and the one that serves frames change places at every statement."""
     alike: dict[tuple[str, bool], list[tuple[Key, Row]]] = defaultdict(list)
     for (table, key), row in changes.items():
