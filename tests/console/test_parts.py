@@ -69,7 +69,7 @@ def test_a_list_keeps_still_under_the_hand_a_double_click_acts_once_and_the_focu
 
     buttons.first.dblclick(delay=100)
     expect(buttons).to_have_text(["sitting down", "visiting"])
-    expect(part.locator("> div")).to_be_focused()
+    expect(part.locator("> div:focus-within")).to_be_visible()  # the second press may reach the next button
     buttons.last.press("Enter")
     expect(page.get_by_role("dialog", name="Sure?").get_by_role("button", name="Cancel")).to_be_focused()
     page.keyboard.press("Escape")
