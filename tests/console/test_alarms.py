@@ -71,7 +71,7 @@ def test_no_alarm_is_dropped_or_acknowledged_unseen(console, client, camera, vis
     expect(page).to_have_title(re.compile(r"^\(23\) Fall"))
     assert first not in unacknowledged(client)
 
-    bar.get_by_role("button", name="All 23").press("Enter")
+    bar.get_by_role("button", name="All 23").last.press("Enter")
     listed = page.locator(".alarm-list .alarm")
     ids = "alarms => alarms.map(alarm => Number(alarm.dataset.alarm))"
     expect(listed).to_have_count(20)
