@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import uuid
 from pathlib import Path
 
@@ -59,3 +60,10 @@ def data():
     if not Path(folder).is_dir():
         pytest.fail(f"POSEWORDS_DATA is not a folder: {folder}")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _interruptible_children():
+    """A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
