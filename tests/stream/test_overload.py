@@ -64,6 +64,13 @@ def test_under_overload_frames_are_thinned_evenly_and_none_waits_long(epoch, cas
         assert max(b - a for a, b in pairwise(served(waits)) if a > 450) <= 2 * factor + 1
 
 
+@pytest.mark.parametrize("factor", [1.5, 1.8, 2.1, 2.5, 4, 6])
+def test_whether_sensors_are_thinned_or_suspended_no_frame_waits_long_and_throughput_holds(factor):
+    waited = [own[n] for own in serve(*[Feed(LIVE, LIVE, factor / 30 / 10)] * 10) for n in served(own)]
+    assert max(waited) < 3 * MAX_BEHIND
+    assert len(waited) > 0.7 * 10 * len(LIVE) / factor
+
+
 @pytest.mark.parametrize("factor", [2.5, 4, 8])
 def test_far_past_capacity_some_sensors_are_served_well_and_the_rest_not_at_all(factor):
     late = [served(waits[450:]) for waits in serve(*[Feed(LIVE, LIVE, factor / 30 / 40)] * 40)]
